@@ -1,0 +1,73 @@
+/**
+ * A stable word for a kind of failure, in kebab case, such as `invalid-config` or `preflight-failed`.
+ * The list is open: a later release may add codes, so handle the ones you do not know.
+ */
+export type ErrorCode = string;
+
+/** One of several things that are wrong at once, such as a field of a config file or a preflight check. */
+export interface Problem {
+  readonly message: string;
+  /** What it is about: a field's path or a check's name. */
+  readonly subject?: string;
+  /** `file:line:column`, when it was found in a file. */
+  readonly location?: string;
+  /** The next step. */
+  readonly hint?: string;
+}
+
+/** What a {@link TkadmError} is made from. */
+export interface TkadmErrorOptions {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly hint?: string;
+  readonly cause?: unknown;
+  readonly problems?: readonly Problem[];
+  readonly evidence?: readonly string[];
+  readonly phase?: string;
+}
+
+/** The one error type that tkadm throws. Its texts never hold keys or tokens. */
+export class TkadmError extends Error {
+  override readonly name: string = 'TkadmError';
+  readonly code: ErrorCode;
+  /** The next step to take. */
+  readonly hint: string | undefined;
+  /** Each thing that is wrong, when there are several. */
+  readonly problems: readonly Problem[];
+  /** Log lines that show the cause. */
+  readonly evidence: readonly string[];
+  /** The path of the phase that failed. The runner fills it in. */
+  phase: string | undefined;
+
+  constructor(options: TkadmErrorOptions) {
+    super(options.message, options.cause === undefined ? undefined : { cause: options.cause });
+    this.code = options.code;
+    this.hint = options.hint;
+    this.problems = options.problems ?? [];
+    this.evidence = options.evidence ?? [];
+    this.phase = options.phase;
+  }
+
+  /** The error as plain data, with its cause as text. */
+  toJSON(): TkadmErrorOptions {
+    const { code, message, hint, phase, problems, evidence } = this;
+    const cause = this.cause === undefined ? undefined : messageOf(this.cause);
+    return { code, message, hint, phase, cause, problems, evidence };
+  }
+}
+
+/** The text of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && error.message === '') return error.errors.map(messageOf).join('; ');
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of anything that was thrown: a system error's, such as `ENOENT`, or a {@link TkadmError}'s. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** A problem on one line: where, what about, and what is wrong. */
+export function describeProblem(problem: Problem): string {
+  return [problem.location, problem.subject, problem.message].filter(Boolean).join(': ');
+}
