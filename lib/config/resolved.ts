@@ -1,0 +1,140 @@
+import type { V1EnvVar } from '@kubernetes/client-node';
+import type { Config } from './config.js';
+
+/** A command-line flag without its dashes. A name may repeat, and the order counts. */
+export interface Arg {
+  readonly name: string;
+  readonly value: string;
+}
+
+export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';
+
+export interface HostPathMount {
+  readonly name: string;
+  readonly hostPath: string;
+  readonly mountPath: string;
+  readonly readOnly?: boolean;
+  readonly pathType?: string;
+}
+
+export interface ComponentSettings {
+  readonly extraArgs?: readonly Arg[];
+  readonly extraEnvs?: readonly V1EnvVar[];
+  readonly extraVolumes?: readonly HostPathMount[];
+}
+
+export interface ImageOverride {
+  readonly imageRepository?: string;
+  readonly imageTag?: string;
+}
+
+export interface LocalEtcd extends ImageOverride, Omit<ComponentSettings, 'extraVolumes'> {
+  readonly dataDir: string;
+  readonly serverCertSANs?: readonly string[];
+  readonly peerCertSANs?: readonly string[];
+}
+
+export interface ExternalEtcd {
+  readonly endpoints: readonly string[];
+  readonly httpEndpoints?: readonly string[];
+  readonly caFile?: string;
+  readonly certFile?: string;
+  readonly keyFile?: string;
+}
+
+/** A v1beta4 ClusterConfiguration with its defaults filled in: what the cluster stores in `kubeadm-config`. */
+export interface ResolvedCluster {
+  /** Exact, with its `v`. */
+  readonly kubernetesVersion: string;
+  readonly clusterName: string;
+  readonly controlPlaneEndpoint?: string;
+  readonly certificatesDir: string;
+  readonly imageRepository: string;
+  readonly encryptionAlgorithm: KeyAlgorithm;
+  /** Go durations, such as `8760h0m0s`. */
+  readonly certificateValidityPeriod: string;
+  readonly caCertificateValidityPeriod: string;
+  readonly featureGates?: Readonly<Record<string, boolean>>;
+  readonly networking: { readonly dnsDomain: string; readonly serviceSubnet: string; readonly podSubnet?: string };
+  /** Exactly one of the two is set. */
+  readonly etcd: { readonly local?: LocalEtcd; readonly external?: ExternalEtcd };
+  readonly apiServer: ComponentSettings & { readonly certSANs?: readonly string[] };
+  readonly controllerManager: ComponentSettings;
+  readonly scheduler: ComponentSettings;
+  readonly dns: ImageOverride & { readonly disabled?: boolean };
+  readonly proxy: { readonly disabled?: boolean };
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+/** A bootstrap token to create. */
+export interface TokenSettings {
+  /** Absent when one is to be generated. */
+  readonly token?: string;
+  readonly description?: string;
+  /** A Go duration; zero never expires. Absent only when `expires` is set. */
+  readonly ttl?: string;
+  /** RFC 3339. */
+  readonly expires?: string;
+  readonly usages: readonly string[];
+  readonly groups: readonly string[];
+}
+
+/** How a joining node finds the cluster and comes to trust it. Exactly one of the first two is set. */
+export interface Discovery {
+  readonly bootstrapToken?: {
+    readonly token: string;
+    readonly apiServerEndpoint: string;
+    readonly caCertHashes: readonly string[];
+    readonly unsafeSkipCAVerification: boolean;
+  };
+  readonly file?: { readonly kubeConfigPath: string };
+  readonly tlsBootstrapToken?: string;
+}
+
+/** In milliseconds. */
+export interface Timeouts {
+  readonly controlPlaneComponentHealthCheck: number;
+  readonly kubeletHealthCheck: number;
+  readonly kubernetesAPICall: number;
+  readonly etcdAPICall: number;
+  readonly tlsBootstrap: number;
+  readonly discovery: number;
+  readonly upgradeManifests: number;
+}
+
+/** What is true of this node alone, whichever document it came from. */
+export interface ResolvedNode {
+  readonly name: string;
+  readonly role: 'control-plane' | 'worker';
+  /** With its scheme: `unix:///var/run/containerd/containerd.sock`. */
+  readonly criSocket: string;
+  readonly taints: readonly Taint[];
+  readonly kubeletExtraArgs: readonly Arg[];
+  /** In lower case. */
+  readonly ignorePreflightErrors: readonly string[];
+  readonly imagePullPolicy: 'Always' | 'IfNotPresent' | 'Never';
+  readonly imagePullSerial: boolean;
+  /** The address is in its canonical form, and empty on a worker. */
+  readonly localAPIEndpoint: { readonly advertiseAddress: string; readonly bindPort: number };
+  readonly patchesDirectory?: string;
+  readonly timeouts: Timeouts;
+  readonly skipPhases: readonly string[];
+  readonly certificateKey?: string;
+  /** Empty except on init. */
+  readonly bootstrapTokens: readonly TokenSettings[];
+  /** Set only on a node that joins. */
+  readonly join?: { readonly discovery: Discovery; readonly caCertPath: string };
+}
+
+/** The configuration that phases read: defaulted, validated and read-only. */
+export interface ResolvedConfig {
+  readonly cluster: ResolvedCluster;
+  readonly node: ResolvedNode;
+  /** What the user wrote, with its positions. The kubelet's and kube-proxy's documents are here, raw. */
+  readonly given: Config;
+}
