@@ -1,0 +1,69 @@
+import { type FileHandle, mkdir, open, readdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { codeOf } from '../errors/error.js';
+import type { FileStat, Host } from './host.js';
+
+export type FileOperations = Pick<
+  Host,
+  'readFile' | 'stat' | 'list' | 'realPath' | 'writeFile' | 'makeDirectory' | 'remove' | 'rename'
+>;
+
+/** This machine's own files. */
+export const localFiles: FileOperations = {
+  readFile: (path) => unlessMissing(readFile(path)),
+  stat: (path) => unlessMissing(statOf(path)),
+  list: (path) => unlessMissing(readdir(path)),
+  realPath: (path) => unlessMissing(realpath(path)),
+  writeFile: writeAtomically,
+  async makeDirectory(path, mode): Promise<void> {
+    await mkdir(dirname(path), { recursive: true, mode: 0o755 });
+    await mkdir(path, { recursive: true, mode });
+  },
+  remove: (path) => rm(path, { recursive: true, force: true }),
+  rename,
+};
+
+async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+async function statOf(path: string): Promise<FileStat> {
+  const stats = await stat(path);
+  const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSocket() ? 'socket' : 'other';
+  return { type, mode: stats.mode & 0o7777, size: stats.size };
+}
+
+async function writeAtomically(path: string, content: Uint8Array, mode: number): Promise<void> {
+  const target = (await unlessMissing(realpath(path))) ?? path;
+  // The kubelet ignores names that start with a dot, and a fixed name lets the next run clear what a kill left.
+  const draft = join(dirname(target), `.${basename(target)}.tkadm-new`);
+  await rm(draft, { force: true });
+  try {
+    await withFile(open(draft, 'wx', mode), async (file) => {
+      await file.chmod(mode);
+      const previous = await unlessMissing(stat(target));
+      if (previous && process.getuid?.() === 0) await file.chown(previous.uid, previous.gid);
+      await file.writeFile(content);
+      await file.sync();
+    });
+    await rename(draft, target);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+  if (process.platform !== 'win32') await withFile(open(dirname(target), 'r'), (folder) => folder.sync());
+}
+
+async function withFile(opening: Promise<FileHandle>, use: (file: FileHandle) => Promise<void>): Promise<void> {
+  const file = await opening;
+  try {
+    await use(file);
+  } finally {
+    await file.close();
+  }
+}

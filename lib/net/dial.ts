@@ -1,0 +1,109 @@
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import tls from 'node:tls';
+import { messageOf } from '../errors/error.js';
+import { withDeadline } from '../time/retry.js';
+
+export type Connect = (address: { host: string; port: number }, signal: AbortSignal) => Promise<Duplex>;
+
+/** Keys and certificates are PEM. */
+export interface TlsSettings {
+  /** Without it, Node's list of public CAs is trusted. */
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  /** The name to expect in the server's certificate, if not the URL's. */
+  readonly serverName?: string;
+  /** Accepts any server. */
+  readonly insecure?: boolean;
+}
+
+export interface Route {
+  readonly url: URL;
+  readonly proxy?: string;
+  readonly tls?: TlsSettings;
+}
+
+/** The proxy, not the server behind it, is what failed. */
+export class ProxyFailure extends Error {
+  readonly code: string = 'EPROXY';
+}
+
+const DIAL_TIMEOUT = 10_000;
+
+/** Opens a connection to a URL's server: through a proxy's tunnel if there is one, and with TLS for https. */
+export function dial(connect: Connect, route: Route, signal: AbortSignal): Promise<Duplex> {
+  const { url, proxy } = route;
+  return withDeadline(signal, DIAL_TIMEOUT, async (deadline) => {
+    const socket = await (proxy ? tunnel(connect, new URL(proxy), url, deadline) : connect(addressOf(url), deadline));
+    return url.protocol === 'https:' ? secure(socket, addressOf(url).host, route.tls ?? {}, deadline) : socket;
+  });
+}
+
+function addressOf(url: URL): { host: string; port: number } {
+  return {
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)),
+  };
+}
+
+async function tunnel(connect: Connect, proxy: URL, url: URL, signal: AbortSignal): Promise<Duplex> {
+  const path = `${url.hostname}:${addressOf(url).port}`;
+  const login = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
+  const headers = proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(login).toString('base64')}` } : {};
+  let socket: Duplex | undefined;
+  try {
+    if (!/^https?:$/.test(proxy.protocol)) throw new Error('only http and https proxies are supported');
+    const opened = await dial(connect, { url: proxy }, signal);
+    socket = opened;
+    const request = http.request({
+      method: 'CONNECT',
+      path,
+      headers: { host: path, ...headers },
+      createConnection: () => opened,
+    });
+    const [response] = (await once(request.on('error', () => {}).end(), 'connect', { signal })) as [IncomingMessage];
+    if (response.statusCode !== 200) throw new Error(`it answered ${response.statusCode} ${response.statusMessage}`);
+    return opened;
+  } catch (cause) {
+    socket?.destroy();
+    throw new ProxyFailure(`the proxy ${proxy.host} did not connect to ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+async function secure(socket: Duplex, host: string, settings: TlsSettings, signal: AbortSignal): Promise<Duplex> {
+  const name = settings.serverName ?? host;
+  try {
+    const secured = tls.connect({
+      socket: socket as Socket,
+      servername: isIP(name) ? undefined : name,
+      rejectUnauthorized: !settings.insecure,
+      checkServerIdentity: (_host, certificate) => checkIdentity(name, certificate),
+      // As in Go, a trusted CA need not be a root.
+      secureContext: tls.createSecureContext({
+        ca: settings.ca,
+        cert: settings.cert,
+        key: settings.key,
+        allowPartialTrustChain: true,
+      }),
+    });
+    await once(
+      secured.on('error', () => {}),
+      'secureConnect',
+      { signal },
+    );
+    return secured;
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}
+
+/** Node's own check compares IPv6 addresses differently from release to release; OpenSSL's does not. */
+function checkIdentity(name: string, certificate: tls.PeerCertificate): Error | undefined {
+  if (isIP(name) && new X509Certificate(certificate.raw).checkIP(name)) return undefined;
+  return tls.checkServerIdentity(name, certificate);
+}

@@ -1,0 +1,21 @@
+// Where kubeadm keeps a node's files.
+
+export const KUBERNETES_DIRECTORY = '/etc/kubernetes';
+export const MANIFESTS_DIRECTORY = '/etc/kubernetes/manifests';
+/** tkadm's own files. */
+export const TKADM_DIRECTORY = '/etc/kubernetes/tkadm';
+export const KUBELET_DIRECTORY = '/var/lib/kubelet';
+export const KUBELET_CONFIG = '/var/lib/kubelet/config.yaml';
+export const KUBELET_INSTANCE_CONFIG = '/var/lib/kubelet/instance-config.yaml';
+export const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
+
+export type KubeconfigName =
+  'admin' | 'super-admin' | 'kubelet' | 'bootstrap-kubelet' | 'controller-manager' | 'scheduler';
+
+export function kubeconfigPath(name: KubeconfigName, directory: string = KUBERNETES_DIRECTORY): string {
+  return `${directory}/${name}.conf`;
+}
+
+export function manifestPath(component: string): string {
+  return `${MANIFESTS_DIRECTORY}/${component}.yaml`;
+}

@@ -1,0 +1,85 @@
+import type { KubeconfigSource } from '../cluster/credentials.js';
+import type { ClusterPort } from '../cluster/port.js';
+import type { Config } from '../config/config.js';
+import type { ResolvedConfig } from '../config/resolved.js';
+import type { Reporter } from '../effects/events.js';
+import { TkadmError } from '../errors/error.js';
+import type { HostPort } from '../host/port.js';
+import type { Clock } from '../time/clock.js';
+
+/** Choices for one run that have no field in a config file. */
+export interface PhaseOptions {
+  /** The credentials that `cluster` uses, in place of the node's own. */
+  readonly kubeconfig?: KubeconfigSource;
+  /** Where kubeconfig files are written. `/etc/kubernetes` by default. */
+  readonly kubeconfigDirectory?: string;
+  /** Makes init store the shared certificates in the cluster, encrypted, for other control planes to fetch. */
+  readonly uploadCerts?: boolean;
+}
+
+/** What phases hand to later phases and to the result. Secrets travel here, and never in events. */
+export interface Outputs {
+  /** The first bootstrap token. */
+  token?: string;
+  /** The pins of the cluster's CA certificates. */
+  caCertHashes?: string[];
+  /** What a worker runs to join, as one line. */
+  joinCommand?: string;
+  /** What another control plane runs to join, as one line. Only with a control-plane endpoint. */
+  controlPlaneJoinCommand?: string;
+  /** The key to the uploaded certificates. */
+  certificateKey?: string;
+}
+
+/** What an earlier run of the same workflow left on this node. A single phase always sees `none`. */
+export type History = 'none' | 'unfinished' | 'finished';
+
+/** All that a phase may use. */
+export interface PhaseContext {
+  readonly config: ResolvedConfig;
+  readonly options: PhaseOptions;
+  readonly history: History;
+  readonly host: HostPort;
+  readonly cluster: ClusterPort;
+  readonly report: Reporter;
+  readonly outputs: Outputs;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
+/** One step of a workflow. It says what must be true, and the ports in its context make it so. */
+export interface Phase {
+  /** One segment. The phase's path comes from its place in the tree. */
+  readonly name: string;
+  /** One line, for help and progress. */
+  readonly summary: string;
+  /** They run in order, after this phase's own `run`. */
+  readonly children?: readonly Phase[];
+  /** The phase and its children are skipped unless this is true. A string says why not. */
+  when?(context: PhaseContext): boolean | string | Promise<boolean | string>;
+  run?(context: PhaseContext): Promise<void> | void;
+  /**
+   * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
+   * `verify` turns each change into a warning; `skip` leaves it out. Children inherit it.
+   */
+  readonly rerun?: 'converge' | 'verify' | 'skip';
+  /** Amends the config when the phase is skipped, removed or replaced. */
+  whenOmitted?(config: Config): Config;
+}
+
+/** Checks a phase and gives it its type. */
+export function definePhase(phase: Phase): Phase {
+  const problem = problemWith(phase);
+  if (problem === undefined) return phase;
+  throw new TkadmError({
+    code: 'invalid-phase',
+    message: `The phase ${JSON.stringify(phase.name)} ${problem}`,
+    hint: 'Give it a name such as "my-phase", a summary, and `run` or `children`.',
+  });
+}
+
+function problemWith({ name, run, children }: Phase): string | undefined {
+  if (typeof name !== 'string' || !/^\w[\w.-]*$/.test(name)) return 'needs a name of letters, digits and dashes';
+  if (name === 'all') return 'has the name that stands for all children of a phase';
+  return run || children ? undefined : 'does nothing';
+}

@@ -1,0 +1,44 @@
+import type { ClusterConnection } from '../cluster/port.js';
+import type { Config } from '../config/config.js';
+import type { ResolvedConfig } from '../config/resolved.js';
+import type { History, Phase, PhaseContext } from './phase.js';
+
+/** What `prepare` may use. Its `cluster` has the caller's kubeconfig, or else admin.conf. */
+export interface PrepareContext
+  extends Pick<PhaseContext, 'options' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
+  readonly given: Config;
+  /** The paths of the phases that are to run. */
+  readonly phases: readonly string[];
+  /** False for a single phase, or a bare list of them. */
+  readonly isWhole: boolean;
+}
+
+/** What `prepare` settles before the first phase. */
+export interface Prepared {
+  readonly config: ResolvedConfig;
+  /** What the phases' `cluster` connects with. */
+  readonly connection?: ClusterConnection;
+  /** There is no cluster yet, so a dry run imagines an empty one. */
+  readonly clusterIsAbsent?: boolean;
+  readonly history?: History;
+  /** The paths of the phases that finished in an earlier run, and so follow their `rerun`. */
+  readonly settled?: readonly string[];
+  /** Runs once, before phases first call the cluster. */
+  beforeFirstCall?(context: PhaseContext): Promise<void>;
+  /** Runs once, before a phase first writes a file. */
+  beforeFirstWrite?(context: PhaseContext): Promise<void>;
+  /** Runs after the last phase. */
+  finish?(context: PhaseContext): Promise<void>;
+}
+
+/** A step that prepares the config, phases that run in order, and a result. */
+export interface Workflow<Result extends object = object> {
+  readonly name: string;
+  readonly phases: readonly Phase[];
+  /** The phases that were removed or replaced in making this workflow. */
+  readonly omitted?: readonly Phase[];
+  /** The phases that a config asks to skip. */
+  skipped?(config: Config): readonly string[] | undefined;
+  prepare(context: PrepareContext): Promise<Prepared>;
+  result(context: PhaseContext): Result | Promise<Result>;
+}
