@@ -1,0 +1,36 @@
+import { messageOf } from '../errors/error.js';
+import { mergePatch } from '../yaml/merge.js';
+import { isRecord } from '../yaml/value.js';
+import { jsonPatch } from './json.js';
+import { invalidPatch, type Patch } from './patch.js';
+import { strategicPatch } from './strategic.js';
+
+/** The object after each patch for that target, in order. The object that was given does not change. */
+export function applyPatches<T>(target: string, object: T, patches: readonly Patch[]): T {
+  const own = patches.filter((patch) => patch.target === target);
+  return own.length === 0 ? object : own.reduce(applyPatch, JSON.parse(JSON.stringify(object)));
+}
+
+function applyPatch(object: Record<string, unknown>, patch: Patch): Record<string, unknown> {
+  const { type, body, location, target } = patch;
+  if (type === 'json' && !Array.isArray(body)) {
+    throw invalidPatch(location, 'a JSON patch must be a list of operations', 'For a map, drop +json from the name.');
+  }
+  if (type !== 'json' && !isRecord(body)) {
+    const hint = `For a list of operations, name the file ${target}+json.yaml.`;
+    throw invalidPatch(location, `a ${type} patch must be a map`, hint);
+  }
+  try {
+    const result = patched(object, patch);
+    if (isRecord(result)) return result;
+    throw new Error('what is left is not an object');
+  } catch (error) {
+    const hint = 'Correct the patch. A dry run without it shows what it is applied to.';
+    throw invalidPatch(location, `the patch does not apply to ${target}: ${messageOf(error)}`, hint);
+  }
+}
+
+function patched(object: Record<string, unknown>, { type, body }: Patch): unknown {
+  if (Array.isArray(body)) return jsonPatch(object, body);
+  return type === 'strategic' && isRecord(body) ? strategicPatch(object, body) : mergePatch(object, body);
+}

@@ -1,0 +1,20 @@
+import { TkadmError } from '../errors/error.js';
+
+/** The three formats of `kubectl patch`. */
+export const PATCH_TYPES = ['strategic', 'merge', 'json'] as const;
+
+export type PatchType = (typeof PATCH_TYPES)[number];
+
+/** One document of a file in the patches folder. */
+export interface Patch {
+  /** What it applies to, such as `kube-apiserver` or `kubeletconfiguration`. */
+  readonly target: string;
+  readonly type: PatchType;
+  readonly body: unknown;
+  /** `file:line:column` of the document. */
+  readonly location: string;
+}
+
+export function invalidPatch(location: string, reason: string, hint: string): TkadmError {
+  return new TkadmError({ code: 'invalid-patch', message: `${location}: ${reason}`, hint });
+}
