@@ -43,7 +43,10 @@ export interface Session {
 }
 
 /** Opens the ports, does the work, and closes them. Whatever goes wrong comes out as a {@link TkadmError}. */
-export async function withSession<T>(options: SessionOptions, work: (session: Session) => Promise<T>): Promise<T> {
+export async function withSession<T>(
+  options: SessionOptions & { readonly apiTimeout?: number },
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
   const { host: machine = createHost(), clock = systemClock, dryRun = false } = options;
   const root = options.root === undefined ? undefined : resolve(options.root);
   const ended = new AbortController();
@@ -57,7 +60,11 @@ export async function withSession<T>(options: SessionOptions, work: (session: Se
     createHostPort({ host: machine, root, gate, onClose: (close) => closers.push(close) });
   const gate = createGate({ dryRun, clock, signal, emit });
   const host = hostBehind(gate);
-  const connection = callersConnection(options, host) ?? { kubeconfig: kubeconfigPath('admin') };
+  const connection = {
+    kubeconfig: kubeconfigPath('admin'),
+    ...callersConnection(options, host),
+    timeout: options.apiTimeout,
+  };
   const session: Session = {
     gate,
     host,

@@ -1,0 +1,129 @@
+import { createHash } from 'node:crypto';
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { readEntry, unavailable } from '../lib/cluster/config-map.js';
+import { configMapRef, describeRef } from '../lib/cluster/objects.js';
+import type { RawDocument } from '../lib/config/config.js';
+import type { ResolvedConfig } from '../lib/config/resolved.js';
+import { TkadmError } from '../lib/errors/error.js';
+import type { PhaseContext } from '../lib/workflow/phase.js';
+import { type SessionOptions, withSession } from '../lib/workflow/session.js';
+import { dumpYaml } from '../lib/yaml/dump.js';
+import { parseYaml } from '../lib/yaml/parse.js';
+import { isRecord } from '../lib/yaml/value.js';
+
+const HASH_ANNOTATION = 'kubeadm.kubernetes.io/component-config.hash';
+const DEFAULT_FETCH_TIMEOUT = 15_000;
+
+/** What came of reading a component's configuration. `forbidden` is no proof that there is none. */
+export type FetchResult =
+  | { readonly status: 'found'; readonly config: RawDocument }
+  | { readonly status: 'absent' }
+  | { readonly status: 'forbidden' };
+
+/** What a fetch takes. Without a kubeconfig, the host's admin.conf is used. */
+export interface FetchOptions extends Omit<SessionOptions, 'dryRun'> {
+  /** How long a failing API server is retried, in milliseconds. 15 seconds by default. */
+  readonly timeout?: number;
+}
+
+/** Describes one component's configuration and the ConfigMap that it is kept in. */
+export interface ComponentConfigDefinition {
+  /** The component, for messages. */
+  readonly name: string;
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly configMapName: string;
+  /** `kube-system` by default. */
+  readonly namespace?: string;
+  readonly key: string;
+  /** Whether a cluster may be without it. If so a 403 or a 404 is a warning, and otherwise an error. */
+  readonly optional: boolean;
+  /** The command that writes the ConfigMap, for hints. */
+  readonly remedy?: string;
+  /** What the user wrote, if anything. */
+  given?(config: ResolvedConfig): RawDocument | undefined;
+  /** The values of the fields that the user left out. */
+  defaults?(config: ResolvedConfig): RawDocument;
+  /** The ConfigMap's labels and its other keys. */
+  extras?(config: ResolvedConfig): { readonly labels?: Record<string, string>; readonly data?: Record<string, string> };
+}
+
+/** The handler of one component's configuration. Fields that it does not know pass through untouched. */
+export interface ComponentConfig {
+  readonly name: string;
+  readonly optional: boolean;
+  /** The user's document over the defaults. */
+  resolve(config: ResolvedConfig): RawDocument;
+  /** The ConfigMap that holds the resolved document. */
+  configMap(config: ResolvedConfig): V1ConfigMap;
+  /** Reads it from the cluster, in a phase. */
+  read(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult>;
+  /** Reads it from the cluster, outside a run. */
+  fetch(options?: FetchOptions): Promise<FetchResult>;
+}
+
+/** Makes the handler for a component's configuration, your own addon's too. */
+export function defineComponentConfig(definition: ComponentConfigDefinition): ComponentConfig {
+  const { name, apiVersion, kind, key, optional } = definition;
+  const ref = configMapRef(definition.configMapName, definition.namespace);
+
+  function resolve(config: ResolvedConfig): RawDocument {
+    const document = withDefaults(definition.given?.(config) ?? {}, definition.defaults?.(config) ?? {});
+    return { ...document, apiVersion, kind };
+  }
+
+  function parse(text: string): RawDocument {
+    const source = `${describeRef(ref)}, key "${key}"`;
+    const document = parseYaml(text, source);
+    if (isRecord(document) && document.kind === kind && document.apiVersion === apiVersion) return document;
+    throw new TkadmError({
+      code: 'invalid-stored-config',
+      message: `The ${source}, does not hold a ${kind} of ${apiVersion}`,
+      hint: `Mend it with \`kubectl --namespace ${ref.namespace} edit configmap ${ref.name}\`.`,
+    });
+  }
+
+  async function read({ cluster, report }: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult> {
+    const entry = await readEntry(cluster, ref, key);
+    if (entry.status === 'found') return { status: 'found', config: parse(entry.text) };
+    if (!optional) throw unavailable(ref, entry.status, definition.remedy);
+    const why = entry.status === 'absent' ? 'does not exist (404)' : 'may not be read (403)';
+    const hint = `That is expected in a cluster without ${name}.`;
+    report.warn(`Going on without the ${name} configuration: the ${describeRef(ref)} ${why}`, { hint });
+    return entry;
+  }
+
+  return {
+    name,
+    optional,
+    resolve,
+    read,
+    configMap(config): V1ConfigMap {
+      const extras = definition.extras?.(config);
+      const data = { ...extras?.data, [key]: dumpYaml(resolve(config)) };
+      // The hash tells kubeadm that nobody chose these values.
+      const annotations = definition.given?.(config) ? undefined : { [HASH_ANNOTATION]: hashOf(data) };
+      const metadata = { name: ref.name, namespace: ref.namespace, labels: extras?.labels, annotations };
+      return { apiVersion: 'v1', kind: 'ConfigMap', metadata, data };
+    },
+    fetch: ({ timeout = DEFAULT_FETCH_TIMEOUT, ...options } = {}) =>
+      withSession({ ...options, apiTimeout: timeout }, ({ cluster, gate }) => read({ cluster, report: gate.report })),
+  };
+}
+
+/** As in Go, a field that is null or an empty string has not been set, and so takes its default. */
+function withDefaults(given: RawDocument, defaults: RawDocument): RawDocument {
+  const fields = new Map(Object.entries(given));
+  for (const [field, fallback] of Object.entries(defaults)) {
+    const value = fields.get(field);
+    if (isRecord(value) && isRecord(fallback)) fields.set(field, withDefaults(value, fallback));
+    else if (value === undefined || value === null || value === '') fields.set(field, fallback);
+  }
+  return Object.fromEntries(fields);
+}
+
+function hashOf(data: Readonly<Record<string, string>>): string {
+  const hash = createHash('sha256');
+  for (const key of Object.keys(data).sort()) hash.update(data[key] ?? '');
+  return `sha256:${hash.digest('hex')}`;
+}

@@ -1,0 +1,43 @@
+import { controlPlaneUrl } from '../lib/config/derived.js';
+import { ipFamily } from '../lib/net/address.js';
+import { dumpYaml } from '../lib/yaml/dump.js';
+import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
+
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** kube-proxy cannot reach the API through a Service, since it is what makes Services work. */
+function inPodKubeconfig(server: string): string {
+  return dumpYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name: 'default', cluster: { server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` } }],
+    users: [{ name: 'default', user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
+    contexts: [{ name: 'default', context: { cluster: 'default', namespace: 'default', user: 'default' } }],
+    'current-context': 'default',
+  });
+}
+
+/** kube-proxy's configuration, which a cluster without that addon does not have. */
+export const kubeProxyConfig: ComponentConfig = defineComponentConfig({
+  name: 'kube-proxy',
+  apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+  kind: 'KubeProxyConfiguration',
+  configMapName: 'kube-proxy',
+  key: 'config.conf',
+  optional: true,
+  given: ({ given }) => given.kubeProxy,
+  defaults: ({ cluster, node }) => ({
+    bindAddress: ipFamily(node.localAPIEndpoint.advertiseAddress) === 6 ? '::' : '0.0.0.0',
+    clientConnection: { kubeconfig: '/var/lib/kube-proxy/kubeconfig.conf' },
+    clusterCIDR: cluster.networking.podSubnet,
+  }),
+  extras: (config) => ({
+    labels: { app: 'kube-proxy' },
+    data: { 'kubeconfig.conf': inPodKubeconfig(controlPlaneUrl(config)) },
+  }),
+});
+
+/** Reads kube-proxy's configuration from the cluster. A 403 or a 404 is an answer; any other failure is an error. */
+export function fetchKubeProxyConfig(options?: FetchOptions): Promise<FetchResult> {
+  return kubeProxyConfig.fetch(options);
+}
