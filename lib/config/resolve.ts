@@ -1,0 +1,123 @@
+import type { Problem } from '../errors/error.js';
+import { ipFamily } from '../net/address.js';
+import { subnetContains } from '../net/subnet.js';
+import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
+import { isVersionLabel, withV } from '../versions/version.js';
+import { completeCluster } from './cluster-defaults.js';
+import type { ClusterConfiguration, Config } from './config.js';
+import { completeInitNode, completeJoinNode, type FoundDefaults } from './node-defaults.js';
+import { quote, Report } from './report.js';
+import type { ResolvedCluster, ResolvedConfig, ResolvedNode } from './resolved.js';
+import { checkConfig } from './schema/check.js';
+import { DOCUMENT_TYPES } from './schema/documents.js';
+import { checkCluster } from './validate/cluster.js';
+import { isDnsName } from './validate/formats.js';
+import { primaryServiceFamily } from './validate/networking.js';
+import { checkInit, checkJoin } from './validate/node.js';
+
+export { isVersionLabel } from '../versions/version.js';
+export { type FoundDefaults, isUnspecifiedAddress, resolveTimeouts } from './node-defaults.js';
+
+const ADDON_PHASES = { dns: 'addon/coredns', proxy: 'addon/kube-proxy' } as const;
+
+/** Checks a cluster document with the exact version that it will have, and returns that version. */
+function checkVersionedCluster(cluster: ClusterConfiguration, found: string | undefined, report: Report): string {
+  const given = cluster.kubernetesVersion;
+  const version =
+    (given === undefined || isVersionLabel(given) ? found : undefined) ?? given ?? NEWEST_VERIFIED_VERSION;
+  if (isVersionLabel(version)) {
+    const hint = `Give an exact version, such as ${NEWEST_VERIFIED_VERSION}.`;
+    report.error('cluster.kubernetesVersion', `the label ${version} has not been resolved to a version`, hint);
+  }
+  checkCluster(cluster, version, report);
+  return withV(version);
+}
+
+/** Checks the values that came from the host, where the config has none. */
+function checkFoundValues(node: ResolvedNode, document: 'init' | 'join', given: Config, report: Report): void {
+  if (given[document]?.nodeRegistration?.name === undefined && !isDnsName(node.name)) {
+    const message = `the host's name ${quote(node.name)} cannot be a node's, since it is not a DNS name`;
+    report.error(`${document}.nodeRegistration.name`, message, 'Set this field, or pass --node-name.');
+  }
+  if (node.role === 'worker') return;
+  const path = `${document === 'init' ? 'init' : 'join.controlPlane'}.localAPIEndpoint.advertiseAddress`;
+  const address = node.localAPIEndpoint.advertiseAddress;
+  if (address === '') {
+    const hint = 'Set this field, or pass --apiserver-advertise-address.';
+    report.error(path, 'is not set, and no address was found on the host', hint);
+  } else if (address === '::1' || subnetContains('127.0.0.0/8', address)) {
+    report.warn(path, `${address} is a loopback address, which no pod or other node can reach`);
+  }
+}
+
+/** A file meant for another command must not make a cluster of defaults. */
+function checkFileIsForInit({ source }: Config, report: Report): void {
+  const has = (name: string): boolean => source?.positions[name] !== undefined;
+  const other = (['join', 'reset', 'upgrade'] as const).find(has);
+  if (!other || has('init') || has('cluster')) return;
+  const message = `the file has a ${DOCUMENT_TYPES[other].kind}, but no InitConfiguration or ClusterConfiguration`;
+  report.error(`${other}.kind`, message, `It is a file for \`tkadm ${other}\`.`);
+}
+
+function checkAddressFamily(cluster: ClusterConfiguration, node: ResolvedNode, report: Report): void {
+  const [own, services] = [ipFamily(node.localAPIEndpoint.advertiseAddress), primaryServiceFamily(cluster)];
+  if (!own || !services || own === services) return;
+  const message = `starts with an IPv${services} range, but the API server advertises an IPv${own} address`;
+  report.warn('cluster.networking.serviceSubnet', message, 'The API server starts only when the two families match.');
+}
+
+/** A skipped addon is stored as disabled, so that an upgrade leaves it out too, and a disabled one is skipped. */
+function reconcileAddons(cluster: ResolvedCluster, node: ResolvedNode): Pick<ResolvedConfig, 'cluster' | 'node'> {
+  const skipped = new Set(node.skipPhases);
+  const addons = { dns: cluster.dns, proxy: cluster.proxy };
+  for (const addon of ['dns', 'proxy'] as const) {
+    if (skipped.has('addon') || skipped.has(ADDON_PHASES[addon])) addons[addon] = { ...addons[addon], disabled: true };
+    else if (addons[addon].disabled) skipped.add(ADDON_PHASES[addon]);
+  }
+  return { cluster: { ...cluster, ...addons }, node: { ...node, skipPhases: [...skipped] } };
+}
+
+/**
+ * The configuration of a cluster and its first node, with defaults. The warnings include those of `given.source`.
+ * @throws `invalid-config`, with every problem in `problems`
+ */
+export function resolveInit(given: Config, found: FoundDefaults): { config: ResolvedConfig; warnings: Problem[] } {
+  const report = new Report(given.source);
+  const checked = checkConfig(given, report);
+  const { cluster = {}, init = {} } = checked;
+  const node = completeInitNode(init, found);
+  const kubernetesVersion = checkVersionedCluster(cluster, found.kubernetesVersion, report);
+  checkFileIsForInit(checked, report);
+  checkInit(init, report);
+  checkFoundValues(node, 'init', checked, report);
+  checkAddressFamily(cluster, node, report);
+  const warnings = report.finish();
+  const complete = completeCluster(cluster, { kubernetesVersion, bindPort: node.localAPIEndpoint.bindPort });
+  return { config: { ...reconcileAddons(complete, node), given: checked }, warnings };
+}
+
+/**
+ * The configuration of a node that joins, with defaults. The warnings include those of `given.source`.
+ * @throws `invalid-config`, with every problem in `problems`
+ */
+export function resolveJoinNode(given: Config, found: FoundDefaults): { node: ResolvedNode; warnings: Problem[] } {
+  const report = new Report(given.source);
+  const checked = checkConfig(given, report);
+  const { join = {} } = checked;
+  const node = completeJoinNode(join, found);
+  checkJoin(join, report);
+  checkFoundValues(node, 'join', checked, report);
+  return { node, warnings: report.finish() };
+}
+
+/**
+ * A cluster document alone with its defaults, such as the one that a cluster stores.
+ * @param source where it was read, for the positions of problems
+ */
+export function resolveCluster(given: Config['cluster'], source?: Config['source']): ResolvedCluster {
+  const report = new Report(source);
+  const { cluster = {} } = checkConfig({ cluster: given }, report);
+  const kubernetesVersion = checkVersionedCluster(cluster, undefined, report);
+  report.finish();
+  return completeCluster(cluster, { kubernetesVersion });
+}

@@ -1,0 +1,74 @@
+import { type FieldPath, formatPath, isRecord, valueAt } from '../../yaml/value.js';
+import type { Config } from '../config.js';
+import type { Report } from '../report.js';
+import { DOCUMENT_NAMES, DOCUMENT_TYPES, type DocumentName, type DocumentType } from './documents.js';
+import { explainIssue, unknownFieldHint } from './explain.js';
+
+/** A copy without what Go reads as not set: null and the empty string. In a free-form map they are the zero value. */
+function withoutUnset(value: unknown, parentKey = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => withoutUnset(item));
+  if (!isRecord(value)) return value;
+  const zero = /extraArgs$/i.test(parentKey) ? '' : parentKey === 'featureGates' ? false : undefined;
+  const entries = Object.entries(value).flatMap(([key, field]) => {
+    // An empty token is most likely a template's missing variable, and must not turn into a random one.
+    const unset = field === null || (field === '' && key !== 'token');
+    const kept = unset ? zero : withoutUnset(field, key);
+    return kept === undefined ? [] : [[key, kept]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function remove(document: unknown, path: FieldPath): void {
+  const parent = valueAt(document, path.slice(0, -1));
+  if (isRecord(parent)) Reflect.deleteProperty(parent, path.at(-1) ?? '');
+}
+
+/** A wrong value takes with it the list or the map of flags it is in, so that what remains has its type. */
+function removalPath(path: FieldPath): FieldPath {
+  const index = path.findIndex((step) => typeof step === 'number');
+  return index < 0 ? path : path.slice(0, index);
+}
+
+/** Reports what does not fit a document's schema, and returns the part that does. A raw document stays whole. */
+export function checkDocument(options: {
+  name: DocumentName;
+  type: DocumentType;
+  value: Record<string, unknown>;
+  report: Report;
+  strict: boolean;
+}): Record<string, unknown> {
+  const { name, type, value, report, strict } = options;
+  const document = withoutUnset(value) as Record<string, unknown>;
+  const removals: FieldPath[] = [];
+  for (const issue of type.schema.safeParse(document).error?.issues ?? []) {
+    if (issue.code !== 'unrecognized_keys') {
+      const { message, hint } = explainIssue(issue, valueAt(document, issue.path));
+      report.error(formatPath([name, ...issue.path]), message, hint);
+      removals.push(removalPath(issue.path));
+      continue;
+    }
+    for (const key of issue.keys) {
+      const path = formatPath([name, ...issue.path, key]);
+      const hint = unknownFieldHint(type, issue.path, key);
+      if (strict) report.error(path, `${type.kind} has no such field`, hint);
+      else report.warn(path, `${type.kind} has no such field, so it is ignored`, hint);
+      removals.push([...issue.path, key]);
+    }
+  }
+  for (const path of removals) remove(document, path);
+  return type.raw ? value : document;
+}
+
+/** Checks a config that a program may have built or changed, and returns the part of it that fits the schemas. */
+export function checkConfig(given: Config, report: Report): Config {
+  const checked: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(given)) {
+    const name = DOCUMENT_NAMES.find((candidate) => candidate === key);
+    if (value === undefined || value === null) continue;
+    if (key === 'source') checked.source = value;
+    else if (!name) report.error(key, 'is not a part of a config', `The parts are: ${DOCUMENT_NAMES.join(', ')}.`);
+    else if (!isRecord(value)) report.error(key, 'must be an object');
+    else checked[name] = checkDocument({ name, type: DOCUMENT_TYPES[name], value, report, strict: false });
+  }
+  return checked;
+}

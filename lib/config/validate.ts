@@ -1,0 +1,27 @@
+import type { Problem } from '../errors/error.js';
+import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
+import type { Config } from './config.js';
+import { Report } from './report.js';
+import { checkConfig } from './schema/check.js';
+import { checkCluster } from './validate/cluster.js';
+import { checkInit, checkJoin, checkReset, checkUpgrade } from './validate/node.js';
+
+/** Checks the values of every document of a config that fits the schemas. */
+export function checkDocuments({ cluster, init, join, reset, upgrade }: Config, report: Report): void {
+  if (cluster) checkCluster(cluster, cluster.kubernetesVersion ?? NEWEST_VERIFIED_VERSION, report);
+  if (init) checkInit(init, report);
+  if (join) checkJoin(join, report);
+  if (reset) checkReset(reset, report);
+  if (upgrade) checkUpgrade(upgrade, report);
+}
+
+/**
+ * Checks everything that can be known without a host or a network.
+ * @returns the warnings, those from reading the file among them
+ * @throws `invalid-config`, with every problem in `problems`
+ */
+export function validateConfig(config: Config): Problem[] {
+  const report = new Report(config.source);
+  checkDocuments(checkConfig(config, report), report);
+  return report.finish();
+}
