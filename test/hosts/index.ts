@@ -1,0 +1,11 @@
+export { hostTest, programTest, sharedLab } from './ava.js';
+export { installPodNetwork, joinArguments, reachServiceByName, scriptPod } from './cluster.js';
+export { type CommandResult, runCommand, tryCommand } from './command.js';
+export { eventually } from './eventually.js';
+export type { ExecOptions, HostProcess } from './exec.js';
+export type { TestHost } from './host.js';
+export { WORKLOAD_IMAGE } from './install/images.js';
+export { type Program, programPath } from './install/programs.js';
+export type { Lab } from './lab.js';
+export { startLoadBalancer } from './load-balancer.js';
+export { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';

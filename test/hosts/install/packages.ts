@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs';
+import { runCommand } from '../command.js';
+import type { Installation } from './consent.js';
+
+/**
+ * Hosts use this machine's /usr. Each Debian package is known by a file there, so that another
+ * build of the same program (Docker's containerd, say) counts and is left alone.
+ */
+const PACKAGES = {
+  'busybox-static': 'bin/busybox',
+  catatonit: 'bin/catatonit',
+  conntrack: 'sbin/conntrack',
+  containerd: 'bin/containerd',
+  'containernetworking-plugins': 'lib/cni/bridge',
+  dbus: 'lib/systemd/system/dbus.socket',
+  ethtool: 'sbin/ethtool',
+  haproxy: 'sbin/haproxy',
+  iproute2: 'sbin/ip',
+  iptables: 'sbin/xtables-nft-multi',
+  nftables: 'sbin/nft',
+  runc: 'bin/runc',
+  systemd: 'lib/systemd/systemd',
+};
+
+/** The system packages that hosts need and this machine lacks. */
+export function missingPackages(): Installation[] {
+  const names = Object.entries(PACKAGES)
+    .filter(([, file]) => !existsSync(`/usr/${file}`) && !existsSync(`/usr/s${file}`))
+    .map(([name]) => name);
+  if (names.length === 0) return [];
+  if (!existsSync('/usr/bin/apt-get')) {
+    throw new Error(`Test hosts need what these Debian packages hold, and there is no apt-get: ${names.join(', ')}`);
+  }
+  const install = async (): Promise<void> => {
+    await runCommand(['apt-get', 'update', '-qq']);
+    await runCommand(['apt-get', 'install', '-qq', '--no-install-recommends', '--no-remove', ...names], {
+      env: { DEBIAN_FRONTEND: 'noninteractive' },
+    });
+  };
+  return [{ description: `system-wide, with apt-get: ${names.join(', ')}`, install }];
+}
