@@ -8,6 +8,7 @@ import { convertToCurrent, type Draft } from './convert.js';
 import { identify } from './identify.js';
 import { invalidConfig, Report } from './report.js';
 import { checkDocument } from './schema/check.js';
+import { checkComponentFields } from './schema/component-fields.js';
 import type { DocumentName } from './schema/documents.js';
 import { checkDocuments } from './validate.js';
 
@@ -45,7 +46,8 @@ function checkApiVersion({ report, migrating }: Reading, name: DocumentName, api
   if (migrating) return;
   const path = `${name}.apiVersion`;
   if (apiVersion.endsWith('/v1beta2')) report.error(path, `${apiVersion} can only be migrated`, MIGRATE_HINT);
-  if (apiVersion.endsWith('/v1beta3')) report.warn(path, `${apiVersion} is deprecated`, MIGRATE_HINT);
+  const toldOnce = report.warnings.some(({ hint }) => hint === MIGRATE_HINT);
+  if (apiVersion.endsWith('/v1beta3') && !toldOnce) report.warn(path, `${apiVersion} is deprecated`, MIGRATE_HINT);
 }
 
 function addDocument(reading: Reading, document: YamlDocument): void {
@@ -70,6 +72,7 @@ function addDocument(reading: Reading, document: YamlDocument): void {
     else doubts.push({ ...problem, location, hint: 'Keep one of them.' });
   }
   checkApiVersion(reading, name, type.apiVersion);
+  checkComponentFields({ name, value, report, strict });
   documents[name] = checkDocument({ name, type, value, report, strict });
 }
 

@@ -149,6 +149,11 @@ export function releaseFor(kubernetesVersion: string): Release {
   });
 }
 
+/** Whether an exact version is new enough for tkadm. */
+export function isSupported(kubernetesVersion: string): boolean {
+  return rowFor(kubernetesVersion) !== undefined;
+}
+
 /** The row for a kubelet, which may be older than any supported control plane. */
 export function releaseForKubelet(kubeletVersion: string): Release {
   return rowFor(kubeletVersion) ?? V1_33;

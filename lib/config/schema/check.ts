@@ -23,7 +23,7 @@ function remove(document: unknown, path: FieldPath): void {
   if (isRecord(parent)) Reflect.deleteProperty(parent, path.at(-1) ?? '');
 }
 
-/** A wrong value takes with it the list or the map of flags it is in, so that what remains has its type. */
+/** A wrong value takes with it the list it is in, so that what remains has its type. */
 function removalPath(path: FieldPath): FieldPath {
   const index = path.findIndex((step) => typeof step === 'number');
   return index < 0 ? path : path.slice(0, index);

@@ -1,0 +1,46 @@
+import type { Problem } from '../errors/error.js';
+import { DEFAULT_CERTIFICATES_DIR } from './cluster-defaults.js';
+import type { Config, ResetConfiguration, UpgradeConfiguration } from './config.js';
+import { withSocketScheme } from './node-defaults.js';
+import { Report } from './report.js';
+import { checkConfig } from './schema/check.js';
+import { checkReset, checkUpgrade } from './validate/node.js';
+
+/** A reset's settings with their defaults. The CRI socket stays unset unless given, for the host to decide. */
+export function completeReset(reset: ResetConfiguration = {}): ResetConfiguration & { certificatesDir: string } {
+  const { certificatesDir = DEFAULT_CERTIFICATES_DIR, criSocket } = reset;
+  return { ...reset, certificatesDir, ...(criSocket && { criSocket: withSocketScheme(criSocket) }) };
+}
+
+/** An upgrade's settings with their defaults. */
+export function completeUpgrade(upgrade: UpgradeConfiguration = {}): UpgradeConfiguration {
+  const onEachNode = {
+    certificateRenewal: true,
+    etcdUpgrade: true,
+    imagePullPolicy: 'IfNotPresent',
+    imagePullSerial: true,
+  } as const;
+  return {
+    ...upgrade,
+    apply: { ...onEachNode, ...upgrade.apply },
+    diff: { ...upgrade.diff },
+    node: { ...onEachNode, ...upgrade.node },
+    plan: { etcdUpgrade: true, ...upgrade.plan },
+  };
+}
+
+/** The checked settings of a reset. `resolveTimeouts` reads its timeouts. */
+export function resolveReset(given: Config): { reset: ReturnType<typeof completeReset>; warnings: Problem[] } {
+  const report = new Report(given.source);
+  const { reset = {} } = checkConfig(given, report);
+  checkReset(reset, report);
+  return { reset: completeReset(reset), warnings: report.finish() };
+}
+
+/** The checked settings of an upgrade. `resolveTimeouts` reads its timeouts. */
+export function resolveUpgrade(given: Config): { upgrade: UpgradeConfiguration; warnings: Problem[] } {
+  const report = new Report(given.source);
+  const { upgrade = {} } = checkConfig(given, report);
+  checkUpgrade(upgrade, report);
+  return { upgrade: completeUpgrade(upgrade), warnings: report.finish() };
+}

@@ -1,0 +1,50 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import test from 'ava';
+import { Ajv } from 'ajv';
+import { configJsonSchema } from '../../../lib/config/json-schema.js';
+import { parseConfig } from '../../../lib/config/load.js';
+import { migrateConfig } from '../../../lib/config/migrate.js';
+import { defaultConfig, dumpConfig } from '../../../lib/config/print.js';
+import { resolveInit } from '../../../lib/config/resolve.js';
+import { validateConfig } from '../../../lib/config/validate.js';
+import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
+import { document, FIXTURES, HOST } from './support.js';
+
+const validFiles = () => readdirSync(`${FIXTURES}/valid`).map((name) => readFileSync(`${FIXTURES}/valid/${name}`, 'utf8'));
+
+test('a migrated file means what the old one did', (t) => {
+  const meaning = (text: string) => {
+    const { cluster, node, given } = resolveInit(parseConfig(text, { strict: true }), HOST).config;
+    return [cluster, node, given.kubelet, given.kubeProxy];
+  };
+  for (const input of validFiles()) {
+    const { yaml } = migrateConfig({ input });
+    t.false(yaml.includes('v1beta3'));
+    t.deepEqual(meaning(yaml), meaning(input));
+  }
+});
+
+test('v1beta2 migrates with its old version, but not with kube-dns', (t) => {
+  const input = document('Cluster', 'kubernetesVersion: v1.21.0\ndns: {type: CoreDNS}', 'v1beta2');
+  const { yaml, warnings } = migrateConfig({ input });
+  t.regex(yaml, /^dns: \{\}$.*^kubernetesVersion: v1.21.0$/ms);
+  t.is(warnings[0]?.subject, 'kubernetesVersion');
+  t.throws(() => migrateConfig({ input: input.replace('CoreDNS', 'kube-dns') }), { message: /dns.type/ });
+});
+
+test('the printed defaults are valid without a warning', (t) => {
+  for (const command of ['init', 'join', 'reset', 'upgrade'] as const) {
+    const config = parseConfig(dumpConfig(defaultConfig({ command })), { strict: true });
+    t.deepEqual(validateConfig(config), []);
+    t.is(config[command]?.timeouts?.discovery, '5m0s');
+  }
+});
+
+test('the JSON Schema accepts valid files and refuses wrong shapes', (t) => {
+  const validate = new Ajv({ strict: false, validateFormats: false }).compile(configJsonSchema());
+  const accepts = (text: string) => parseYamlDocuments(text, 'f').every(({ value }) => validate(value));
+  for (const text of [...validFiles(), document('Init', 'nodeRegistration: {taints: null}')]) t.true(accepts(text), text);
+  for (const body of ['clustername: a', 'apiServer: {extraArgs: {v: "2"}}', 'certificateValidityPeriod: 1y']) {
+    t.false(accepts(document('Cluster', body)), body);
+  }
+});
