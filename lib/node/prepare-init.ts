@@ -1,6 +1,17 @@
+import { posix } from 'node:path';
+import { clusterRoleBinding, group } from '../cluster/rbac.js';
+import { localApiUrl } from '../config/derived.js';
+import { resolveInit } from '../config/resolve.js';
+import type { ResolvedConfig } from '../config/resolved.js';
+import { readPatches } from '../patches/read.js';
 import type { Outputs, PhaseContext } from '../workflow/phase.js';
-import type { PrepareContext, Prepared } from '../workflow/workflow.js';
+import type { Prepared, PrepareContext } from '../workflow/workflow.js';
+import { defaultVersion } from './default-version.js';
+import { findNodeDefaults, reportWarnings, requireLinux } from './found-defaults.js';
+import { alreadySetUp, continueFrom, earlierRun, membership, unlessUnreadable } from './history.js';
 import { kubeconfigPath } from './paths.js';
+import { clusterSettings, differences, nodeSettings } from './settings.js';
+import { localApiEndpoint, readClusterConfiguration } from './stored-config.js';
 
 /** What init, or a bare list of phases, returns. */
 export interface InitResult extends Readonly<Outputs> {
@@ -10,8 +21,60 @@ export interface InitResult extends Readonly<Outputs> {
   readonly kubernetesVersion: string;
 }
 
-export async function prepareInit(_context: PrepareContext): Promise<Prepared> {
-  throw new Error('the config resolver is not there yet');
+/** A binding that was just made takes a moment to take effect, and longer on a busy host. */
+const NEW_RIGHTS_GRACE = 5_000;
+
+/** Fills in the config from the host, checks it, and decides how this run stands to an earlier one. */
+export async function prepareInit(context: PrepareContext): Promise<Prepared> {
+  const { given, host, report, options, isWhole } = context;
+  await requireLinux(host);
+  const earlier = await earlierRun(context, 'init');
+  const [nodeDefaults, kubernetesVersion] = await Promise.all([
+    findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier?.found),
+    earlier?.found.kubernetesVersion ?? defaultVersion(context, given),
+  ]);
+  const found = { ...nodeDefaults, kubernetesVersion };
+  const { config, warnings } = resolveInit(given, found);
+  reportWarnings(report, warnings);
+  // Reading them now makes a bad patch fail before anything is written.
+  const patches = await readPatches(host, config, report);
+
+  const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
+  // A manifest that cannot be read is about to be written again, or to be refused in preflight.
+  const running = await localApiEndpoint(host).catch(() => undefined);
+  // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
+  const server = isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
+  const connection = { kubeconfig: admin, server, grace: NEW_RIGHTS_GRACE };
+  const prepared = {
+    config,
+    connection,
+    clusterIsAbsent: options.kubeconfig === undefined && (isWhole ? earlier?.status !== 'finished' : !(await unlessUnreadable(host.stat(admin)))),
+    beforeFirstCall: (phaseContext: PhaseContext) => grantAdminRights(phaseContext, server),
+  };
+  if (!isWhole) return prepared;
+
+  if (!earlier) await refuseMember(context, config, running);
+  const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
+  const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
+  return { ...prepared, ...continueFrom(earlier, { workflow: 'init', found, settings, caPath }) };
+}
+
+/** admin.conf has its rights from a binding, which only super-admin.conf can make. */
+async function grantAdminRights({ host, cluster, options }: PhaseContext, server: string | undefined): Promise<void> {
+  const kubeconfig = kubeconfigPath('super-admin', options.kubeconfigDirectory);
+  if (options.kubeconfig !== undefined || !(await host.stat(kubeconfig))) return;
+  const binding = clusterRoleBinding('kubeadm:cluster-admins', 'cluster-admin', [group('kubeadm:cluster-admins')]);
+  await cluster.using({ kubeconfig, server }).ensure(binding, { policy: 'create' });
+}
+
+async function refuseMember({ host, cluster }: PrepareContext, config: ResolvedConfig, api: string | undefined): Promise<void> {
+  const server = await membership(host);
+  if (server === undefined) return;
+  if (api === undefined) throw alreadySetUp(`this node is a worker of the cluster at ${server}`);
+  const local = cluster.using({ kubeconfig: kubeconfigPath('admin'), server: `https://${api}`, timeout: 1_000 });
+  const stored = await readClusterConfiguration(local).catch(() => undefined);
+  const problems = stored && differences(clusterSettings({ cluster: stored, given: {} }), clusterSettings({ ...config, given: {} }));
+  throw alreadySetUp(`this node is a control plane at ${api} that \`tkadm init\` did not make`, problems);
 }
 
 export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {

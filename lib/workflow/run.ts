@@ -79,7 +79,7 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
       'converge',
     );
     session.phase = undefined;
-    await prepared.finish?.(contexts.live);
+    await prepared.finish?.(contexts.live, phases.filter(({ status }) => status === 'done').map(({ path }) => path));
     const result = { ...(await workflow.result(contexts.live)), dryRun: gate.dryRun, phases, changes };
     return JSON.parse(JSON.stringify(result)) as RunSummary;
   });

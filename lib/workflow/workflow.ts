@@ -27,8 +27,8 @@ export interface Prepared {
   beforeFirstCall?(context: PhaseContext): Promise<void>;
   /** Runs once, before a phase first writes a file. */
   beforeFirstWrite?(context: PhaseContext): Promise<void>;
-  /** Runs after the last phase. */
-  finish?(context: PhaseContext): Promise<void>;
+  /** Runs after the last phase, with the paths of those that ran. */
+  finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
 }
 
 /** A step that prepares the config, phases that run in order, and a result. */

@@ -1,0 +1,27 @@
+import { rootCertificates } from 'node:tls';
+import type { HostPort } from '../host/port.js';
+import type { HttpResponse } from './http.js';
+
+const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/ca-bundle.pem', '/etc/ssl/cert.pem'];
+const MOST_REDIRECTS = 10;
+
+/** GETs an https URL, trusting what the host's own programs trust. It follows redirects, but never off https. */
+export async function download(host: HostPort, url: string, signal: AbortSignal): Promise<HttpResponse> {
+  const tls = { ca: await trustedCertificates(host) };
+  let next = url;
+  for (let redirects = 0; ; redirects++) {
+    const response = await host.http.request({ url: next, tls, signal });
+    const location = response.status >= 300 && response.status < 400 ? response.headers.location : undefined;
+    if (!location || redirects === MOST_REDIRECTS || new URL(location, next).protocol !== 'https:') return response;
+    next = new URL(location, next).href;
+  }
+}
+
+async function trustedCertificates(host: HostPort): Promise<string> {
+  const { env } = await host.facts();
+  for (const path of env.SSL_CERT_FILE ? [env.SSL_CERT_FILE] : SYSTEM_BUNDLES) {
+    const bundle = await host.inputs.readText(path);
+    if (bundle) return bundle;
+  }
+  return rootCertificates.join('\n');
+}
