@@ -65,6 +65,8 @@ export interface ClusterPort {
     ref: ObjectRef,
     wait: Attempts & { until(object: T | undefined): true | string },
   ): Promise<void>;
+  /** Asks a question that is put as an object, such as a SelfSubjectAccessReview. Nothing is stored. */
+  review<T extends KubernetesObject>(question: T & { readonly apiVersion: string; readonly kind: string }): Promise<T>;
   /** One GET of any path, such as `/readyz`, with no retry. Any status is an answer. */
   probe(path: string, signal?: AbortSignal): Promise<HttpResponse>;
   /** The cluster through other credentials or another address. Only the timeout carries over. */
@@ -213,6 +215,7 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`);
       await persist({ interval: 250, ...attempts }, followObject(client, ref, until));
     },
+    review: (body) => persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
     probe: (path, signal = gate.signal) => client.send({ path, signal }),
     using: (other) => createClusterPort({ host, gate, rehearsal, connection: { timeout, ...other } }),
   };

@@ -1,4 +1,5 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
+import type { KubeconfigEntry } from '../kubeconfig/document.js';
 import type { Config } from './config.js';
 
 /** A command-line flag without its dashes. A name may repeat, and the order counts. */
@@ -129,7 +130,9 @@ export interface ResolvedNode {
   /** Empty except on init. */
   readonly bootstrapTokens: readonly TokenSettings[];
   /** Set only on a node that joins. */
-  readonly join?: { readonly discovery: Discovery; readonly caCertPath: string };
+  readonly join?: { readonly discovery: Discovery; readonly caCertPath: string;
+ /** The cluster and the credentials that discovery came to. */
+ readonly discovered?: KubeconfigEntry };
 }
 
 /** The configuration that phases read: defaulted, validated and read-only. */

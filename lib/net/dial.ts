@@ -43,7 +43,7 @@ export function dial(connect: Connect, route: Route, signal: AbortSignal): Promi
   });
 }
 
-function addressOf(url: URL): { host: string; port: number } {
+export function addressOf(url: URL): { host: string; port: number } {
   return {
     host: url.hostname.replace(/^\[|\]$/g, ''),
     port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)),

@@ -2,7 +2,12 @@ import { rootCertificates } from 'node:tls';
 import type { HostPort } from '../host/port.js';
 import type { HttpResponse } from './http.js';
 
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/ca-bundle.pem', '/etc/ssl/cert.pem'];
+const SYSTEM_BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/ca-bundle.pem',
+  '/etc/ssl/cert.pem',
+];
 const MOST_REDIRECTS = 10;
 
 /** GETs an https URL, trusting what the host's own programs trust. It follows redirects, but never off https. */

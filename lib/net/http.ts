@@ -28,6 +28,8 @@ export interface HttpResponse<Body = Buffer> {
 /** HTTP with connections kept alive. It does not retry, and any status is an answer. */
 export interface HttpClient {
   request(request: HttpRequest): Promise<HttpResponse>;
+  /** The proxy that the host's variables choose for a URL. */
+  proxyFor(url: string): Promise<string | undefined>;
   /** Returns with the headers, for bodies that are large or never end. */
   stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>>;
 }
@@ -101,6 +103,7 @@ export function createHttpClient({ connect, env, signal: runSignal, onClose }: H
 
   return {
     stream,
+    proxyFor: async (url) => proxyFor(new URL(url), await env()),
     async request(request): Promise<HttpResponse> {
       const response = await stream(request);
       return { ...response, body: await buffer(limited(response.body)) };

@@ -16,7 +16,9 @@ export async function defaultAddress(host: HostPort, preferred: IpFamily = 4): P
   );
   const anywhere = families.flatMap((family) => Object.keys(interfaces).map((name) => ({ family, name })));
   const hasRoute = routed.some((names) => names.length > 0);
-  return (hasRoute ? candidates : anywhere).flatMap(({ family, name }) => ownAddresses(interfaces[name] ?? [], family))[0];
+  return (hasRoute ? candidates : anywhere).flatMap(({ family, name }) =>
+    ownAddresses(interfaces[name] ?? [], family),
+  )[0];
 }
 
 /** A lone /32 or /128 comes last: beside a real address it is a floating one, such as kube-vip's. */

@@ -13,10 +13,12 @@ const LOOKUP_TIMEOUT = 3_000;
 
 type Context = Pick<PhaseContext, 'host' | 'report' | 'signal'>;
 
-/** The exact version for a config that names none, or only a label such as `stable-1.34`. */
-export async function defaultVersion(context: Context, given: Config): Promise<string | undefined> {
+/** The exact version for a config that names none, or only a label such as `stable-1.34`. An earlier answer holds. */
+export async function defaultVersion(context: Context, given: Config, earlier?: string): Promise<string | undefined> {
   const wanted = given.cluster?.kubernetesVersion;
-  if (wanted) return typeof wanted === 'string' && isVersionLabel(wanted) ? resolveLabel(context, given, wanted) : undefined;
+  if (wanted && (typeof wanted !== 'string' || !isVersionLabel(wanted))) return undefined;
+  if (earlier && fitsLabel(earlier, wanted ?? '')) return earlier;
+  if (wanted) return resolveLabel(context, given, wanted);
   const installed = await kubeletRelease(context);
   const origin = installed ? "the installed kubelet's" : 'the newest that tkadm is verified with';
   context.report.info(`No Kubernetes version was given, so it is ${installed ?? NEWEST_VERIFIED_VERSION}, ${origin}`);
@@ -32,7 +34,9 @@ async function resolveLabel(context: Context, given: Config, label: string): Pro
   const { host, report, signal } = context;
   let reason: string;
   try {
-    const { status, body } = await withDeadline(signal, LOOKUP_TIMEOUT, (deadline) => download(host, `${RELEASES_URL}/${label}.txt`, deadline));
+    const { status, body } = await withDeadline(signal, LOOKUP_TIMEOUT, (deadline) =>
+      download(host, `${RELEASES_URL}/${label}.txt`, deadline),
+    );
     const version = body.toString().trim();
     if (status === 200 && tryParseVersion(version)) return version;
     reason = status === 200 ? 'the answer is not a version' : `the server answered ${status}`;
@@ -41,13 +45,21 @@ async function resolveLabel(context: Context, given: Config, label: string): Pro
     reason = messageOf(error);
   }
   const installed = await kubeletRelease(context);
-  const series = /-(\d+(?:\.\d+)?)$/.exec(label)?.[1];
-  if (installed && (series === undefined || installed.startsWith(`v${series}.`))) {
+  if (installed && fitsLabel(installed, label)) {
     report.warn(`Cannot look up ${label} (${reason}), so it is taken as ${installed}, the installed kubelet's version`);
     return installed;
   }
   const message = `cannot look up ${label} (${reason}), and no installed kubelet matches it`;
   const hint = `Give an exact version, such as ${NEWEST_VERIFIED_VERSION}.`;
   const problem = { subject: 'kubernetesVersion', location: locate(given, 'cluster.kubernetesVersion'), message, hint };
-  throw new TkadmError({ code: 'invalid-config', message: 'The kubernetesVersion cannot be resolved', problems: [problem] });
+  throw new TkadmError({
+    code: 'invalid-config',
+    message: 'The kubernetesVersion cannot be resolved',
+    problems: [problem],
+  });
+}
+
+function fitsLabel(version: string, label: string): boolean {
+  const series = /-(\d+(?:\.\d+)?)$/.exec(label)?.[1];
+  return series === undefined || version.startsWith(`v${series}.`);
 }

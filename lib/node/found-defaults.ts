@@ -12,14 +12,25 @@ export interface NodeSettings extends Pick<InitConfiguration, 'nodeRegistration'
 }
 
 /** Asks the host for what the config leaves out. What an earlier run found comes first, while it still holds. */
-export async function findNodeDefaults(host: HostPort, settings: NodeSettings, earlier?: FoundDefaults): Promise<FoundDefaults> {
+export async function findNodeDefaults(
+  host: HostPort,
+  settings: NodeSettings,
+  earlier?: FoundDefaults,
+): Promise<FoundDefaults> {
   const hostname = earlier?.hostname ?? (await host.facts()).hostname;
-  const criSocket = settings.nodeRegistration?.criSocket ? DEFAULT_CRI_SOCKET : (earlier?.criSocket ?? (await detectCriSocket(host)));
+  const criSocket = settings.nodeRegistration?.criSocket
+    ? DEFAULT_CRI_SOCKET
+    : (earlier?.criSocket ?? (await detectCriSocket(host)));
   const given = settings.localAPIEndpoint?.advertiseAddress;
-  if (!settings.isControlPlane || (typeof given === 'string' && !isUnspecifiedAddress(given))) return { hostname, criSocket };
+  if (!settings.isControlPlane || (typeof given === 'string' && !isUnspecifiedAddress(given)))
+    return { hostname, criSocket };
   const remembered = earlier?.advertiseAddress;
   const isStillHere = remembered !== undefined && (await hasAddress(host, remembered));
-  return { hostname, criSocket, advertiseAddress: isStillHere ? remembered : await defaultAddress(host, `${given}`.includes(':') ? 6 : 4) };
+  return {
+    hostname,
+    criSocket,
+    advertiseAddress: isStillHere ? remembered : await defaultAddress(host, `${given}`.includes(':') ? 6 : 4),
+  };
 }
 
 /** Only Linux can be a node. Files for one can be written anywhere, under a `root`. */

@@ -2,15 +2,20 @@ import { codeOf, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { currentEntry, readKubeconfig } from '../kubeconfig/document.js';
 import { caPins } from '../pki/pins.js';
-import type { Prepared, PrepareContext } from '../workflow/workflow.js';
+import type { PrepareContext, Prepared } from '../workflow/workflow.js';
 import { kubeconfigPath } from './paths.js';
 import { differences } from './settings.js';
 import { type NodeState, readState, writeState } from './state.js';
 
 /** What an earlier run of this workflow left, if this is a whole run. A dry run without root cannot know. */
-export async function earlierRun({ host, isWhole, report }: PrepareContext, workflow: NodeState['workflow']): Promise<NodeState | undefined> {
+export async function earlierRun(
+  { host, isWhole, report }: PrepareContext,
+  workflow: NodeState['workflow'],
+): Promise<NodeState | undefined> {
   if (!isWhole) return undefined;
-  const state = await unlessUnreadable(readState(host), () => report.warn('Without root, tkadm cannot tell whether it has run here before'));
+  const state = await unlessUnreadable(readState(host), () =>
+    report.warn('Without root, tkadm cannot tell whether it has run here before'),
+  );
   return state?.workflow === workflow ? state : undefined;
 }
 
@@ -26,12 +31,13 @@ export async function membership(host: HostPort): Promise<string | undefined> {
 /** Carries on from an earlier run, or refuses to, and keeps the record of this one. */
 export function continueFrom(
   earlier: NodeState | undefined,
-  run: Pick<NodeState, 'workflow' | 'found' | 'settings'> & { readonly caPath: string },
+  run: Pick<NodeState, 'workflow' | 'found' | 'settings' | 'discovery'> & { readonly caPath: string },
 ): Pick<Prepared, 'history' | 'settled' | 'beforeFirstWrite' | 'finish'> {
   const { caPath, ...record } = run;
   if (earlier?.status === 'finished') {
     const problems = differences(earlier.settings, run.settings);
-    if (problems.length > 0) throw alreadySetUp(`${run.workflow} has finished on this node with another config`, problems);
+    if (problems.length > 0)
+      throw alreadySetUp(`${run.workflow} has finished on this node with another config`, problems);
     return {
       history: 'finished',
       settled: earlier.phases,
@@ -65,7 +71,8 @@ export async function unlessUnreadable<T>(reading: Promise<T>, onUnreadable?: ()
   try {
     return await reading;
   } catch (error) {
-    if (!(error instanceof TkadmError && error.code === 'unreadable-file' && codeOf(error.cause) === 'EACCES')) throw error;
+    if (!(error instanceof TkadmError && error.code === 'unreadable-file' && codeOf(error.cause) === 'EACCES'))
+      throw error;
     onUnreadable?.();
     return undefined;
   }

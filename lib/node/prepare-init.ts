@@ -5,7 +5,7 @@ import { resolveInit } from '../config/resolve.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import { readPatches } from '../patches/read.js';
 import type { Outputs, PhaseContext } from '../workflow/phase.js';
-import type { Prepared, PrepareContext } from '../workflow/workflow.js';
+import type { PrepareContext, Prepared } from '../workflow/workflow.js';
 import { defaultVersion } from './default-version.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from './found-defaults.js';
 import { alreadySetUp, continueFrom, earlierRun, membership, unlessUnreadable } from './history.js';
@@ -31,7 +31,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   const earlier = await earlierRun(context, 'init');
   const [nodeDefaults, kubernetesVersion] = await Promise.all([
     findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier?.found),
-    earlier?.found.kubernetesVersion ?? defaultVersion(context, given),
+    defaultVersion(context, given, earlier?.found.kubernetesVersion),
   ]);
   const found = { ...nodeDefaults, kubernetesVersion };
   const { config, warnings } = resolveInit(given, found);
@@ -43,12 +43,15 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   // A manifest that cannot be read is about to be written again, or to be refused in preflight.
   const running = await localApiEndpoint(host).catch(() => undefined);
   // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
-  const server = isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
+  const server =
+    isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
   const connection = { kubeconfig: admin, server, grace: NEW_RIGHTS_GRACE };
   const prepared = {
     config,
     connection,
-    clusterIsAbsent: options.kubeconfig === undefined && (isWhole ? earlier?.status !== 'finished' : !(await unlessUnreadable(host.stat(admin)))),
+    clusterIsAbsent:
+      options.kubeconfig === undefined &&
+      (isWhole ? earlier?.status !== 'finished' : !(await unlessUnreadable(host.stat(admin)))),
     beforeFirstCall: (phaseContext: PhaseContext) => grantAdminRights(phaseContext, server),
   };
   if (!isWhole) return prepared;
@@ -67,13 +70,18 @@ async function grantAdminRights({ host, cluster, options }: PhaseContext, server
   await cluster.using({ kubeconfig, server }).ensure(binding, { policy: 'create' });
 }
 
-async function refuseMember({ host, cluster }: PrepareContext, config: ResolvedConfig, api: string | undefined): Promise<void> {
+async function refuseMember(
+  { host, cluster }: PrepareContext,
+  config: ResolvedConfig,
+  api: string | undefined,
+): Promise<void> {
   const server = await membership(host);
   if (server === undefined) return;
   if (api === undefined) throw alreadySetUp(`this node is a worker of the cluster at ${server}`);
   const local = cluster.using({ kubeconfig: kubeconfigPath('admin'), server: `https://${api}`, timeout: 1_000 });
   const stored = await readClusterConfiguration(local).catch(() => undefined);
-  const problems = stored && differences(clusterSettings({ cluster: stored, given: {} }), clusterSettings({ ...config, given: {} }));
+  const problems =
+    stored && differences(clusterSettings({ cluster: stored, given: {} }), clusterSettings({ ...config, given: {} }));
   throw alreadySetUp(`this node is a control plane at ${api} that \`tkadm init\` did not make`, problems);
 }
 

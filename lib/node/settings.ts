@@ -12,7 +12,8 @@ export type Settings = Record<string, string>;
 export function nodeSettings(node: ResolvedNode, patches: readonly Patch[]): Settings {
   const { name, role, criSocket, taints, kubeletExtraArgs, localAPIEndpoint } = node;
   const tokenIds = node.bootstrapTokens.flatMap(({ token }) => token?.slice(0, 6) ?? []);
-  const patched = patches.length === 0 ? undefined : digest(patches.map(({ target, type, body }) => [target, type, body]));
+  const patched =
+    patches.length === 0 ? undefined : digest(patches.map(({ target, type, body }) => [target, type, body]));
   const nodeRegistration = { name, criSocket, taints, kubeletExtraArgs };
   return flatten({ role, nodeRegistration, localAPIEndpoint, bootstrapTokens: tokenIds, patches: patched });
 }
@@ -20,7 +21,12 @@ export function nodeSettings(node: ResolvedNode, patches: readonly Patch[]): Set
 /** What a config says of the whole cluster. */
 export function clusterSettings({ cluster, given }: Pick<ResolvedConfig, 'cluster' | 'given'>): Settings {
   const fieldsOf = ({ apiVersion, kind, ...fields }: Readonly<Record<string, unknown>> = {}): object => fields;
-  return flatten({ ...cluster, kubelet: fieldsOf(given.kubelet), kubeProxy: fieldsOf(given.kubeProxy), tkadm: fieldsOf(given.tkadm) });
+  return flatten({
+    ...cluster,
+    kubelet: fieldsOf(given.kubelet),
+    kubeProxy: fieldsOf(given.kubeProxy),
+    tkadm: fieldsOf(given.tkadm),
+  });
 }
 
 /** Each setting that is not as it was. */
@@ -28,7 +34,10 @@ export function differences(before: Readonly<Settings>, now: Readonly<Settings>)
   return [...new Set([...Object.keys(before), ...Object.keys(now)])]
     .filter((path) => before[path] !== now[path])
     .sort()
-    .map((path) => ({ subject: path, message: redact(`is ${before[path] ?? 'unset'} here, and ${now[path] ?? 'unset'} in this config`) }));
+    .map((path) => ({
+      subject: path,
+      message: redact(`is ${before[path] ?? 'unset'} here, and ${now[path] ?? 'unset'} in this config`),
+    }));
 }
 
 function flatten(fields: Readonly<Record<string, unknown>>, prefix = ''): Settings {

@@ -1,6 +1,7 @@
 import type { FoundDefaults } from '../config/resolve.js';
 import { TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
+import { matchesPins } from '../pki/pins.js';
 import { isRecord } from '../yaml/value.js';
 import { KUBELET_DIRECTORY, kubeconfigPath, TKADM_DIRECTORY } from './paths.js';
 
@@ -17,6 +18,8 @@ export interface NodeState {
   readonly found: FoundDefaults;
   /** Every setting that shapes the node, by its path. */
   readonly settings: Readonly<Record<string, string>>;
+  /** Where join looked for the cluster. */
+  readonly discovery?: string;
   /** The paths of the phases that have finished. */
   readonly phases: readonly string[];
   /** The CA certificate that tells this cluster from any other. */
@@ -28,12 +31,15 @@ export async function readState(host: HostPort): Promise<NodeState | undefined> 
   const text = await host.readText(STATE_FILE);
   if (text === undefined) return undefined;
   const state = parseState(text);
-  const proof = state.status === 'unfinished' ? UNFINISHED_MARK : kubeconfigPath('kubelet');
-  return (await host.stat(proof)) ? state : undefined;
+  if (!(await host.stat(state.status === 'unfinished' ? UNFINISHED_MARK : kubeconfigPath('kubelet')))) return undefined;
+  const ca = state.ca && (await host.readText(state.ca.path));
+  // A missing CA is damage to this cluster; another CA is another cluster.
+  return ca && !matchesPins(ca, state.ca?.pins ?? []) ? undefined : state;
 }
 
 export async function writeState(host: HostPort, state: NodeState): Promise<void> {
-  if (state.status === 'unfinished') await host.ensureFile({ path: UNFINISHED_MARK, content: '', mode: 0o600, directoryMode: 0o700 });
+  if (state.status === 'unfinished')
+    await host.ensureFile({ path: UNFINISHED_MARK, content: '', mode: 0o600, directoryMode: 0o700 });
   const content = `${JSON.stringify({ formatVersion: FORMAT_VERSION, ...state }, undefined, 2)}\n`;
   // Its proxy variables may hold a password.
   await host.ensureFile({ path: STATE_FILE, content, mode: 0o600, directoryMode: 0o700, secret: true });

@@ -34,7 +34,9 @@ export async function readClusterConfiguration(cluster: ClusterPort): Promise<Re
 /** The static pod in a component's manifest. */
 export async function readManifest(host: HostPort, component: string): Promise<V1Pod | undefined> {
   const text = await host.readText(manifestPath(component));
-  return text === undefined ? undefined : ((parseYaml(text, manifestPath(component)) ?? undefined) as V1Pod | undefined);
+  return text === undefined
+    ? undefined
+    : ((parseYaml(text, manifestPath(component)) ?? undefined) as V1Pod | undefined);
 }
 
 /** `host:port` of the API server that this node's manifest runs. */
@@ -46,7 +48,8 @@ export async function localApiEndpoint(host: HostPort): Promise<string | undefin
 export async function registeredName(host: HostPort): Promise<string | undefined> {
   const path = kubeconfigPath('kubelet');
   const document = await readKubeconfig(host, path);
-  const certificate = document && (await embedFiles(currentEntry(document, path), host, path)).user['client-certificate-data'];
+  const certificate =
+    document && (await embedFiles(currentEntry(document, path), host, path)).user['client-certificate-data'];
   if (!certificate) return undefined;
   return /^CN=system:node:(.+)$/m.exec(new X509Certificate(Buffer.from(certificate, 'base64')).subject)?.[1];
 }
@@ -54,10 +57,15 @@ export async function registeredName(host: HostPort): Promise<string | undefined
 /** What the files of a node that is set up say about it, whichever tool wrote them. What is damaged is left out. */
 export async function describeNode(host: HostPort): Promise<InitConfiguration> {
   const [name, endpoint, criSocket] = await Promise.all(
-    [registeredName(host), localApiEndpoint(host), configuredCriSocket(host)].map((reading) => reading.catch(() => undefined)),
+    [registeredName(host), localApiEndpoint(host), configuredCriSocket(host)].map((reading) =>
+      reading.catch(() => undefined),
+    ),
   );
   const api = endpoint ? splitHostPort(endpoint) : undefined;
-  return { nodeRegistration: { name, criSocket }, localAPIEndpoint: { advertiseAddress: api?.host, bindPort: api?.port } };
+  return {
+    nodeRegistration: { name, criSocket },
+    localAPIEndpoint: { advertiseAddress: api?.host, bindPort: api?.port },
+  };
 }
 
 async function configuredCriSocket(host: HostPort): Promise<string | undefined> {
@@ -67,7 +75,9 @@ async function configuredCriSocket(host: HostPort): Promise<string | undefined> 
   return /--container-runtime-endpoint=([^\s"]+)/.exec((await host.readText(KUBELET_FLAGS)) ?? '')?.[1];
 }
 
-export type NodeConfigContext = Pick<PrepareContext, 'host' | 'cluster' | 'report' | 'signal' | 'options'> & { readonly given?: Config };
+export type NodeConfigContext = Pick<PrepareContext, 'host' | 'cluster' | 'report' | 'signal' | 'options'> & {
+  readonly given?: Config;
+};
 
 /**
  * The config of a node that is set up: the given one if it has a ClusterConfiguration, or else the cluster's, or else,
@@ -91,14 +101,25 @@ export async function readNodeConfig(context: NodeConfigContext): Promise<Resolv
   return resolved.config;
 }
 
-async function storedIfReachable({ host, cluster, report, options, signal }: NodeConfigContext): Promise<ResolvedCluster | undefined> {
+async function storedIfReachable({
+  host,
+  cluster,
+  report,
+  options,
+  signal,
+}: NodeConfigContext): Promise<ResolvedCluster | undefined> {
   try {
     if (options.kubeconfig === undefined && !(await host.stat(kubeconfigPath('admin')))) return undefined;
-    const connection = options.kubeconfig === undefined ? { kubeconfig: kubeconfigPath('admin') } : { kubeconfig: options.kubeconfig, files: host.inputs };
+    const connection =
+      options.kubeconfig === undefined
+        ? { kubeconfig: kubeconfigPath('admin') }
+        : { kubeconfig: options.kubeconfig, files: host.inputs };
     return await readClusterConfiguration(cluster.using({ ...connection, timeout: BRIEFLY }));
   } catch (error) {
     signal.throwIfAborted();
-    report.warn(`Using the default configuration, since the cluster's cannot be read. ${messageOf(error)}`, { hint: 'Give yours with --config.' });
+    report.warn(`Using the default configuration, since the cluster's cannot be read. ${messageOf(error)}`, {
+      hint: 'Give yours with --config.',
+    });
     return undefined;
   }
 }

@@ -62,6 +62,7 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts };
     const prepared = await workflow.prepare({
       given: plan.given,
+      retry: gate.retry,
       phases: plan.paths,
       isWhole: workflow === what && options.only === undefined,
       options: phaseOptions,
@@ -79,7 +80,10 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
       'converge',
     );
     session.phase = undefined;
-    await prepared.finish?.(contexts.live, phases.filter(({ status }) => status === 'done').map(({ path }) => path));
+    await prepared.finish?.(
+      contexts.live,
+      phases.filter(({ status }) => status === 'done').map(({ path }) => path),
+    );
     const result = { ...(await workflow.result(contexts.live)), dryRun: gate.dryRun, phases, changes };
     return JSON.parse(JSON.stringify(result)) as RunSummary;
   });

@@ -1,0 +1,88 @@
+import type { V1CertificateSigningRequest, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import type { ClusterPort } from '../cluster/port.js';
+import { createPatience } from '../discovery/patience.js';
+import { TkadmError } from '../errors/error.js';
+import { kubeconfigPath } from '../node/paths.js';
+import { registeredName } from '../node/stored-config.js';
+import { stopwatch } from '../time/clock.js';
+import { NotYet } from '../time/retry.js';
+import type { PhaseContext } from '../workflow/phase.js';
+import { watchKubelet } from './health.js';
+
+const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
+/** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
+const INQUIRY_INTERVAL = 2_000;
+const SLOW_APPROVAL = 12_000;
+
+/** Waits until the kubelet has traded its bootstrap credentials for a certificate, and says why it has not. */
+export async function waitForCertificate(context: PhaseContext): Promise<void> {
+  const { config, host, clock, report } = context;
+  const bear = createPatience(clock, 'tlsBootstrap', config.given.join?.timeouts?.tlsBootstrap !== undefined);
+  const cluster = context.cluster.using({ kubeconfig: kubeconfigPath('bootstrap-kubelet'), timeout: 1_000 });
+  const checkKubelet = watchKubelet(context);
+  const waited = stopwatch(clock);
+  let sinceInquiry = stopwatch(clock);
+  let obstacle = new NotYet('the kubelet has not got it yet');
+
+  await host.waitFor({
+    what: "the kubelet's certificate",
+    timeout: config.node.timeouts.tlsBootstrap,
+    hint: 'Read `journalctl -u kubelet`, and run the same command again.',
+    async check(signal): Promise<true> {
+      // The kubelet writes its kubeconfig first, and in more than one step.
+      if (await registeredName(host).catch(() => undefined)) return true;
+      await checkKubelet(signal);
+      if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
+      obstacle = (await inquire(cluster, config.node.name).catch(unlessDenied)) ?? obstacle;
+      sinceInquiry = stopwatch(clock);
+      if (obstacle.code === 'csr-pending' && waited() > SLOW_APPROVAL) report.warn(`Still waiting: ${obstacle.message}`, { hint: obstacle.hint });
+      throw bear(obstacle.code === 'csr-not-approved' ? obstacle : undefined) ?? obstacle;
+    },
+  });
+}
+
+/** Asking is only for the explanation, so a failure to ask is no failure. */
+function unlessDenied(error: unknown): undefined {
+  if (error instanceof TkadmError && error.code === 'csr-denied') throw error;
+  return undefined;
+}
+
+async function inquire(cluster: ClusterPort, nodeName: string): Promise<NotYet | undefined> {
+  const fieldSelector = 'spec.signerName=kubernetes.io/kube-apiserver-client-kubelet';
+  const request = (await cluster.list<V1CertificateSigningRequest>({ ...CSRS, fieldSelector }))
+    .filter((candidate) => isFor(candidate, nodeName) && !candidate.status?.certificate)
+    .sort((a, b) => `${a.metadata?.creationTimestamp}`.localeCompare(`${b.metadata?.creationTimestamp}`))
+    .at(-1);
+  if (!request) return undefined;
+  const name = request.metadata?.name;
+  const conditions = request.status?.conditions ?? [];
+  const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
+  if (refusal) {
+    const message = `The cluster refused the kubelet's CSR ${name}: ${refusal.message || refusal.reason}`;
+    throw new TkadmError({ code: 'csr-denied', message, hint: `Once that is mended, run \`kubectl delete csr ${name}\` and the same command again.` });
+  }
+  if (conditions.length > 0) {
+    const hint = "Check that the controller manager runs and has the CA's key, or that your external signer does.";
+    return new NotYet(`the CSR ${name} is approved, but nobody has signed it`, { code: 'csr-pending', hint });
+  }
+  const hint = `Run \`kubectl certificate approve ${name}\` as an administrator, or check that the controller manager runs.`;
+  return (await isApprovedAutomatically(cluster))
+    ? new NotYet(`the CSR ${name} is pending`, { code: 'csr-pending', hint })
+    : new NotYet(`nobody approves the CSR ${name}, since these credentials are not approved automatically`, {
+        code: 'csr-not-approved',
+        hint: `Run \`kubectl certificate approve ${name}\` as an administrator, and then the same command again.`,
+      });
+}
+
+/** The subject's name is in the request's DER as plain text, after its length. */
+function isFor({ spec }: V1CertificateSigningRequest, nodeName: string): boolean {
+  const der = Buffer.from(Buffer.from(spec.request, 'base64').toString().replace(/-----[^-]+-----/g, ''), 'base64');
+  const commonName = Buffer.from(`system:node:${nodeName}`);
+  return der.includes(Buffer.concat([Buffer.of(commonName.length), commonName]));
+}
+
+async function isApprovedAutomatically(cluster: ClusterPort): Promise<boolean> {
+  const resourceAttributes = { group: 'certificates.k8s.io', resource: 'certificatesigningrequests', subresource: 'nodeclient', verb: 'create' };
+  const question = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };
+  return (await cluster.review<V1SelfSubjectAccessReview>(question)).status?.allowed ?? false;
+}

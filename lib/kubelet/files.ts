@@ -1,0 +1,54 @@
+import type { RawDocument } from '../config/config.js';
+import { argValue, featureGate } from '../config/derived.js';
+import type { ResolvedConfig } from '../config/resolved.js';
+import { codeOf } from '../errors/error.js';
+import type { HostPort } from '../host/port.js';
+import { installedKubeletVersion } from '../node/kubelet-version.js';
+import { KUBELET_CONFIG, KUBELET_DIRECTORY, KUBELET_FLAGS, KUBELET_INSTANCE_CONFIG } from '../node/paths.js';
+import { applyPatches } from '../patches/apply.js';
+import { readPatches } from '../patches/read.js';
+import { dumpYaml } from '../yaml/dump.js';
+import { parseYaml } from '../yaml/parse.js';
+import { isRecord } from '../yaml/value.js';
+import { flagsFile, kubeletFlags } from './flags.js';
+
+const RESOLVED_UPSTREAM = '/run/systemd/resolve/resolv.conf';
+
+/** Writes the kubelet's flags and config: the cluster's shared `document`, with what is particular to this node. */
+export async function ensureKubeletFiles(host: HostPort, config: ResolvedConfig, document: RawDocument): Promise<void> {
+  const [{ hostname }, installed, patches, resolver] = await Promise.all([
+    host.facts(),
+    installedKubeletVersion(host),
+    readPatches(host, config),
+    resolverSettings(host),
+  ]);
+  const flags = kubeletFlags(config, { hostname, kubeletVersion: installed ?? config.cluster.kubernetesVersion });
+  const instance = featureGate(config.cluster, 'NodeLocalCRISocket') ? { containerRuntimeEndpoint: config.node.criSocket } : undefined;
+  const patched = applyPatches('kubeletconfiguration', { ...resolver, ...document }, patches);
+
+  const write = (path: string, content: string): Promise<boolean> => host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
+  await write(KUBELET_FLAGS, flagsFile(flags));
+  if (instance) await write(KUBELET_INSTANCE_CONFIG, dumpYaml(instance));
+  await write(KUBELET_CONFIG, dumpYaml({ ...patched, ...instance }));
+}
+
+/** Pods cannot reach systemd-resolved's stub on the host's loopback, so they get its upstream servers. */
+async function resolverSettings(host: HostPort): Promise<RawDocument> {
+  try {
+    return (await host.services.status('systemd-resolved'))?.active ? { resolvConf: RESOLVED_UPSTREAM } : {};
+  } catch (error) {
+    if (codeOf(error) === 'refused-under-root') return {};
+    throw error;
+  }
+}
+
+/** The config that this node's kubelet runs with, or an empty one before it is written. */
+export async function readKubeletFile(host: HostPort): Promise<RawDocument> {
+  const document = parseYaml((await host.readText(KUBELET_CONFIG)) ?? '', KUBELET_CONFIG);
+  return isRecord(document) ? document : {};
+}
+
+/** Where the kubelet keeps the client certificate that it rotates. */
+export function rotatedCertificatePath({ node }: Pick<ResolvedConfig, 'node'>): string {
+  return `${argValue(node.kubeletExtraArgs, 'cert-dir') ?? `${KUBELET_DIRECTORY}/pki`}/kubelet-client-current.pem`;
+}

@@ -1,0 +1,38 @@
+import { type InitResult, initResult, prepareInit } from '../lib/node/prepare-init.js';
+import type { Workflow } from '../lib/workflow/workflow.js';
+import { addon } from './addon/index.js';
+import { bootstrapToken } from './bootstrap-token.js';
+import { certs } from './certs.js';
+import { controlPlane } from './control-plane.js';
+import { etcd } from './etcd.js';
+import { kubeconfig } from './kubeconfig.js';
+import { kubeletFinalize } from './kubelet-finalize.js';
+import { kubeletStart } from './kubelet-start.js';
+import { markControlPlane } from './mark-control-plane.js';
+import { preflight } from './preflight.js';
+import { showJoinCommand } from './show-join-command.js';
+import { uploadConfig } from './upload-config.js';
+import { waitControlPlane } from './wait-control-plane.js';
+
+/** Makes this host the first control plane of a new cluster. It returns once the API is ready and the addons exist. */
+export const init: Workflow<InitResult> = {
+  name: 'init',
+  phases: [
+    preflight,
+    certs,
+    kubeconfig,
+    etcd,
+    controlPlane,
+    kubeletStart,
+    waitControlPlane,
+    uploadConfig,
+    markControlPlane,
+    bootstrapToken,
+    kubeletFinalize,
+    addon,
+    showJoinCommand,
+  ],
+  skipped: (config) => config.init?.skipPhases,
+  prepare: prepareInit,
+  result: initResult,
+};

@@ -1,0 +1,93 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
+import { kubeletConfig } from '../../componentconfigs/kubelet.js';
+import { preloadClient } from '../../lib/cluster/credentials.js';
+import { nodeRef } from '../../lib/cluster/objects.js';
+import type { ClusterPort } from '../../lib/cluster/port.js';
+import type { Config } from '../../lib/config/config.js';
+import { resolveJoinNode } from '../../lib/config/resolve.js';
+import type { ResolvedConfig, ResolvedNode } from '../../lib/config/resolved.js';
+import { discover } from '../../lib/discovery/discover.js';
+import { together } from '../../lib/effects/together.js';
+import { TkadmError } from '../../lib/errors/error.js';
+import { documentOf, type KubeconfigEntry } from '../../lib/kubeconfig/document.js';
+import { isReady } from '../../lib/kubelet/node-object.js';
+import { findNodeDefaults, reportWarnings, requireLinux } from '../../lib/node/found-defaults.js';
+import { continueFrom, earlierRun } from '../../lib/node/history.js';
+import { kubeconfigPath } from '../../lib/node/paths.js';
+import { nodeSettings } from '../../lib/node/settings.js';
+import { readClusterConfiguration } from '../../lib/node/stored-config.js';
+import { readPatches } from '../../lib/patches/read.js';
+import { requireRoot } from '../../lib/preflight/root.js';
+import { unverifiedWarning } from '../../lib/versions/table.js';
+import type { Prepared, PrepareContext } from '../../lib/workflow/workflow.js';
+import { dumpYaml } from '../../lib/yaml/dump.js';
+import { discoverySource, ownEntry } from './membership.js';
+
+/** Finds the cluster, comes to trust it, and reads its configuration. It writes nothing. */
+export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
+  const { given, host, report, phases, isWhole } = context;
+  await requireLinux(host);
+  const earlier = await earlierRun(context, 'join');
+  const { nodeRegistration, controlPlane } = given.join ?? {};
+  const settings = { nodeRegistration, localAPIEndpoint: controlPlane?.localAPIEndpoint, isControlPlane: Boolean(controlPlane) };
+  const found = await findNodeDefaults(host, settings, earlier?.found);
+  const { node, warnings } = resolveJoinNode(given, found);
+  reportWarnings(report, warnings);
+  warnOfUnusedDocuments(context);
+  if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
+
+  // A node that has its own credentials does without the token, which may have expired since.
+  const own = await ownEntry(context, node, earlier);
+  const [entry] = await together([own ?? discover(context, node.join?.discovery ?? {}, node.timeouts.discovery), preloadClient()]);
+  const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
+  const cluster = context.cluster.using(bootstrap);
+  const [config] = await together([
+    readConfig({ ...context, cluster }, node, { withOptional: own === undefined }),
+    own === undefined && phases.includes('kubelet-start') ? refuseNameInUse(cluster, node.name) : undefined,
+  ]);
+
+  const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
+  const prepared = { config: withDiscovered(config, entry), connection };
+  const patches = await readPatches(host, config, report);
+  if (!isWhole) return prepared;
+  const caPath = node.join?.caCertPath ?? '';
+  return { ...prepared, ...continueFrom(earlier, { workflow: 'join', found, settings: nodeSettings(node, patches), discovery: discoverySource(node), caPath }) };
+}
+
+function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
+  const documents = { ClusterConfiguration: given.cluster, KubeletConfiguration: given.kubelet, KubeProxyConfiguration: given.kubeProxy };
+  for (const [kind, document] of Object.entries(documents)) {
+    if (document) report.warn(`A node that joins takes its ${kind} from the cluster, so the given one is not used`, { hint: "Use --patches for what is this node's own." });
+  }
+}
+
+async function readConfig(context: PrepareContext, node: ResolvedNode, { withOptional }: { withOptional: boolean }): Promise<ResolvedConfig> {
+  const [cluster, kubelet] = await together([readClusterConfiguration(context.cluster), kubeletConfig.read(context)]);
+  // After the required ones, so that a token without rights gets their error and no misleading warning.
+  const kubeProxy = withOptional ? await kubeProxyConfig.read(context) : undefined;
+  const unverified = unverifiedWarning(cluster.kubernetesVersion);
+  if (unverified) reportWarnings(context.report, [unverified]);
+  const given: Config = {
+    ...context.given,
+    cluster: undefined,
+    kubelet: kubelet.status === 'found' ? kubelet.config : undefined,
+    kubeProxy: kubeProxy?.status === 'found' ? kubeProxy.config : undefined,
+  };
+  return { cluster, node, given };
+}
+
+function withDiscovered(config: ResolvedConfig, discovered: KubeconfigEntry): ResolvedConfig {
+  const { join } = config.node;
+  return { ...config, node: { ...config.node, join: join && { ...join, discovered } } };
+}
+
+async function refuseNameInUse(cluster: ClusterPort, name: string): Promise<void> {
+  const existing = await cluster.get<V1Node>(nodeRef(name));
+  if (!existing || !isReady(existing)) return;
+  throw new TkadmError({
+    code: 'node-name-taken',
+    message: `The cluster already has a Ready Node named ${name}`,
+    hint: `Give this one another name with --node-name. If the old one is gone for good, run \`kubectl delete node ${name}\` first.`,
+  });
+}

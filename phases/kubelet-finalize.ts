@@ -1,0 +1,35 @@
+import { TkadmError } from '../lib/errors/error.js';
+import { currentEntry, readKubeconfig } from '../lib/kubeconfig/document.js';
+import { rotatedCertificatePath } from '../lib/kubelet/files.js';
+import { kubeconfigPath } from '../lib/node/paths.js';
+import { definePhase, type Phase } from '../lib/workflow/phase.js';
+import { dumpYaml } from '../lib/yaml/dump.js';
+
+const enableRotation = definePhase({
+  name: 'enable-client-cert-rotation',
+  summary: 'Point kubelet.conf at the certificate that the kubelet renews',
+  when: async ({ config, host }) => (await host.stat(rotatedCertificatePath(config))) !== undefined || 'the kubelet has no certificate of its own',
+  async run({ config, host, options }): Promise<void> {
+    const path = kubeconfigPath('kubelet', options.kubeconfigDirectory);
+    const document = await readKubeconfig(host, path);
+    if (!document) {
+      throw new TkadmError({ code: 'missing-kubeconfig', message: `There is no ${path}`, hint: 'Run `tkadm init phase kubeconfig kubelet` first.' });
+    }
+    const { userName, user } = currentEntry(document, path);
+    const pem = rotatedCertificatePath(config);
+    if (user['client-certificate'] !== pem || user['client-key-data']) {
+      const rotating = { name: userName, user: { 'client-certificate': pem, 'client-key': pem } };
+      const users = document.users?.map((entry) => (entry.name === userName ? rotating : entry));
+      await host.ensureFile({ path, content: dumpYaml({ ...document, users }), mode: 0o600 });
+    }
+    await host.services.restart('kubelet');
+  },
+});
+
+/** Moves the first node's kubelet from the certificate that init made to the one that it renews itself. */
+export const kubeletFinalize: Phase = definePhase({
+  name: 'kubelet-finalize',
+  summary: 'Let the kubelet renew its own certificate',
+  rerun: 'verify',
+  children: [enableRotation],
+});

@@ -1,0 +1,27 @@
+import { kubeletConfig, unusualKubeletFields } from '../componentconfigs/kubelet.js';
+import { locate } from '../lib/config/locate.js';
+import { describeProblem } from '../lib/errors/error.js';
+import { ensureKubeletFiles } from '../lib/kubelet/files.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+
+/** Writes the kubelet's settings and starts it. Under a `root` it only writes them. */
+export const kubeletStart: Phase = definePhase({
+  name: 'kubelet-start',
+  summary: "Write the kubelet's settings and start it",
+  rerun: 'verify',
+  async run(context): Promise<void> {
+    const { config, report } = context;
+    for (const { field, usual } of unusualKubeletFields(config)) {
+      const message = `the rest of the cluster expects ${JSON.stringify(usual)}`;
+      report.warn(describeProblem({ location: locate(config.given, `kubelet.${field}`), subject: field, message }));
+    }
+    await startKubelet(context);
+  },
+});
+
+export async function startKubelet({ config, host, report }: PhaseContext): Promise<void> {
+  await ensureKubeletFiles(host, config, kubeletConfig.resolve(config));
+  if (host.locate('/') !== '/') return report.info('The kubelet is not started under a root');
+  // Always: a run that was killed may have written these files and left the old kubelet running.
+  await host.services.restart('kubelet');
+}

@@ -1,0 +1,22 @@
+import { joinCommand } from '../lib/bootstrap/join-command.js';
+import { caPins } from '../lib/pki/pins.js';
+import { definePhase, type Phase } from '../lib/workflow/phase.js';
+import { earlierTokens, publicEntry } from './bootstrap-token.js';
+
+/** Puts the join commands and the CA's pins into the result. */
+export const showJoinCommand: Phase = definePhase({
+  name: 'show-join-command',
+  summary: 'Give the commands that join other nodes',
+  async run(context): Promise<void> {
+    const { config, outputs, report } = context;
+    const { server, 'certificate-authority-data': ca = '' } = await publicEntry(context);
+    const caCertHashes = caPins(Buffer.from(ca, 'base64').toString());
+    const token = outputs.token ?? (await earlierTokens(context))[0]?.token;
+    Object.assign(outputs, { token, caCertHashes });
+    if (token === undefined) return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
+    outputs.joinCommand = joinCommand({ server, token, caCertHashes });
+    if (!config.cluster.controlPlaneEndpoint) return;
+    const controlPlane = { certificateKey: outputs.certificateKey };
+    outputs.controlPlaneJoinCommand = joinCommand({ server, token, caCertHashes, controlPlane });
+  },
+});

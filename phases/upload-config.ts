@@ -1,0 +1,42 @@
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { kubeletConfig } from '../componentconfigs/kubelet.js';
+import { refOf } from '../lib/cluster/objects.js';
+import type { ClusterPort } from '../lib/cluster/port.js';
+import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/cluster/rbac.js';
+import { dumpClusterConfiguration } from '../lib/config/stored.js';
+import { together } from '../lib/effects/together.js';
+import { recordCriSocket } from '../lib/kubelet/node-object.js';
+import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
+import { definePhase, type Phase } from '../lib/workflow/phase.js';
+
+async function publish(cluster: ClusterPort, configMap: V1ConfigMap, role: string, readers: readonly string[]): Promise<void> {
+  await together([configMap, ...readAccess(role, refOf(configMap), readers.map(group))].map((object) => cluster.ensure(object)));
+}
+
+const kubeadm = definePhase({
+  name: 'kubeadm',
+  summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
+  run({ config, cluster }): Promise<void> {
+    const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
+    const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
+    const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
+    return publish(cluster, configMap, 'kubeadm:nodes-kubeadm-config', [BOOTSTRAPPERS_GROUP, NODES_GROUP]);
+  },
+});
+
+const kubelet = definePhase({
+  name: 'kubelet',
+  summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
+  async run({ config, cluster }): Promise<void> {
+    await publish(cluster, kubeletConfig.configMap(config), 'kubeadm:kubelet-config', [NODES_GROUP, BOOTSTRAPPERS_GROUP]);
+    await recordCriSocket(cluster, config);
+  },
+});
+
+/** Stores the configuration in the cluster, where joining nodes and upgrades read it. */
+export const uploadConfig: Phase = definePhase({
+  name: 'upload-config',
+  summary: 'Store the configuration in the cluster',
+  rerun: 'skip',
+  children: [kubeadm, kubelet],
+});
