@@ -20,7 +20,10 @@ export const bootstrapToken: Phase = definePhase({
     const { config, cluster, clock, history, outputs } = context;
     const earlier = history === 'none' ? [] : await earlierTokens(context);
     const tokens = config.node.bootstrapTokens.map((settings, index) =>
-      issueToken({ ...settings, token: settings.token ?? earlier[index]?.token, description: descriptionOf(settings) }, clock.now()),
+      issueToken(
+        { ...settings, token: settings.token ?? earlier[index]?.token, description: descriptionOf(settings) },
+        clock.now(),
+      ),
     );
     await together([
       ...tokens.map((token) => cluster.ensure(tokenSecret(token), { policy: 'replace' })),
@@ -40,7 +43,9 @@ function descriptionOf({ token, description }: TokenSettings): string | undefine
 export async function earlierTokens({ config, cluster, clock }: PhaseContext): Promise<(BootstrapToken | undefined)[]> {
   const unclaimed = (await readTokens(cluster)).filter((token) => !hasExpired(token, clock.now()));
   return config.node.bootstrapTokens.map((settings) => {
-    const index = unclaimed.findIndex(({ token, description }) => (settings.token ? token === settings.token : description === descriptionOf(settings)));
+    const index = unclaimed.findIndex(({ token, description }) =>
+      settings.token ? token === settings.token : description === descriptionOf(settings),
+    );
     return index < 0 ? undefined : unclaimed.splice(index, 1)[0];
   });
 }
@@ -50,5 +55,8 @@ export async function publicEntry({ host, options }: PhaseContext): Promise<Kube
   const source = options.kubeconfig ?? kubeconfigPath('admin', options.kubeconfigDirectory);
   const kubeConfig = await loadKubeConfig(source, options.kubeconfig === undefined ? host : host.inputs);
   const { server = '', caData, caFile } = kubeConfig.getCurrentCluster() ?? {};
-  return { server, 'certificate-authority-data': caData ?? (caFile && (await host.inputs.readFile(caFile))?.toString('base64')) };
+  return {
+    server,
+    'certificate-authority-data': caData ?? (caFile && (await host.inputs.readFile(caFile))?.toString('base64')),
+  };
 }

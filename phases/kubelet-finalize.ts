@@ -8,12 +8,17 @@ import { dumpYaml } from '../lib/yaml/dump.js';
 const enableRotation = definePhase({
   name: 'enable-client-cert-rotation',
   summary: 'Point kubelet.conf at the certificate that the kubelet renews',
-  when: async ({ config, host }) => (await host.stat(rotatedCertificatePath(config))) !== undefined || 'the kubelet has no certificate of its own',
+  when: async ({ config, host }) =>
+    (await host.stat(rotatedCertificatePath(config))) !== undefined || 'the kubelet has no certificate of its own',
   async run({ config, host, options }): Promise<void> {
     const path = kubeconfigPath('kubelet', options.kubeconfigDirectory);
     const document = await readKubeconfig(host, path);
     if (!document) {
-      throw new TkadmError({ code: 'missing-kubeconfig', message: `There is no ${path}`, hint: 'Run `tkadm init phase kubeconfig kubelet` first.' });
+      throw new TkadmError({
+        code: 'missing-kubeconfig',
+        message: `There is no ${path}`,
+        hint: 'Run `tkadm init phase kubeconfig kubelet` first.',
+      });
     }
     const { userName, user } = currentEntry(document, path);
     const pem = rotatedCertificatePath(config);

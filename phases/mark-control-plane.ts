@@ -3,7 +3,10 @@ import { nodeRef } from '../lib/cluster/objects.js';
 import { waitForNode } from '../lib/kubelet/node-object.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
-const LABELS = { 'node-role.kubernetes.io/control-plane': '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+const LABELS = {
+  'node-role.kubernetes.io/control-plane': '',
+  'node.kubernetes.io/exclude-from-external-load-balancers': '',
+};
 
 /** Gives the Node a control plane's labels, and the config's taints beside those it has. */
 export const markControlPlane: Phase = definePhase({
@@ -14,8 +17,16 @@ export const markControlPlane: Phase = definePhase({
     await waitForNode(cluster, node.name, node.timeouts.kubernetesAPICall);
     await cluster.update<V1Node>(nodeRef(node.name), ({ spec }) => {
       const present = spec?.taints ?? [];
-      const missing = node.taints.filter((taint) => !present.some(({ key, effect, value }) => key === taint.key && effect === taint.effect && (value ?? '') === (taint.value ?? '')));
-      const others = present.filter((taint) => !missing.some(({ key, effect }) => key === taint.key && effect === taint.effect));
+      const missing = node.taints.filter(
+        (taint) =>
+          !present.some(
+            ({ key, effect, value }) =>
+              key === taint.key && effect === taint.effect && (value ?? '') === (taint.value ?? ''),
+          ),
+      );
+      const others = present.filter(
+        (taint) => !missing.some(({ key, effect }) => key === taint.key && effect === taint.effect),
+      );
       return { metadata: { labels: LABELS }, spec: { taints: [...missing, ...others] } };
     });
   },

@@ -13,7 +13,8 @@ export const showJoinCommand: Phase = definePhase({
     const caCertHashes = caPins(Buffer.from(ca, 'base64').toString());
     const token = outputs.token ?? (await earlierTokens(context))[0]?.token;
     Object.assign(outputs, { token, caCertHashes });
-    if (token === undefined) return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
+    if (token === undefined)
+      return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
     outputs.joinCommand = joinCommand({ server, token, caCertHashes });
     if (!config.cluster.controlPlaneEndpoint) return;
     const controlPlane = { certificateKey: outputs.certificateKey };

@@ -9,8 +9,15 @@ import { recordCriSocket } from '../lib/kubelet/node-object.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
-async function publish(cluster: ClusterPort, configMap: V1ConfigMap, role: string, readers: readonly string[]): Promise<void> {
-  await together([configMap, ...readAccess(role, refOf(configMap), readers.map(group))].map((object) => cluster.ensure(object)));
+async function publish(
+  cluster: ClusterPort,
+  configMap: V1ConfigMap,
+  role: string,
+  readers: readonly string[],
+): Promise<void> {
+  await together(
+    [configMap, ...readAccess(role, refOf(configMap), readers.map(group))].map((object) => cluster.ensure(object)),
+  );
 }
 
 const kubeadm = definePhase({
@@ -28,7 +35,10 @@ const kubelet = definePhase({
   name: 'kubelet',
   summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
   async run({ config, cluster }): Promise<void> {
-    await publish(cluster, kubeletConfig.configMap(config), 'kubeadm:kubelet-config', [NODES_GROUP, BOOTSTRAPPERS_GROUP]);
+    await publish(cluster, kubeletConfig.configMap(config), 'kubeadm:kubelet-config', [
+      NODES_GROUP,
+      BOOTSTRAPPERS_GROUP,
+    ]);
     await recordCriSocket(cluster, config);
   },
 });

@@ -1,5 +1,13 @@
 import type { KubernetesObject, V1ClusterRole } from '@kubernetes/client-node';
-import { BOOTSTRAPPERS_GROUP, clusterRoleBinding, group, NODES_GROUP, RBAC_VERSION, readAccess, user } from '../cluster/rbac.js';
+import {
+  BOOTSTRAPPERS_GROUP,
+  clusterRoleBinding,
+  group,
+  NODES_GROUP,
+  RBAC_VERSION,
+  readAccess,
+  user,
+} from '../cluster/rbac.js';
 import type { ResolvedCluster } from '../config/resolved.js';
 import { releaseFor } from '../versions/table.js';
 import { CLUSTER_INFO } from './cluster-info.js';
@@ -15,13 +23,17 @@ export function bootstrapRights(cluster: ResolvedCluster): KubernetesObject[] {
     metadata: { name: 'kubeadm:get-nodes' },
     rules: [{ apiGroups: [''], resources: ['nodes'], verbs: ['get'] }],
   };
-  const kubeletClient = clusterRoleBinding('kubeadm:apiserver-kubelet-client', 'system:kubelet-api-admin', [user('kube-apiserver-kubelet-client')]);
+  const kubeletClient = clusterRoleBinding('kubeadm:apiserver-kubelet-client', 'system:kubelet-api-admin', [
+    user('kube-apiserver-kubelet-client'),
+  ]);
   return [
     getNodes,
     clusterRoleBinding('kubeadm:get-nodes', 'kubeadm:get-nodes', bootstrappers),
     clusterRoleBinding('kubeadm:kubelet-bootstrap', 'system:node-bootstrapper', bootstrappers),
     clusterRoleBinding('kubeadm:node-autoapprove-bootstrap', `${APPROVAL_ROLE}:nodeclient`, bootstrappers),
-    clusterRoleBinding('kubeadm:node-autoapprove-certificate-rotation', `${APPROVAL_ROLE}:selfnodeclient`, [group(NODES_GROUP)]),
+    clusterRoleBinding('kubeadm:node-autoapprove-certificate-rotation', `${APPROVAL_ROLE}:selfnodeclient`, [
+      group(NODES_GROUP),
+    ]),
     ...readAccess('kubeadm:bootstrap-signer-clusterinfo', CLUSTER_INFO, [user('system:anonymous')]),
     ...(releaseFor(cluster.kubernetesVersion).kubeletClientRights === 'role-binding' ? [kubeletClient] : []),
   ];

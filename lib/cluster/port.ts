@@ -215,7 +215,8 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`);
       await persist({ interval: 250, ...attempts }, followObject(client, ref, until));
     },
-    review: (body) => persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
+    review: (body) =>
+      persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
     probe: (path, signal = gate.signal) => client.send({ path, signal }),
     using: (other) => createClusterPort({ host, gate, rehearsal, connection: { timeout, ...other } }),
   };

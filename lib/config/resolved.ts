@@ -130,9 +130,12 @@ export interface ResolvedNode {
   /** Empty except on init. */
   readonly bootstrapTokens: readonly TokenSettings[];
   /** Set only on a node that joins. */
-  readonly join?: { readonly discovery: Discovery; readonly caCertPath: string;
- /** The cluster and the credentials that discovery came to. */
- readonly discovered?: KubeconfigEntry };
+  readonly join?: {
+    readonly discovery: Discovery;
+    readonly caCertPath: string;
+    /** The cluster and the credentials that discovery came to. */
+    readonly discovered?: KubeconfigEntry;
+  };
 }
 
 /** The configuration that phases read: defaulted, validated and read-only. */

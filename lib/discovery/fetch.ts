@@ -21,11 +21,18 @@ const ATTEMPT_TIMEOUT = 5_000;
 const NOT_UP_YET = ['ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
 
 /** One anonymous request for `cluster-info`. A failure that may pass is a {@link NotYet}, with a code for its kind. */
-export async function fetchClusterInfo(host: HostPort, server: string, tls: TlsSettings, signal: AbortSignal): Promise<FetchedInfo> {
+export async function fetchClusterInfo(
+  host: HostPort,
+  server: string,
+  tls: TlsSettings,
+  signal: AbortSignal,
+): Promise<FetchedInfo> {
   let response: HttpResponse;
   try {
     const url = server + objectPath(CLUSTER_INFO);
-    response = await withDeadline(signal, ATTEMPT_TIMEOUT, (deadline) => host.http.request({ url, tls, signal: deadline }));
+    response = await withDeadline(signal, ATTEMPT_TIMEOUT, (deadline) =>
+      host.http.request({ url, tls, signal: deadline }),
+    );
   } catch (error) {
     signal.throwIfAborted();
     throw await obstacleBehind(error, host, server, signal);
@@ -39,16 +46,22 @@ export async function fetchClusterInfo(host: HostPort, server: string, tls: TlsS
 }
 
 async function obstacleBehind(error: unknown, host: HostPort, server: string, signal: AbortSignal): Promise<Error> {
-  if (/^ERR_SSL_(WRONG_VERSION|PACKET_LENGTH)|^HPE_/.test(codeOf(error) ?? '')) return notAnApiServer(server, 'it does not speak HTTPS');
+  if (/^ERR_SSL_(WRONG_VERSION|PACKET_LENGTH)|^HPE_/.test(codeOf(error) ?? ''))
+    return notAnApiServer(server, 'it does not speak HTTPS');
   const failure = connectionFailure(error, server);
   if (!(failure instanceof NotYet)) return failure;
   const { message, hint, cause } = failure;
-  if (NOT_UP_YET.includes(codeOf(error) ?? '')) return new NotYet(`the API server is not up yet: ${message}`, { code: 'api-not-up', hint, cause });
+  if (NOT_UP_YET.includes(codeOf(error) ?? ''))
+    return new NotYet(`the API server is not up yet: ${message}`, { code: 'api-not-up', hint, cause });
   const proxy = await host.http.proxyFor(server);
   if (proxy === undefined) return failure;
   if (await isOpen(host, server, signal)) {
     const reason = `the proxy ${new URL(proxy).host} is in the way: ${server} answers directly, but not through it (${message})`;
-    return new NotYet(reason, { code: 'proxy-failed', hint: `Add ${addressOf(new URL(server)).host} to NO_PROXY.`, cause });
+    return new NotYet(reason, {
+      code: 'proxy-failed',
+      hint: `Add ${addressOf(new URL(server)).host} to NO_PROXY.`,
+      cause,
+    });
   }
   // A proxy says 502, 503 or 504 for a server that is not up yet.
   return /answered 50[234]/.test(message) ? new NotYet(message, { code: 'api-not-up', hint, cause }) : failure;
@@ -66,18 +79,26 @@ async function isOpen(host: HostPort, server: string, signal: AbortSignal): Prom
 function refusal(response: HttpResponse, server: string): Error {
   const failure = failureOf(response, 'an anonymous request for cluster-info');
   if (failure instanceof NotYet) return failure;
-  if (valueAt(parseJson(response.body), ['kind']) !== 'Status') return notAnApiServer(server, `it answered ${response.status}`);
+  if (valueAt(parseJson(response.body), ['kind']) !== 'Status')
+    return notAnApiServer(server, `it answered ${response.status}`);
   if (response.status === 401) {
     const hint = 'Token discovery needs anonymous requests. Allow them for this path, or join with --discovery-file.';
     return new NotYet(`${server} refuses anonymous requests (401)`, { code: 'anonymous-refused', hint });
   }
   const hint = 'If init has finished there, run `tkadm init phase bootstrap-token` on the control plane.';
-  return new NotYet(`the cluster has not published cluster-info yet (${response.status})`, { code: 'api-not-up', hint });
+  return new NotYet(`the cluster has not published cluster-info yet (${response.status})`, {
+    code: 'api-not-up',
+    hint,
+  });
 }
 
 function notAnApiServer(server: string, why: string): TkadmError {
-  const hint = "Check the address and the port, which is 6443 unless init was given another.";
-  return new TkadmError({ code: 'not-an-api-server', message: `${server} is not a Kubernetes API server: ${why}`, hint });
+  const hint = 'Check the address and the port, which is 6443 unless init was given another.';
+  return new TkadmError({
+    code: 'not-an-api-server',
+    message: `${server} is not a Kubernetes API server: ${why}`,
+    hint,
+  });
 }
 
 function parseJson(body: Buffer): unknown {

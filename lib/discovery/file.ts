@@ -2,7 +2,14 @@ import { CLUSTER_INFO } from '../bootstrap/cluster-info.js';
 import { readEntry } from '../cluster/config-map.js';
 import { connectionFailure } from '../cluster/failures.js';
 import { codeOf, TkadmError } from '../errors/error.js';
-import { currentEntry, documentOf, embedFiles, invalidKubeconfig, type KubeconfigEntry, parseKubeconfig } from '../kubeconfig/document.js';
+import {
+  currentEntry,
+  documentOf,
+  embedFiles,
+  invalidKubeconfig,
+  type KubeconfigEntry,
+  parseKubeconfig,
+} from '../kubeconfig/document.js';
 import { download } from '../net/download.js';
 import { NotYet } from '../time/retry.js';
 import type { PrepareContext } from '../workflow/workflow.js';
@@ -10,15 +17,25 @@ import { dumpYaml } from '../yaml/dump.js';
 import { decodeText } from '../yaml/text.js';
 
 /** Takes the cluster's address and CA, and any credentials, from a kubeconfig at a path or an https URL. */
-export async function discoverByFile(context: PrepareContext, location: string, timeout: number): Promise<KubeconfigEntry> {
+export async function discoverByFile(
+  context: PrepareContext,
+  location: string,
+  timeout: number,
+): Promise<KubeconfigEntry> {
   const { host, cluster, report } = context;
   const isUrl = location.startsWith('https://');
   // A URL's login and query may be secrets.
   const source = isUrl ? new URL(location).origin + new URL(location).pathname : location;
   const bytes = isUrl ? await fetchFile(context, location, source, timeout) : await host.inputs.readFile(location);
-  if (!bytes) throw new TkadmError({ code: 'missing-kubeconfig', message: `There is no discovery file at ${source}`, hint: 'Check the path.' });
+  if (!bytes)
+    throw new TkadmError({
+      code: 'missing-kubeconfig',
+      message: `There is no discovery file at ${source}`,
+      hint: 'Check the path.',
+    });
   const entry = await embedFiles(currentEntry(parseKubeconfig(decodeText(bytes), source), source), host.inputs, source);
-  if (!entry.cluster['certificate-authority-data']) throw invalidKubeconfig(source, 'has no CA certificate to trust the cluster by');
+  if (!entry.cluster['certificate-authority-data'])
+    throw invalidKubeconfig(source, 'has no CA certificate to trust the cluster by');
 
   // The file may be old: over a connection that its CA vouches for, the cluster tells its present address and CA.
   const trusted = cluster.using({ kubeconfig: dumpYaml(documentOf(entry)), timeout });
@@ -30,8 +47,18 @@ export async function discoverByFile(context: PrepareContext, location: string, 
     report.info(`cluster-info is ${info.status}, so the cluster is taken as ${source} has it`);
     return entry;
   }
-  const { server, 'certificate-authority-data': ca } = currentEntry(parseKubeconfig(info.text, 'in cluster-info'), 'in cluster-info').cluster;
-  return { ...entry, cluster: { ...entry.cluster, server, 'certificate-authority-data': ca ?? entry.cluster['certificate-authority-data'] } };
+  const { server, 'certificate-authority-data': ca } = currentEntry(
+    parseKubeconfig(info.text, 'in cluster-info'),
+    'in cluster-info',
+  ).cluster;
+  return {
+    ...entry,
+    cluster: {
+      ...entry.cluster,
+      server,
+      'certificate-authority-data': ca ?? entry.cluster['certificate-authority-data'],
+    },
+  };
 }
 
 export function hasCredentials({ user }: KubeconfigEntry): boolean {
@@ -45,6 +72,10 @@ function fetchFile({ host, retry }: PrepareContext, url: string, source: string,
     });
     if (status === 200) return body;
     if (status >= 500 || status === 429) throw new NotYet(`the server answered ${status}`);
-    throw new TkadmError({ code: 'missing-kubeconfig', message: `${source} answered ${status}`, hint: "Check the discovery file's URL." });
+    throw new TkadmError({
+      code: 'missing-kubeconfig',
+      message: `${source} answered ${status}`,
+      hint: "Check the discovery file's URL.",
+    });
   });
 }

@@ -9,7 +9,11 @@ const PATIENCE = 14_000;
  * Decides when an obstacle that waiting is unlikely to remove ends the wait. The function it returns gives back the
  * obstacle until it has lasted a while, and then an error. Called with nothing, it notes that the way is clear.
  */
-export function createPatience(clock: Clock, timeoutField: string, isEndless: boolean): (obstacle?: NotYet) => NotYet | TkadmError | undefined {
+export function createPatience(
+  clock: Clock,
+  timeoutField: string,
+  isEndless: boolean,
+): (obstacle?: NotYet) => NotYet | TkadmError | undefined {
   let current: { code: string | undefined; lasted: () => number } | undefined;
   let sinceClear = stopwatch(clock);
   return (obstacle) => {

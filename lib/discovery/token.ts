@@ -19,7 +19,11 @@ const SIGNER_START = 120_000;
 const NOTABLE_SKEW = 120_000;
 
 /** Finds the cluster's address and CA, and trusts them only by the token's signature and the pin. Sends no credential. */
-export function discoverByToken(context: PrepareContext, discovery: TokenDiscovery, timeout: number): Promise<KubeconfigCluster> {
+export function discoverByToken(
+  context: PrepareContext,
+  discovery: TokenDiscovery,
+  timeout: number,
+): Promise<KubeconfigCluster> {
   const server = `https://${discovery.apiServerEndpoint}`;
   const bear = createPatience(context.clock, 'discovery', context.given.join?.timeouts?.discovery !== undefined);
   return context.retry({ what: `the cluster at ${server}`, timeout, interval: 500 }, async (signal) => {
@@ -31,7 +35,12 @@ export function discoverByToken(context: PrepareContext, discovery: TokenDiscove
   });
 }
 
-async function attempt(context: PrepareContext, discovery: TokenDiscovery, server: string, signal: AbortSignal): Promise<KubeconfigCluster> {
+async function attempt(
+  context: PrepareContext,
+  discovery: TokenDiscovery,
+  server: string,
+  signal: AbortSignal,
+): Promise<KubeconfigCluster> {
   const { host, clock, report } = context;
   const first = await fetchClusterInfo(host, server, { insecure: true }, signal);
   const kubeconfig = `${first.data.kubeconfig ?? ''}`;
@@ -51,7 +60,11 @@ async function attempt(context: PrepareContext, discovery: TokenDiscovery, serve
   });
   if (second.data.kubeconfig !== kubeconfig) {
     const message = `${server} gave one cluster-info before its certificate was checked, and another after`;
-    throw new TkadmError({ code: 'untrusted-server', message, hint: 'Something may be intercepting the connection. Find out before you join.' });
+    throw new TkadmError({
+      code: 'untrusted-server',
+      message,
+      hint: 'Something may be intercepting the connection. Find out before you join.',
+    });
   }
   if (Math.abs(skew) > NOTABLE_SKEW) report.warn(skewed, { hint });
   return { server: cluster.server, 'certificate-authority-data': cluster['certificate-authority-data'] };
@@ -72,10 +85,17 @@ function checkSignature({ data, age }: FetchedInfo, kubeconfig: string, token: s
   const hint = 'Get a new command from `tkadm token create --print-join-command` on a control plane.';
   if (typeof signature === 'string') {
     if (isSignedBy(kubeconfig, signature, token)) return;
-    throw new TkadmError({ code: 'wrong-token-secret', message: `The cluster knows the token ID ${id}, but with another secret after the dot`, hint });
+    throw new TkadmError({
+      code: 'wrong-token-secret',
+      message: `The cluster knows the token ID ${id}, but with another secret after the dot`,
+      hint,
+    });
   }
   const isSignerStarting = age < SIGNER_START && Object.keys(data).every((key) => !key.startsWith('jws-'));
   throw isSignerStarting
     ? new NotYet(`the cluster has not signed for the token ID ${id} yet`, { code: 'token-not-signed', hint })
-    : new NotYet(`the cluster does not know the token ID ${id}: it has expired, was deleted, or never existed`, { code: 'unknown-token', hint });
+    : new NotYet(`the cluster does not know the token ID ${id}: it has expired, was deleted, or never existed`, {
+        code: 'unknown-token',
+        hint,
+      });
 }

@@ -35,7 +35,8 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
       if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
       obstacle = (await inquire(cluster, config.node.name).catch(unlessDenied)) ?? obstacle;
       sinceInquiry = stopwatch(clock);
-      if (obstacle.code === 'csr-pending' && waited() > SLOW_APPROVAL) report.warn(`Still waiting: ${obstacle.message}`, { hint: obstacle.hint });
+      if (obstacle.code === 'csr-pending' && waited() > SLOW_APPROVAL)
+        report.warn(`Still waiting: ${obstacle.message}`, { hint: obstacle.hint });
       throw bear(obstacle.code === 'csr-not-approved' ? obstacle : undefined) ?? obstacle;
     },
   });
@@ -59,7 +60,11 @@ async function inquire(cluster: ClusterPort, nodeName: string): Promise<NotYet |
   const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
   if (refusal) {
     const message = `The cluster refused the kubelet's CSR ${name}: ${refusal.message || refusal.reason}`;
-    throw new TkadmError({ code: 'csr-denied', message, hint: `Once that is mended, run \`kubectl delete csr ${name}\` and the same command again.` });
+    throw new TkadmError({
+      code: 'csr-denied',
+      message,
+      hint: `Once that is mended, run \`kubectl delete csr ${name}\` and the same command again.`,
+    });
   }
   if (conditions.length > 0) {
     const hint = "Check that the controller manager runs and has the CA's key, or that your external signer does.";
@@ -76,13 +81,27 @@ async function inquire(cluster: ClusterPort, nodeName: string): Promise<NotYet |
 
 /** The subject's name is in the request's DER as plain text, after its length. */
 function isFor({ spec }: V1CertificateSigningRequest, nodeName: string): boolean {
-  const der = Buffer.from(Buffer.from(spec.request, 'base64').toString().replace(/-----[^-]+-----/g, ''), 'base64');
+  const der = Buffer.from(
+    Buffer.from(spec.request, 'base64')
+      .toString()
+      .replace(/-----[^-]+-----/g, ''),
+    'base64',
+  );
   const commonName = Buffer.from(`system:node:${nodeName}`);
   return der.includes(Buffer.concat([Buffer.of(commonName.length), commonName]));
 }
 
 async function isApprovedAutomatically(cluster: ClusterPort): Promise<boolean> {
-  const resourceAttributes = { group: 'certificates.k8s.io', resource: 'certificatesigningrequests', subresource: 'nodeclient', verb: 'create' };
-  const question = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };
+  const resourceAttributes = {
+    group: 'certificates.k8s.io',
+    resource: 'certificatesigningrequests',
+    subresource: 'nodeclient',
+    verb: 'create',
+  };
+  const question = {
+    apiVersion: 'authorization.k8s.io/v1',
+    kind: 'SelfSubjectAccessReview',
+    spec: { resourceAttributes },
+  };
   return (await cluster.review<V1SelfSubjectAccessReview>(question)).status?.allowed ?? false;
 }

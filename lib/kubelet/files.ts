@@ -23,10 +23,13 @@ export async function ensureKubeletFiles(host: HostPort, config: ResolvedConfig,
     resolverSettings(host),
   ]);
   const flags = kubeletFlags(config, { hostname, kubeletVersion: installed ?? config.cluster.kubernetesVersion });
-  const instance = featureGate(config.cluster, 'NodeLocalCRISocket') ? { containerRuntimeEndpoint: config.node.criSocket } : undefined;
+  const instance = featureGate(config.cluster, 'NodeLocalCRISocket')
+    ? { containerRuntimeEndpoint: config.node.criSocket }
+    : undefined;
   const patched = applyPatches('kubeletconfiguration', { ...resolver, ...document }, patches);
 
-  const write = (path: string, content: string): Promise<boolean> => host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
+  const write = (path: string, content: string): Promise<boolean> =>
+    host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
   await write(KUBELET_FLAGS, flagsFile(flags));
   if (instance) await write(KUBELET_INSTANCE_CONFIG, dumpYaml(instance));
   await write(KUBELET_CONFIG, dumpYaml({ ...patched, ...instance }));

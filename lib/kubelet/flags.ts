@@ -20,8 +20,13 @@ export function kubeletFlags({ cluster, node }: ResolvedConfig, { hostname, kube
     // A control plane gets its taints from mark-control-plane.
     'register-with-taints': node.role === 'worker' && taints.length > 0 ? taints.join(',') : undefined,
   };
-  const dropped = [...releaseForKubelet(kubeletVersion).removedKubeletFlags, ...node.kubeletExtraArgs.map(({ name }) => name)];
-  const kept = Object.entries(ours).flatMap(([name, value]) => (value === undefined || dropped.includes(name) ? [] : [{ name, value }]));
+  const dropped = [
+    ...releaseForKubelet(kubeletVersion).removedKubeletFlags,
+    ...node.kubeletExtraArgs.map(({ name }) => name),
+  ];
+  const kept = Object.entries(ours).flatMap(([name, value]) =>
+    value === undefined || dropped.includes(name) ? [] : [{ name, value }],
+  );
   return [...kept, ...node.kubeletExtraArgs].sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
 }
 

@@ -23,5 +23,7 @@ export async function recordCriSocket(cluster: ClusterPort, config: ResolvedConf
   if (featureGate(config.cluster, 'NodeLocalCRISocket')) return;
   const { name, criSocket, timeouts } = config.node;
   await waitForNode(cluster, name, timeouts.kubernetesAPICall);
-  await cluster.update(nodeRef(name), () => ({ metadata: { annotations: { 'kubeadm.alpha.kubernetes.io/cri-socket': criSocket } } }));
+  await cluster.update(nodeRef(name), () => ({
+    metadata: { annotations: { 'kubeadm.alpha.kubernetes.io/cri-socket': criSocket } },
+  }));
 }

@@ -13,20 +13,35 @@ export const joinKubeletStart: Phase = definePhase({
   rerun: 'skip',
   async run(context): Promise<void> {
     const { caCertPath, discovered } = joinSettings(context);
-    await ensureCa(context, caCertPath, Buffer.from(discovered.cluster['certificate-authority-data'] ?? '', 'base64').toString());
+    await ensureCa(
+      context,
+      caCertPath,
+      Buffer.from(discovered.cluster['certificate-authority-data'] ?? '', 'base64').toString(),
+    );
     // Credentials that discovery did not give are the node's own, from an earlier run.
     if (discovered.user.token || context.history === 'none' || !(await context.host.stat(kubeconfigPath('kubelet')))) {
-      await context.host.ensureFile({ path: kubeconfigPath('bootstrap-kubelet'), content: dumpYaml(documentOf(discovered)), mode: 0o600 });
+      await context.host.ensureFile({
+        path: kubeconfigPath('bootstrap-kubelet'),
+        content: dumpYaml(documentOf(discovered)),
+        mode: 0o600,
+      });
     }
     await startKubelet(context);
   },
 });
 
 /** What join's `prepare` found out. */
-export function joinSettings({ config }: PhaseContext): { readonly caCertPath: string; readonly discovered: KubeconfigEntry } {
+export function joinSettings({ config }: PhaseContext): {
+  readonly caCertPath: string;
+  readonly discovered: KubeconfigEntry;
+} {
   const { caCertPath, discovered } = config.node.join ?? {};
   if (caCertPath !== undefined && discovered) return { caCertPath, discovered };
-  throw new TkadmError({ code: 'invalid-phase', message: 'This phase needs the discovery that join starts with', hint: 'Run it in the join workflow.' });
+  throw new TkadmError({
+    code: 'invalid-phase',
+    message: 'This phase needs the discovery that join starts with',
+    hint: 'Run it in the join workflow.',
+  });
 }
 
 async function ensureCa({ host, history }: PhaseContext, path: string, ca: string): Promise<void> {

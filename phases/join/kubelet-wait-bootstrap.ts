@@ -12,7 +12,10 @@ export const kubeletWaitBootstrap: Phase = definePhase({
     const { config, host, cluster } = context;
     await waitForCertificate(context);
     const asNode = cluster.using({ kubeconfig: kubeconfigPath('kubelet') });
-    await together([waitForNode(asNode, config.node.name, config.node.timeouts.tlsBootstrap), host.remove(kubeconfigPath('bootstrap-kubelet'))]);
+    await together([
+      waitForNode(asNode, config.node.name, config.node.timeouts.tlsBootstrap),
+      host.remove(kubeconfigPath('bootstrap-kubelet')),
+    ]);
     await recordCriSocket(asNode, config);
   },
 });

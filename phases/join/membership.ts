@@ -11,7 +11,11 @@ import type { PrepareContext } from '../../lib/workflow/workflow.js';
  * The credentials that an earlier join won for this node, if it got that far. It fails if the command is for another
  * cluster or another name: those credentials are never replaced to make a run succeed.
  */
-export async function ownEntry({ host }: PrepareContext, node: ResolvedNode, earlier: NodeState | undefined): Promise<KubeconfigEntry | undefined> {
+export async function ownEntry(
+  { host }: PrepareContext,
+  node: ResolvedNode,
+  earlier: NodeState | undefined,
+): Promise<KubeconfigEntry | undefined> {
   if (!earlier) return undefined;
   const kubelet = await readEntry(kubeconfigPath('kubelet'));
   if (!kubelet || !(await hasCertificate(kubelet))) return undefined;
@@ -40,5 +44,8 @@ export async function ownEntry({ host }: PrepareContext, node: ResolvedNode, ear
 
 /** Where the command looks for the cluster, without anything secret. */
 export function discoverySource({ join }: ResolvedNode): string | undefined {
-  return join?.discovery.bootstrapToken?.apiServerEndpoint ?? join?.discovery.file?.kubeConfigPath.replace(/\/\/[^/]*@|\?.*/g, '');
+  return (
+    join?.discovery.bootstrapToken?.apiServerEndpoint ??
+    join?.discovery.file?.kubeConfigPath.replace(/\/\/[^/]*@|\?.*/g, '')
+  );
 }

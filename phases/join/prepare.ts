@@ -20,7 +20,7 @@ import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { readPatches } from '../../lib/patches/read.js';
 import { requireRoot } from '../../lib/preflight/root.js';
 import { unverifiedWarning } from '../../lib/versions/table.js';
-import type { Prepared, PrepareContext } from '../../lib/workflow/workflow.js';
+import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { discoverySource, ownEntry } from './membership.js';
 
@@ -30,7 +30,11 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   await requireLinux(host);
   const earlier = await earlierRun(context, 'join');
   const { nodeRegistration, controlPlane } = given.join ?? {};
-  const settings = { nodeRegistration, localAPIEndpoint: controlPlane?.localAPIEndpoint, isControlPlane: Boolean(controlPlane) };
+  const settings = {
+    nodeRegistration,
+    localAPIEndpoint: controlPlane?.localAPIEndpoint,
+    isControlPlane: Boolean(controlPlane),
+  };
   const found = await findNodeDefaults(host, settings, earlier?.found);
   const { node, warnings } = resolveJoinNode(given, found);
   reportWarnings(report, warnings);
@@ -39,7 +43,10 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
 
   // A node that has its own credentials does without the token, which may have expired since.
   const own = await ownEntry(context, node, earlier);
-  const [entry] = await together([own ?? discover(context, node.join?.discovery ?? {}, node.timeouts.discovery), preloadClient()]);
+  const [entry] = await together([
+    own ?? discover(context, node.join?.discovery ?? {}, node.timeouts.discovery),
+    preloadClient(),
+  ]);
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
   const cluster = context.cluster.using(bootstrap);
   const [config] = await together([
@@ -52,17 +59,37 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   const patches = await readPatches(host, config, report);
   if (!isWhole) return prepared;
   const caPath = node.join?.caCertPath ?? '';
-  return { ...prepared, ...continueFrom(earlier, { workflow: 'join', found, settings: nodeSettings(node, patches), discovery: discoverySource(node), caPath }) };
+  return {
+    ...prepared,
+    ...continueFrom(earlier, {
+      workflow: 'join',
+      found,
+      settings: nodeSettings(node, patches),
+      discovery: discoverySource(node),
+      caPath,
+    }),
+  };
 }
 
 function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
-  const documents = { ClusterConfiguration: given.cluster, KubeletConfiguration: given.kubelet, KubeProxyConfiguration: given.kubeProxy };
+  const documents = {
+    ClusterConfiguration: given.cluster,
+    KubeletConfiguration: given.kubelet,
+    KubeProxyConfiguration: given.kubeProxy,
+  };
   for (const [kind, document] of Object.entries(documents)) {
-    if (document) report.warn(`A node that joins takes its ${kind} from the cluster, so the given one is not used`, { hint: "Use --patches for what is this node's own." });
+    if (document)
+      report.warn(`A node that joins takes its ${kind} from the cluster, so the given one is not used`, {
+        hint: "Use --patches for what is this node's own.",
+      });
   }
 }
 
-async function readConfig(context: PrepareContext, node: ResolvedNode, { withOptional }: { withOptional: boolean }): Promise<ResolvedConfig> {
+async function readConfig(
+  context: PrepareContext,
+  node: ResolvedNode,
+  { withOptional }: { withOptional: boolean },
+): Promise<ResolvedConfig> {
   const [cluster, kubelet] = await together([readClusterConfiguration(context.cluster), kubeletConfig.read(context)]);
   // After the required ones, so that a token without rights gets their error and no misleading warning.
   const kubeProxy = withOptional ? await kubeProxyConfig.read(context) : undefined;
