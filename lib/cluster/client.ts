@@ -28,6 +28,7 @@ export interface ApiClient {
 export interface ApiClientOptions {
   readonly kubeconfig: KubeconfigSource;
   readonly server?: string;
+  readonly proxy?: false;
   readonly files: FileReader;
   readonly http: HttpClient;
 }
@@ -35,7 +36,7 @@ export interface ApiClientOptions {
 /** Longer than an admission webhook's default 10 s, so that its failure is heard. */
 const REQUEST_TIMEOUT = 15_000;
 
-export function createApiClient({ kubeconfig, server, files, http }: ApiClientOptions): ApiClient {
+export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiClientOptions): ApiClient {
   let loaded: KubeConfig | undefined;
 
   async function toHttp({ method = 'GET', path, body, signal }: ApiRequest): Promise<HttpRequest> {
@@ -43,7 +44,7 @@ export function createApiClient({ kubeconfig, server, files, http }: ApiClientOp
     const { url, headers, ...transport } = await credentialsOf(loaded, server);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
-    return { ...transport, url: url + path, method, headers: allHeaders, body: JSON.stringify(body), signal };
+    return { ...transport, proxy: proxy ?? transport.proxy, url: url + path, method, headers: allHeaders, body: JSON.stringify(body), signal };
   }
 
   async function send(request: ApiRequest): Promise<HttpResponse> {

@@ -33,6 +33,8 @@ export interface ClusterConnection {
   readonly kubeconfig: KubeconfigSource;
   /** A URL to use in place of the kubeconfig's. */
   readonly server?: string;
+  /** False goes to the server directly, whatever the host's proxy variables say. */
+  readonly proxy?: false;
   /** How long each call is retried, in milliseconds. */
   readonly timeout?: number;
   /**
@@ -88,8 +90,8 @@ const DEFAULT_GRACE = 350;
 
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   const { host, gate, connection, rehearsal, beforeUse } = options;
-  const { kubeconfig, server, files = host, timeout = DEFAULT_TIMEOUT, grace = DEFAULT_GRACE } = connection;
-  const client = createApiClient({ kubeconfig, server, files, http: host.http });
+  const { kubeconfig, server, proxy, files = host, timeout = DEFAULT_TIMEOUT, grace = DEFAULT_GRACE } = connection;
+  const client = createApiClient({ kubeconfig, server, proxy, files, http: host.http });
   const isImagined = gate.dryRun && rehearsal.isEmpty;
 
   async function persist<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -7,7 +7,7 @@ import { registeredName } from '../node/stored-config.js';
 import { stopwatch } from '../time/clock.js';
 import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
-import { watchKubelet } from './health.js';
+import { watchKubelet } from '../diagnosis/kubelet.js';
 
 const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
@@ -28,10 +28,11 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
     what: "the kubelet's certificate",
     timeout: config.node.timeouts.tlsBootstrap,
     hint: 'Read `journalctl -u kubelet`, and run the same command again.',
-    async check(signal): Promise<true> {
+    async check(): Promise<true> {
       // The kubelet writes its kubeconfig first, and in more than one step.
       if (await registeredName(host).catch(() => undefined)) return true;
-      await checkKubelet(signal);
+      const trouble = await checkKubelet();
+      if (trouble) throw new NotYet(trouble);
       if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
       obstacle = (await inquire(cluster, config.node.name).catch(unlessDenied)) ?? obstacle;
       sinceInquiry = stopwatch(clock);

@@ -2,6 +2,7 @@ import { kubeconfigPath } from '../../lib/node/paths.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { joinPreflight } from '../preflight.js';
+import { waitControlPlane } from '../wait-control-plane.js';
 import { joinKubeletStart, joinSettings } from './kubelet-start.js';
 import { kubeletWaitBootstrap } from './kubelet-wait-bootstrap.js';
 import { prepareJoin } from './prepare.js';
@@ -19,7 +20,7 @@ export interface JoinResult {
 /** Joins this host to a cluster. It returns once the Node exists. */
 export const join: Workflow<JoinResult> = {
   name: 'join',
-  phases: [joinPreflight, joinKubeletStart, kubeletWaitBootstrap],
+  phases: [joinPreflight, joinKubeletStart, kubeletWaitBootstrap, waitControlPlane],
   skipped: (config) => config.join?.skipPhases,
   prepare: prepareJoin,
   result(context: PhaseContext): JoinResult {

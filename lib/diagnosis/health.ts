@@ -1,0 +1,47 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { messageOf, TkadmError } from '../errors/error.js';
+import type { HostPort } from '../host/port.js';
+import { readKubeletFile } from '../kubelet/files.js';
+import { joinHostPort } from '../net/address.js';
+import type { HttpResponse } from '../net/http.js';
+import { withDeadline } from '../time/retry.js';
+import type { PhaseContext } from '../workflow/phase.js';
+
+const PROBE_TIMEOUT = 3_000;
+
+/** True for a 200, and otherwise why not. */
+export type Health = true | string;
+
+/** Asks a static pod what its manifest has the kubelet ask, so that ports from flags and patches are followed. */
+export function podProbe({ host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>, pod: V1Pod, kubeconfig: string): (signal: AbortSignal) => Promise<Health> {
+  const [container] = pod.spec?.containers ?? [];
+  const { httpGet } = container?.readinessProbe ?? container?.livenessProbe ?? {};
+  const port = container?.ports?.find(({ name }) => name === httpGet?.port)?.containerPort ?? httpGet?.port;
+  if (!httpGet || port === undefined) return async () => true;
+  const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[httpGet.host ?? '0.0.0.0'] ?? httpGet.host ?? '';
+  const server = `${httpGet.scheme === 'HTTPS' ? 'https' : 'http'}://${joinHostPort(address, port)}`;
+  const path = httpGet.path ?? '/';
+  // The API server is asked with credentials, since anonymous requests may be off. The others sign their own certificates.
+  const api = pod.metadata?.name === 'kube-apiserver' ? cluster.using({ kubeconfig, server, proxy: false }) : undefined;
+  return (signal) =>
+    ask(signal, (deadline) => api?.probe(path, deadline) ?? host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal: deadline }));
+}
+
+/** Asks the kubelet, unless its health port is off. */
+export async function kubeletProbe(host: HostPort): Promise<(signal: AbortSignal) => Promise<Health>> {
+  const { healthzBindAddress: address, healthzPort: port = 10248 } = await readKubeletFile(host);
+  const url = `http://${joinHostPort(typeof address === 'string' && !/^(0\.0\.0\.0|::|)$/.test(address) ? address : '127.0.0.1', `${port}`)}/healthz`;
+  return async (signal) => port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }));
+}
+
+async function ask(signal: AbortSignal, request: (signal: AbortSignal) => Promise<HttpResponse>): Promise<Health> {
+  try {
+    const { status, body } = await withDeadline(signal, PROBE_TIMEOUT, request);
+    const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);
+    return status === 200 || (failing.length > 0 ? `its check ${failing[0]} fails` : `it answers ${status}`);
+  } catch (error) {
+    // Bad credentials, or a server of another cluster on the port, will not mend.
+    if (error instanceof TkadmError) throw error;
+    return /ECONNREFUSED/.test(messageOf(error)) ? 'it does not listen yet' : messageOf(error);
+  }
+}

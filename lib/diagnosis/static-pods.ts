@@ -1,0 +1,93 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { Container } from '../cri/runtime.js';
+import { codeOf, type TkadmError } from '../errors/error.js';
+import { stopwatch } from '../time/clock.js';
+import { cannotStart } from './blame.js';
+import type { DiagnosisContext } from './kubelet.js';
+import { containerLogLines, type LogVerdict, verdictOf } from './log-lines.js';
+import { whyUnstarted } from './unstarted.js';
+
+/** A static pod that is not healthy yet. */
+export interface AilingPod {
+  readonly name: string;
+  readonly pod: V1Pod;
+}
+
+const LOOK_INTERVAL = 1_000;
+/** A cause that could pass by itself must still hold after this long. */
+const SETTLING = 10_000;
+/** A program that ran this long did start. On a starved host it then gives up on a slow peer, and is tried again. */
+const LONGEST_FAILED_START = 8_000;
+
+/**
+ * Makes a check to call all through a wait, with the pods that are not healthy, each after those it needs. It throws
+ * once one of them cannot start, and otherwise returns what is wrong for now, if anything.
+ * @param isFresh the kubelet was just started by this run, so older containers do not count and it may be started again
+ */
+export async function watchStaticPods(context: DiagnosisContext, isFresh: boolean): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
+  const { config, host, clock } = context;
+  const runtime = host.runtime(config.node.criSocket);
+  const containers = (): Promise<Container[]> => runtime.containers({ 'io.kubernetes.pod.namespace': 'kube-system' }).catch(unlessRuntimeIsDown);
+  const earlier = new Set(isFresh ? (await containers()).map(({ id }) => id) : []);
+  const waited = stopwatch(clock);
+  let sinceLook = stopwatch(clock);
+  let beforeRetry: ReadonlySet<string> | undefined;
+  let trouble: string | undefined;
+
+  async function unstarted({ name, pod }: AilingPod): Promise<TkadmError | undefined> {
+    if (waited() < SETTLING) return undefined;
+    const invocation = (await host.services.status('kubelet'))?.invocation;
+    return whyUnstarted(context, name, pod, await host.services.logs('kubelet', { invocation, lines: 2000 }));
+  }
+
+  async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
+    const all = (await containers()).filter(({ id }) => !earlier.has(id));
+    for (const [place, candidate] of ailing.entries()) {
+      const { name } = candidate;
+      const [newest] = all.filter(({ labels }) => labels['io.kubernetes.pod.name'] === `${name}-${config.node.name}`);
+      const failure = newest ? undefined : await unstarted(candidate);
+      if (failure) throw failure;
+      const crash = newest?.state === 'exited' ? await readCrash(context, newest) : undefined;
+      if (!newest || !crash) continue;
+      if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
+      // While something that it needs is down, only a cause of its own counts against it.
+      if (crash.kind === 'crash' && needsEarlier(ailing, place)) continue;
+      const isConfirmed = isFresh ? beforeRetry !== undefined && !beforeRetry.has(newest.id) : newest.attempt > 0;
+      if (isConfirmed) throw await cannotStart(host, config, name, crash);
+      if (isFresh && !beforeRetry && newest.attempt > 0 && waited() > SETTLING) {
+        // The kubelet's next try is up to 15 s away. Starting it again clears its back-off, and settles the matter now.
+        beforeRetry = new Set(all.map(({ id }) => id));
+        await host.services.restart('kubelet');
+      }
+      return `${name} exited and is to start again: ${crash.line}`;
+    }
+    return undefined;
+  }
+
+  return async (ailing) => {
+    if (sinceLook() < LOOK_INTERVAL) return trouble;
+    trouble = await look(ailing);
+    sinceLook = stopwatch(clock);
+    return trouble;
+  };
+}
+
+function needsEarlier(ailing: readonly AilingPod[], place: number): boolean {
+  return ailing.slice(0, place).some(({ name }) => name === 'etcd' || name === 'kube-apiserver');
+}
+
+/** The kubelet's watch reports a runtime that stays down. */
+function unlessRuntimeIsDown(error: unknown): [] {
+  if (codeOf(error)?.startsWith('runtime-')) return [];
+  throw error;
+}
+
+/** Why a container exited, if it did so as it started. */
+export async function readCrash({ config, host }: Pick<DiagnosisContext, 'config' | 'host'>, { id }: Container): Promise<LogVerdict | undefined> {
+  const status = await host.runtime(config.node.criSocket).containerStatus(id).catch((error: unknown) => unlessRuntimeIsDown(error).at(0));
+  if (!status || status.exitCode === 0) return undefined;
+  if (status.reason === 'StartError') return verdictOf([status.message]);
+  if (status.reason === 'OOMKilled') return verdictOf(['it ran out of memory']);
+  if ((status.finishedAt ?? 0) - (status.startedAt ?? 0) > LONGEST_FAILED_START) return undefined;
+  return verdictOf(containerLogLines((await host.readText(status.logPath)) ?? ''));
+}

@@ -1,0 +1,10 @@
+import { CONTROL_PLANE_PODS, waitForStaticPods } from '../lib/diagnosis/wait.js';
+import { definePhase, type Phase } from '../lib/workflow/phase.js';
+
+/** Waits until the API is ready and the other components are healthy, and names the cause if one cannot start. */
+export const waitControlPlane: Phase = definePhase({
+  name: 'wait-control-plane',
+  summary: 'Wait until the control plane is healthy',
+  when: ({ config }) => config.node.role === 'control-plane' || 'this node is a worker',
+  run: (context) => waitForStaticPods(context, CONTROL_PLANE_PODS),
+});
