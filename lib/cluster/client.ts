@@ -44,7 +44,15 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
     const { url, headers, ...transport } = await credentialsOf(loaded, server);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
-    return { ...transport, proxy: proxy ?? transport.proxy, url: url + path, method, headers: allHeaders, body: JSON.stringify(body), signal };
+    return {
+      ...transport,
+      proxy: proxy ?? transport.proxy,
+      url: url + path,
+      method,
+      headers: allHeaders,
+      body: JSON.stringify(body),
+      signal,
+    };
   }
 
   async function send(request: ApiRequest): Promise<HttpResponse> {

@@ -20,21 +20,36 @@ export function fieldProblem(config: ResolvedConfig, path: string, message: stri
 }
 
 /** The entries of one of a program's lists in the config, each with its path. */
-export function configEntries(config: ResolvedConfig, program: string, list: 'extraArgs' | 'extraVolumes'): { path: string; entry: unknown }[] {
+export function configEntries(
+  config: ResolvedConfig,
+  program: string,
+  list: 'extraArgs' | 'extraVolumes',
+): { path: string; entry: unknown }[] {
   const isKubeletFlags = program === 'kubelet' && list === 'extraArgs';
-  const path = isKubeletFlags ? `${config.node.join ? 'join' : 'init'}.nodeRegistration.kubeletExtraArgs` : `cluster.${SETTINGS[program]}.${list}`;
+  const path = isKubeletFlags
+    ? `${config.node.join ? 'join' : 'init'}.nodeRegistration.kubeletExtraArgs`
+    : `cluster.${SETTINGS[program]}.${list}`;
   const entries = isKubeletFlags ? config.node.kubeletExtraArgs : valueAt(config, path.split('.'));
   return Array.isArray(entries) ? entries.map((entry: unknown, index) => ({ path: `${path}[${index}]`, entry })) : [];
 }
 
 /** The fields that a program's last line speaks of, by name or by value. */
 function fieldsBehind(config: ResolvedConfig, program: string, { kind, line, subject }: LogVerdict): Problem[] {
-  const words = new Set(line.toLowerCase().split(/[^\w./-]+/).map((word) => word.replace(/^-+|\.$/g, '')));
+  const words = new Set(
+    line
+      .toLowerCase()
+      .split(/[^\w./-]+/)
+      .map((word) => word.replace(/^-+|\.$/g, '')),
+  );
   const isQuoted = (value: unknown): boolean =>
-    typeof value === 'string' && value.split(/[,=]/).some((part) => part.length > 3 && !/^(true|false)$/.test(part) && words.has(part.toLowerCase()));
+    typeof value === 'string' &&
+    value
+      .split(/[,=]/)
+      .some((part) => part.length > 3 && !/^(true|false)$/.test(part) && words.has(part.toLowerCase()));
   const flags = configEntries(config, program, 'extraArgs').flatMap(({ path, entry }) => {
     const [name, value] = [`${valueAt(entry, ['name'])}`, valueAt(entry, ['value'])];
-    const isMeant = kind === 'bad-flag' ? name === subject : words.has(name) || isQuoted(value) || `${value}`.endsWith(`:${subject}`);
+    const isMeant =
+      kind === 'bad-flag' ? name === subject : words.has(name) || isQuoted(value) || `${value}`.endsWith(`:${subject}`);
     return isMeant ? [fieldProblem(config, path, `sets --${name}`)] : [];
   });
   const settings = Object.entries(program === 'kubelet' ? (config.given.kubelet ?? {}) : {})
@@ -44,7 +59,12 @@ function fieldsBehind(config: ResolvedConfig, program: string, { kind, line, sub
 }
 
 /** The error for a program that exits as it starts: its own words, the field behind them, and what to do. */
-export async function cannotStart(host: HostPort, config: ResolvedConfig, program: string, verdict: LogVerdict): Promise<TkadmError> {
+export async function cannotStart(
+  host: HostPort,
+  config: ResolvedConfig,
+  program: string,
+  verdict: LogVerdict,
+): Promise<TkadmError> {
   const problems = fieldsBehind(config, program, verdict);
   const patches = config.node.patchesDirectory;
   const source = problems.length > 0 ? 'that field' : patches ? `the config or the patches in ${patches}` : 'the cause';
@@ -56,12 +76,20 @@ export async function cannotStart(host: HostPort, config: ResolvedConfig, progra
   };
   const code = program === 'kubelet' ? 'kubelet-failed' : 'component-failed';
   const hint = `${hints[verdict.kind]} ${RUN_AGAIN}`;
-  return new TkadmError({ code, message: `${program} cannot start: ${verdict.line}`, problems, evidence: verdict.evidence, hint });
+  return new TkadmError({
+    code,
+    message: `${program} cannot start: ${verdict.line}`,
+    problems,
+    evidence: verdict.evidence,
+    hint,
+  });
 }
 
 async function missingFileHint(host: HostPort, program: string, path: string): Promise<string> {
   if (program === 'kubelet') return `Create ${path} or correct the path,`;
   const mount = program === 'etcd' || !SETTINGS[program] ? 'a patch' : `${SETTINGS[program]}.extraVolumes`;
   const isOnHost = path !== '' && (await host.stat(path).catch(() => undefined)) !== undefined;
-  return isOnHost ? `${path} is on the host but not in the container. Mount it with ${mount},` : `Create ${path} and see that ${mount} mounts it,`;
+  return isOnHost
+    ? `${path} is on the host but not in the container. Mount it with ${mount},`
+    : `Create ${path} and see that ${mount} mounts it,`;
 }

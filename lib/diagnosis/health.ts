@@ -13,7 +13,11 @@ const PROBE_TIMEOUT = 3_000;
 export type Health = true | string;
 
 /** Asks a static pod what its manifest has the kubelet ask, so that ports from flags and patches are followed. */
-export function podProbe({ host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>, pod: V1Pod, kubeconfig: string): (signal: AbortSignal) => Promise<Health> {
+export function podProbe(
+  { host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>,
+  pod: V1Pod,
+  kubeconfig: string,
+): (signal: AbortSignal) => Promise<Health> {
   const [container] = pod.spec?.containers ?? [];
   const { httpGet } = container?.readinessProbe ?? container?.livenessProbe ?? {};
   const port = container?.ports?.find(({ name }) => name === httpGet?.port)?.containerPort ?? httpGet?.port;
@@ -24,14 +28,20 @@ export function podProbe({ host, cluster }: Pick<PhaseContext, 'host' | 'cluster
   // The API server is asked with credentials, since anonymous requests may be off. The others sign their own certificates.
   const api = pod.metadata?.name === 'kube-apiserver' ? cluster.using({ kubeconfig, server, proxy: false }) : undefined;
   return (signal) =>
-    ask(signal, (deadline) => api?.probe(path, deadline) ?? host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal: deadline }));
+    ask(
+      signal,
+      (deadline) =>
+        api?.probe(path, deadline) ??
+        host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal: deadline }),
+    );
 }
 
 /** Asks the kubelet, unless its health port is off. */
 export async function kubeletProbe(host: HostPort): Promise<(signal: AbortSignal) => Promise<Health>> {
   const { healthzBindAddress: address, healthzPort: port = 10248 } = await readKubeletFile(host);
   const url = `http://${joinHostPort(typeof address === 'string' && !/^(0\.0\.0\.0|::|)$/.test(address) ? address : '127.0.0.1', `${port}`)}/healthz`;
-  return async (signal) => port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }));
+  return async (signal) =>
+    port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }));
 }
 
 async function ask(signal: AbortSignal, request: (signal: AbortSignal) => Promise<HttpResponse>): Promise<Health> {

@@ -55,7 +55,8 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
     const own = log.filter((line) => !/^(kubelet\.service: |Start(ed|ing) |Stopp(ed|ing) )/.test(line));
     const verdict = verdictOf(own.length > 0 ? own : log);
     crashes.add(unit.invocation ?? '');
-    if (verdict.kind === 'bad-flag' || crashes.size > 1 || waited() > SECOND_CHANCE) throw await cannotStart(host, config, 'kubelet', verdict);
+    if (verdict.kind === 'bad-flag' || crashes.size > 1 || waited() > SECOND_CHANCE)
+      throw await cannotStart(host, config, 'kubelet', verdict);
     return `the kubelet exited and is to start again: ${verdict.line}`;
   }
 
@@ -72,9 +73,14 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
 async function warnOfCgroupDrivers({ config, host, report }: DiagnosisContext): Promise<void> {
   const runtime = host.runtime(config.node.criSocket);
   const { systemdCgroups } = await runtime.status();
-  const kubelet = argValue(config.node.kubeletExtraArgs, 'cgroup-driver') ?? (await readKubeletFile(host)).cgroupDriver ?? 'cgroupfs';
-  if (systemdCgroups === undefined || systemdCgroups === (kubelet === 'systemd') || (await runtime.cgroupDriver())) return;
-  report.warn(`The kubelet's cgroup driver is ${kubelet}, and the runtime's is ${systemdCgroups ? 'systemd' : 'cgroupfs'}, so pods will fail`, {
-    hint: "Make cgroupDriver in the KubeletConfiguration agree with the runtime's SystemdCgroup.",
-  });
+  const kubelet =
+    argValue(config.node.kubeletExtraArgs, 'cgroup-driver') ?? (await readKubeletFile(host)).cgroupDriver ?? 'cgroupfs';
+  if (systemdCgroups === undefined || systemdCgroups === (kubelet === 'systemd') || (await runtime.cgroupDriver()))
+    return;
+  report.warn(
+    `The kubelet's cgroup driver is ${kubelet}, and the runtime's is ${systemdCgroups ? 'systemd' : 'cgroupfs'}, so pods will fail`,
+    {
+      hint: "Make cgroupDriver in the KubeletConfiguration agree with the runtime's SystemdCgroup.",
+    },
+  );
 }

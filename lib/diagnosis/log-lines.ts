@@ -47,7 +47,8 @@ function kindOf(line: string): Pick<LogVerdict, 'kind' | 'subject'> {
 
 /** The message of a klog or zap line. */
 export function essence(line: string): string {
-  const quoted = /(?:\berr=|"error":)"((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? /"msg":"((?:[^"\\]|\\.)*)"/.exec(line)?.[1];
+  const quoted =
+    /(?:\berr=|"error":)"((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? /"msg":"((?:[^"\\]|\\.)*)"/.exec(line)?.[1];
   return shown(quoted?.replace(/\\+"/g, '"') ?? line.replace(/^[IWEF]\d{4} [^\]]*\] |^Error: /, ''));
 }
 

@@ -24,10 +24,14 @@ const LONGEST_FAILED_START = 8_000;
  * once one of them cannot start, and otherwise returns what is wrong for now, if anything.
  * @param isFresh the kubelet was just started by this run, so older containers do not count and it may be started again
  */
-export async function watchStaticPods(context: DiagnosisContext, isFresh: boolean): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
+export async function watchStaticPods(
+  context: DiagnosisContext,
+  isFresh: boolean,
+): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
-  const containers = (): Promise<Container[]> => runtime.containers({ 'io.kubernetes.pod.namespace': 'kube-system' }).catch(unlessRuntimeIsDown);
+  const containers = (): Promise<Container[]> =>
+    runtime.containers({ 'io.kubernetes.pod.namespace': 'kube-system' }).catch(unlessRuntimeIsDown);
   const earlier = new Set(isFresh ? (await containers()).map(({ id }) => id) : []);
   const waited = stopwatch(clock);
   let sinceLook = stopwatch(clock);
@@ -83,8 +87,14 @@ function unlessRuntimeIsDown(error: unknown): [] {
 }
 
 /** Why a container exited, if it did so as it started. */
-export async function readCrash({ config, host }: Pick<DiagnosisContext, 'config' | 'host'>, { id }: Container): Promise<LogVerdict | undefined> {
-  const status = await host.runtime(config.node.criSocket).containerStatus(id).catch((error: unknown) => unlessRuntimeIsDown(error).at(0));
+export async function readCrash(
+  { config, host }: Pick<DiagnosisContext, 'config' | 'host'>,
+  { id }: Container,
+): Promise<LogVerdict | undefined> {
+  const status = await host
+    .runtime(config.node.criSocket)
+    .containerStatus(id)
+    .catch((error: unknown) => unlessRuntimeIsDown(error).at(0));
   if (!status || status.exitCode === 0) return undefined;
   if (status.reason === 'StartError') return verdictOf([status.message]);
   if (status.reason === 'OOMKilled') return verdictOf(['it ran out of memory']);

@@ -9,22 +9,42 @@ import { essence, shown } from './log-lines.js';
 const MUST_EXIST = ['Directory', 'File', 'Socket', 'CharDevice', 'BlockDevice'];
 
 /** Why the kubelet has made no container for a static pod, if it is something that waiting will not mend. */
-export async function whyUnstarted(context: DiagnosisContext, name: string, pod: V1Pod, journal: readonly string[]): Promise<TkadmError | undefined> {
+export async function whyUnstarted(
+  context: DiagnosisContext,
+  name: string,
+  pod: V1Pod,
+  journal: readonly string[],
+): Promise<TkadmError | undefined> {
   const { config } = context;
-  const failure = (reason: string, mend: string, details: Partial<Pick<TkadmError, 'problems' | 'evidence'>>): TkadmError =>
-    new TkadmError({ code: 'component-failed', message: `${name} cannot start: ${reason}`, hint: `${mend}, ${RUN_AGAIN}`, ...details });
+  const failure = (
+    reason: string,
+    mend: string,
+    details: Partial<Pick<TkadmError, 'problems' | 'evidence'>>,
+  ): TkadmError =>
+    new TkadmError({
+      code: 'component-failed',
+      message: `${name} cannot start: ${reason}`,
+      hint: `${mend}, ${RUN_AGAIN}`,
+      ...details,
+    });
 
   const volume = await unmountableVolume(context, pod);
   if (volume) {
     const problems = configEntries(config, name, 'extraVolumes')
       .filter(({ entry }) => valueAt(entry, ['hostPath']) === volume.path)
       .map(({ path }) => fieldProblem(config, path, `mounts ${volume.path}`));
-    return failure(`its hostPath ${volume.path} ${volume.problem}`, `Create ${volume.path}, or correct its path or pathType`, { problems });
+    return failure(
+      `its hostPath ${volume.path} ${volume.problem}`,
+      `Create ${volume.path}, or correct its path or pathType`,
+      { problems },
+    );
   }
 
   const line = journal.findLast(
     (entry) =>
-      (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) && /Error syncing pod|Pod admission denied/.test(entry) && !/BackOff/.test(entry)) ||
+      (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
+        /Error syncing pod|Pod admission denied/.test(entry) &&
+        !/BackOff/.test(entry)) ||
       (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
   );
   if (line === undefined) return undefined;
@@ -35,21 +55,37 @@ export async function whyUnstarted(context: DiagnosisContext, name: string, pod:
     return failure('the kubelet and the container runtime use different cgroup drivers', mend, { problems, evidence });
   }
   if (/sandbox image/.test(line)) {
-    return failure("the runtime cannot get its sandbox image", "Load that image, or correct it in the runtime's configuration", { evidence });
+    return failure(
+      'the runtime cannot get its sandbox image',
+      "Load that image, or correct it in the runtime's configuration",
+      { evidence },
+    );
   }
   if (/ErrImage|InvalidImageName/.test(line)) {
     const image = pod.spec?.containers[0]?.image;
     const own = name === 'etcd' ? config.cluster.etcd.local : undefined;
-    const field = own?.imageTag ? 'etcd.local.imageTag' : own?.imageRepository ? 'etcd.local.imageRepository' : 'imageRepository';
+    const field = own?.imageTag
+      ? 'etcd.local.imageTag'
+      : own?.imageRepository
+        ? 'etcd.local.imageRepository'
+        : 'imageRepository';
     const problems = [fieldProblem(config, `cluster.${field}`, 'is part of its name')];
-    return failure(`its image ${image} cannot be had`, 'Load the image, or correct its name or the way to its registry', { problems, evidence });
+    return failure(
+      `its image ${image} cannot be had`,
+      'Load the image, or correct its name or the way to its registry',
+      { problems, evidence },
+    );
   }
   // A busy runtime times out, and then succeeds.
-  if (/deadline exceeded|DeadlineExceeded|context canceled|is reserved for|Unavailable|not found/.test(line)) return undefined;
+  if (/deadline exceeded|DeadlineExceeded|context canceled|is reserved for|Unavailable|not found/.test(line))
+    return undefined;
   return failure(essence(line), `Correct what makes ${manifestPath(name)} so`, { evidence });
 }
 
-async function unmountableVolume({ host }: DiagnosisContext, pod: V1Pod): Promise<{ path: string; problem: string } | undefined> {
+async function unmountableVolume(
+  { host }: DiagnosisContext,
+  pod: V1Pod,
+): Promise<{ path: string; problem: string } | undefined> {
   for (const { path, type = '' } of pod.spec?.volumes?.flatMap(({ hostPath }) => hostPath ?? []) ?? []) {
     const found = await host.stat(path);
     if (!found && MUST_EXIST.includes(type)) return { path, problem: 'does not exist' };

@@ -8,7 +8,12 @@ import { watchKubelet } from './kubelet.js';
 import { watchStaticPods } from './static-pods.js';
 
 /** Each needs the ones before it. */
-export const CONTROL_PLANE_PODS: readonly string[] = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+export const CONTROL_PLANE_PODS: readonly string[] = [
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+];
 
 /** Waits until the kubelet and these static pods are healthy, and stops with the cause once one of them cannot start. */
 export async function waitForStaticPods(context: PhaseContext, names: readonly string[]): Promise<void> {
@@ -19,7 +24,11 @@ export async function waitForStaticPods(context: PhaseContext, names: readonly s
   const pods = manifests.flatMap(({ name, pod }) => (pod ? [{ name, pod, probe: podProbe(context, pod, admin) }] : []));
   if (pods.length === 0) {
     const hint = 'Run `tkadm init phase control-plane all` first.';
-    throw new TkadmError({ code: 'missing-manifest', message: `${MANIFESTS_DIRECTORY} has no manifest of ${names.join(' or ')}`, hint });
+    throw new TkadmError({
+      code: 'missing-manifest',
+      message: `${MANIFESTS_DIRECTORY} has no manifest of ${names.join(' or ')}`,
+      hint,
+    });
   }
   const lookAtKubelet = watchKubelet(context);
   let lookAtPods: ReturnType<typeof watchStaticPods> | undefined;

@@ -1,5 +1,6 @@
 import type { V1CertificateSigningRequest, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import type { ClusterPort } from '../cluster/port.js';
+import { watchKubelet } from '../diagnosis/kubelet.js';
 import { createPatience } from '../discovery/patience.js';
 import { TkadmError } from '../errors/error.js';
 import { kubeconfigPath } from '../node/paths.js';
@@ -7,7 +8,6 @@ import { registeredName } from '../node/stored-config.js';
 import { stopwatch } from '../time/clock.js';
 import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
-import { watchKubelet } from '../diagnosis/kubelet.js';
 
 const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */

@@ -1,0 +1,30 @@
+export type { KubeconfigSource } from './cluster/credentials.js';
+export type { Collection, ObjectRef } from './cluster/objects.js';
+export type { ClusterConnection, ClusterPort, WritePolicy } from './cluster/port.js';
+export type {
+  ClusterConfiguration,
+  Config,
+  InitConfiguration,
+  JoinConfiguration,
+  RawDocument,
+  ResetConfiguration,
+  TkadmConfiguration,
+  UpgradeConfiguration,
+} from './config/config.js';
+export { loadConfig, parseConfig } from './config/load.js';
+export { mergeConfig } from './config/merge.js';
+export type { ResolvedCluster, ResolvedConfig, ResolvedNode } from './config/resolved.js';
+export type { Change, Reporter, TkadmEvent } from './effects/events.js';
+export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
+export type { WantedFile } from './host/files.js';
+export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress } from './host/host.js';
+export { createHost } from './host/local.js';
+export type { HostPort } from './host/port.js';
+export type { InitResult } from './node/prepare-init.js';
+export type { Clock } from './time/clock.js';
+export { insertAfter, insertBefore, removePhase, replacePhase } from './workflow/compose.js';
+export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './workflow/phase.js';
+export { type PhaseRecord, type RunOptions, type RunSummary, run } from './workflow/run.js';
+export type { SessionOptions } from './workflow/session.js';
+export { listPhases, type PlacedPhase } from './workflow/tree.js';
+export type { Workflow } from './workflow/workflow.js';
