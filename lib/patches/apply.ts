@@ -8,7 +8,7 @@ import { strategicPatch } from './strategic.js';
 /** The object after each patch for that target, in order. The object that was given does not change. */
 export function applyPatches<T>(target: string, object: T, patches: readonly Patch[]): T {
   const own = patches.filter((patch) => patch.target === target);
-  return own.length === 0 ? object : own.reduce(applyPatch, JSON.parse(JSON.stringify(object)));
+  return own.length === 0 ? object : (own.reduce(applyPatch, JSON.parse(JSON.stringify(object))) as T);
 }
 
 function applyPatch(object: Record<string, unknown>, patch: Patch): Record<string, unknown> {

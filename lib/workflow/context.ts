@@ -1,5 +1,6 @@
 import { createClusterPort } from '../cluster/port.js';
 import { createGate, type Gate } from '../effects/gate.js';
+import { createStaticPodExecutor } from '../executor/static-pods.js';
 import type { HostPort } from '../host/port.js';
 import { kubeconfigPath } from '../node/paths.js';
 import type { Outputs, PhaseContext, PhaseOptions } from './phase.js';
@@ -35,6 +36,7 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
       history,
       host,
       cluster,
+      executor: createStaticPodExecutor({ host, config, report: gate.report }),
       outputs,
       report: gate.report,
       clock: gate.clock,

@@ -4,6 +4,7 @@ import type { Config } from '../config/config.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import type { Reporter } from '../effects/events.js';
 import { TkadmError } from '../errors/error.js';
+import type { Executor } from '../executor/port.js';
 import type { HostPort } from '../host/port.js';
 import type { Clock } from '../time/clock.js';
 
@@ -41,6 +42,7 @@ export interface PhaseContext {
   readonly history: History;
   readonly host: HostPort;
   readonly cluster: ClusterPort;
+  readonly executor: Executor;
   readonly report: Reporter;
   readonly outputs: Outputs;
   readonly clock: Clock;

@@ -1,0 +1,47 @@
+import type { KubernetesObject, V1Deployment, V1Service } from '@kubernetes/client-node';
+import { coreDnsConfigMap, coreDnsDeployment, coreDnsRbac, coreDnsService } from '../../lib/addons/coredns.js';
+import { refOf } from '../../lib/cluster/objects.js';
+import { together } from '../../lib/effects/together.js';
+import { applyPatches } from '../../lib/patches/apply.js';
+import { readPatches } from '../../lib/patches/read.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { withAddonDisabled } from './disable.js';
+
+type Inputs = Pick<PhaseContext, 'config' | 'host' | 'report'>;
+
+async function patchedDeployment({ config, host, report }: Inputs, replicas?: number): Promise<V1Deployment> {
+  const patches = await readPatches(host, config, report);
+  return applyPatches('corednsdeployment', coreDnsDeployment(config.cluster, replicas), patches);
+}
+
+/** What the phase gives a new cluster. It asks no cluster. */
+export async function coreDnsObjects(inputs: Inputs): Promise<KubernetesObject[]> {
+  const { cluster } = inputs.config;
+  return [await patchedDeployment(inputs), coreDnsConfigMap(cluster), coreDnsService(cluster), ...coreDnsRbac()];
+}
+
+/** Installs CoreDNS. An existing Corefile, number of replicas and Service address are kept. */
+export const coreDns: Phase = {
+  name: 'coredns',
+  summary: 'Install CoreDNS',
+  rerun: 'skip',
+  when: ({ config }) => !config.cluster.dns.disabled || 'dns.disabled is set',
+  whenOmitted: (config) => withAddonDisabled(config, 'dns'),
+  async run(context): Promise<void> {
+    const { config, cluster } = context;
+    const service = coreDnsService(config.cluster);
+    const [liveDeployment, liveService] = await together([
+      cluster.get<V1Deployment>(refOf(coreDnsDeployment(config.cluster))),
+      cluster.get<V1Service>(refOf(service)),
+    ]);
+    const deployment = await patchedDeployment(context, liveDeployment?.spec?.replicas);
+    const clusterIP = liveService?.spec?.clusterIP ?? service.spec?.clusterIP;
+    await together([
+      cluster.ensure(coreDnsConfigMap(config.cluster), { policy: 'create' }),
+      cluster.ensure({ ...service, spec: { ...service.spec, clusterIP } }),
+      ...coreDnsRbac().map((object) => cluster.ensure(object)),
+    ]);
+    // Last, so that its pods do not back off for want of the others.
+    await cluster.ensure(deployment);
+  },
+};

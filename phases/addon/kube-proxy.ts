@@ -1,0 +1,38 @@
+import type { KubernetesObject, V1DaemonSet } from '@kubernetes/client-node';
+import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
+import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/addons/kube-proxy.js';
+import { proxyVariables } from '../../lib/components/surroundings.js';
+import { together } from '../../lib/effects/together.js';
+import { applyPatches } from '../../lib/patches/apply.js';
+import { readPatches } from '../../lib/patches/read.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { withAddonDisabled } from './disable.js';
+
+/** What the phase gives a new cluster: the DaemonSet, then what it needs. It asks no cluster. */
+export async function kubeProxyObjects({
+  config,
+  host,
+  report,
+}: Pick<PhaseContext, 'config' | 'host' | 'report'>): Promise<[V1DaemonSet, ...KubernetesObject[]]> {
+  const daemonSet = kubeProxyDaemonSet(config.cluster, proxyVariables((await host.facts()).env));
+  const patches = await readPatches(host, config, report);
+  return [
+    applyPatches('kubeproxydaemonset', daemonSet, patches),
+    kubeProxyConfig.configMap(config),
+    ...kubeProxyRbac(),
+  ];
+}
+
+/** Installs kube-proxy. Skipping, removing or replacing this phase sets `proxy.disabled`. */
+export const kubeProxy: Phase = {
+  name: 'kube-proxy',
+  summary: 'Install kube-proxy',
+  rerun: 'skip',
+  when: ({ config }) => !config.cluster.proxy.disabled || 'proxy.disabled is set',
+  whenOmitted: (config) => withAddonDisabled(config, 'proxy'),
+  async run(context): Promise<void> {
+    const [daemonSet, ...needs] = await kubeProxyObjects(context);
+    await together(needs.map((object) => context.cluster.ensure(object)));
+    await context.cluster.ensure(daemonSet);
+  },
+};

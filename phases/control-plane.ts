@@ -1,0 +1,26 @@
+import { apiServerComponent } from '../lib/components/api-server.js';
+import { controllerManagerComponent, schedulerComponent } from '../lib/components/controllers.js';
+import { gatherSurroundings } from '../lib/components/surroundings.js';
+import type { Phase } from '../lib/workflow/phase.js';
+
+function componentPhase(name: string, title: string, describe: typeof apiServerComponent): Phase {
+  return {
+    name,
+    summary: `Set up the ${title}`,
+    async run({ config, host, executor }): Promise<void> {
+      await executor.ensure(describe(config, await gatherSurroundings(host, config.cluster)));
+    },
+  };
+}
+
+/** Has the executor run the API server, the controller manager and the scheduler. It does not wait for them. */
+export const controlPlane: Phase = {
+  name: 'control-plane',
+  summary: 'Set up the control plane',
+  rerun: 'verify',
+  children: [
+    componentPhase('apiserver', 'API server', apiServerComponent),
+    componentPhase('controller-manager', 'controller manager', controllerManagerComponent),
+    componentPhase('scheduler', 'scheduler', schedulerComponent),
+  ],
+};
