@@ -48,6 +48,10 @@ export async function lockHosts(): Promise<HostsLock> {
 
 /** Removes hosts that were kept, and any that a killed run left. */
 export async function removeKeptHosts(): Promise<void> {
-  await rm(KEEP_FILE, { force: true });
+  if (existsSync(KEEP_FILE)) {
+    await rm(KEEP_FILE);
+    // The guardian that kept them now removes them, and then ends.
+    await tryCommand(['flock', LOCK_FILE, 'true']);
+  }
   await (await lockHosts()).release();
 }
