@@ -1,0 +1,15 @@
+import type { Command } from '../frame/command.js';
+
+/** Each file exports its `command`, and is loaded only when that is named. */
+const commands: readonly Command[] = [
+  { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
+  { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
+  { name: 'version', summary: "Print tkadm's version", load: () => import('./version.js') },
+];
+
+export const root: Command = {
+  name: 'tkadm',
+  summary: "tkadm builds and looks after Kubernetes clusters, with kubeadm's commands, flags and config files.",
+  description: 'Run `tkadm init` on the first host, and the `tkadm join` that it prints on each of the others.',
+  children: commands,
+};

@@ -1,0 +1,31 @@
+import { run } from '../../lib/index.js';
+import { init } from '../../phases/index.js';
+import { configFrom } from '../frame/config.js';
+import { printResult, workflowCommand } from '../frame/workflow.js';
+import { closingOf, withholding } from './init-closing.js';
+import { initFlags, initOverrides } from './init-flags.js';
+
+export const command = workflowCommand({
+  workflow: init,
+  description: 'It is safe to run again: it goes on from where it stopped, or changes nothing.',
+  flags: initFlags,
+  aliases: { 'bootstrap-token': ['bootstraptoken'], 'upload-config': ['uploadconfig'] },
+  async run(invocation, only) {
+    const { flags, session, terminal } = invocation;
+    const config = await configFrom(invocation, initOverrides(flags));
+    const result = await run(init, {
+      ...session,
+      config,
+      only,
+      dryRun: config.init?.dryRun,
+      kubeconfig: flags.kubeconfig,
+      kubeconfigDirectory: flags['kubeconfig-dir'],
+      uploadCerts: flags['upload-certs'],
+    });
+    const shown = withholding(result, {
+      token: result.dryRun || flags['skip-token-print'] === true,
+      certificateKey: result.dryRun || flags['skip-certificate-key-print'] === true,
+    });
+    printResult(terminal, shown, closingOf(shown));
+  },
+});

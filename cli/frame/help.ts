@@ -1,0 +1,33 @@
+import yargs from 'yargs';
+import { type Flags, globalFlags } from './flags.js';
+import type { Located } from './locate.js';
+
+const WIDEST = 120;
+
+export async function helpFor({ command, path }: Located): Promise<string> {
+  const name = path.join(' ');
+  const forms = [
+    command.run && [name, command.args?.usage, '[flags]'].filter(Boolean).join(' '),
+    command.children?.length && `${name} COMMAND`,
+  ].filter(Boolean);
+  const help = yargs()
+    .scriptName('')
+    .locale('en')
+    .help(false)
+    .version(false)
+    .wrap(Math.min(WIDEST, Math.max(60, process.stdout.columns || WIDEST)));
+  for (const child of command.children ?? []) help.command(child.name, child.summary);
+  const addFlags = (flags: Flags, group: string): void => {
+    for (const [key, flag] of Object.entries(flags).sort(([a], [b]) => (a < b ? -1 : 1))) {
+      const kind = flag.choices?.join('|') ?? flag.type;
+      const notes = [kind !== 'boolean' && kind, flag.default && `default: ${flag.default}`].filter(Boolean);
+      const describe = notes.length > 0 ? `${flag.help} (${notes.join('; ')})` : flag.help;
+      help.option(key, { describe, group, hidden: flag.hidden, alias: flag.short === key ? [] : (flag.short ?? []) });
+    }
+  };
+  addFlags(command.flags ?? {}, 'Flags:');
+  addFlags(globalFlags, 'Global flags:');
+  const usage = forms.length > 0 && `Usage:\n${forms.map((form) => `  ${form}`).join('\n')}`;
+  const sections = [command.summary, command.description, usage, await help.getHelp()];
+  return sections.filter(Boolean).join('\n\n');
+}

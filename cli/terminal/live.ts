@@ -1,0 +1,107 @@
+import type { TkadmEvent } from '../../lib/effects/events.js';
+import type { Display } from './plain.js';
+import { formatTime, indent, oneLine, type Paint, printable } from './text.js';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_TIME = 100;
+const TIME_WIDTH = 6;
+
+interface Running {
+  readonly name: string;
+  readonly summary: string;
+  readonly since: number;
+  /** The summary of the child that is at work. */
+  step: string;
+  readonly notes: string[];
+}
+
+/** The part of a terminal that the display draws on. */
+export interface Screen {
+  readonly columns: number;
+  readonly rows: number;
+  write(text: string): unknown;
+}
+
+/** A list of the top-level phases. Those that have ended scroll up, and the rest are redrawn below them. */
+export function createLiveDisplay(screen: Screen, paint: Paint, phases: readonly string[]): Display {
+  let pending = phases.filter((path) => !path.includes('/'));
+  const nameWidth = Math.max(0, ...pending.map(({ length }) => length));
+  const waits = new Map<string, string>();
+  let running: Running | undefined;
+  let drawn = 0;
+  let timer: NodeJS.Timeout | undefined;
+
+  // A line that wrapped could not be counted, and so not erased.
+  const fit = (text: string, margin: number): string => {
+    const room = Math.max(1, (screen.columns || 80) - margin - 1);
+    return text.length > room ? `${text.slice(0, room - 1)}…` : text;
+  };
+  const row = (mark: string, name: string, time: string, text: string): string =>
+    `${mark} ${fit(`${name.padEnd(nameWidth)} ${time.padStart(TIME_WIDTH)}  ${oneLine(text)}`, 2)}`;
+
+  function erasure(): string {
+    const lines = drawn;
+    drawn = 0;
+    return lines > 0 ? `\r\x1b[${lines}A\x1b[J` : '';
+  }
+
+  function draw(settled: readonly string[] = []): void {
+    const elapsed = performance.now() - (running?.since ?? 0);
+    const spinner = paint('cyan', SPINNER.charAt(Math.floor(elapsed / FRAME_TIME) % SPINNER.length));
+    const live = [
+      ...(running ? [row(spinner, running.name, formatTime(elapsed), running.step)] : []),
+      ...[...waits.values()].map((wait) => `    ${paint('yellow', fit(wait, 4))}`),
+      ...pending.map((name) => paint('dim', `· ${fit(name, 2)}`)),
+    ].slice(0, Math.max(1, (screen.rows || 24) - 2));
+    screen.write(erasure() + [...settled, ...live].map((line) => `${line}\n`).join(''));
+    drawn = live.length;
+    clearTimeout(timer);
+    if (running) timer = setTimeout(draw, FRAME_TIME).unref();
+  }
+
+  /** Takes an event in, and returns the lines that it settles. */
+  function absorb(event: TkadmEvent): string[] {
+    const { phase = '' } = event;
+    const isTop = !phase.includes('/');
+    if (isTop) pending = pending.filter((name) => name !== phase);
+    switch (event.kind) {
+      case 'phase-start':
+        if (isTop) running = { name: phase, summary: event.summary, since: performance.now(), step: '', notes: [] };
+        if (running) running.step = event.summary;
+        return [];
+      case 'phase-skip':
+        if (isTop) return [paint('dim', row('-', phase, '', `Skipped: ${event.reason}`))];
+        running?.notes.push(`Skipped ${phase}: ${event.reason}`);
+        return [];
+      case 'phase-end': {
+        waits.clear();
+        if (!isTop || !running) return [];
+        const { summary, notes } = running;
+        running = undefined;
+        if (event.status === 'failed') pending = [];
+        const mark = event.status === 'done' ? paint('green', '✔') : paint('red', '✖');
+        const said = notes.map((note) => paint('dim', indent(printable(note), '    ')));
+        return [row(mark, phase, formatTime(event.milliseconds), summary), ...said];
+      }
+      case 'wait':
+        waits.set(event.what, oneLine(`Waiting for ${event.what}${event.reason ? `: ${event.reason}` : ''}`));
+        return [];
+      case 'wait-end':
+        waits.delete(event.what);
+        return [];
+      case 'info':
+        running?.notes.push(event.message);
+        return running ? [] : [printable(event.message)];
+      default:
+        return [];
+    }
+  }
+
+  return {
+    onEvent: (event) => draw(absorb(event)),
+    clear(): void {
+      clearTimeout(timer);
+      screen.write(erasure());
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import type { TkadmEvent } from '../../lib/effects/events.js';
+import { redact } from '../../lib/effects/redact.js';
+import { codeOf, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { confirm } from './confirm.js';
+import { createLiveDisplay } from './live.js';
+import { createPlainDisplay, type Display } from './plain.js';
+import { formatError, formatWarning } from './problems.js';
+import { paintFor, printable } from './text.js';
+
+/** How a command speaks to the user. */
+export interface Terminal {
+  /** `-o json` was given, so stdout must hold one object and nothing else. */
+  readonly isJson: boolean;
+  /** Writes lines to stdout. */
+  print(text: string): void;
+  /** Writes to stdout with no newline added. */
+  write(text: string): void;
+  /** Writes lines to stderr: what a person should read and a script should not. */
+  note(text: string): void;
+  warn(problem: Problem): void;
+  /** False unless the answer is yes. It does not hang without a terminal. */
+  confirm(question: string): Promise<boolean>;
+  onEvent(event: TkadmEvent): void;
+}
+
+/** What is known once the command line has been read. */
+export interface Setting {
+  readonly showsProgress: boolean;
+  /** Log lines would tear a live display. */
+  readonly isLogging: boolean;
+  readonly dryRun: boolean;
+  readonly signal?: AbortSignal;
+}
+
+/** The terminal, as the frame sees it. */
+export interface OwnedTerminal extends Terminal {
+  begin(setting: Setting): void;
+  fail(error: TkadmError): void;
+  /** Fails if stdout could not be written, unless its reader had only lost interest. */
+  close(): Promise<void>;
+}
+
+export interface TerminalOptions {
+  readonly isJson: boolean;
+  /** Words that no error or warning may repeat. */
+  readonly secrets: readonly string[];
+}
+
+export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTerminal {
+  const { stdout, stderr } = process;
+  let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false };
+  let display: Display | undefined;
+  let lostOutput: Error | undefined;
+  // Without listeners, `tkadm init | head` would die halfway through.
+  stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') lostOutput ??= error;
+  });
+  stderr.on('error', () => {});
+
+  const hide = (text: string): string =>
+    redact(secrets.reduce((rest, word) => rest.replaceAll(word, '(hidden)'), text));
+  const send = (stream: NodeJS.WriteStream, text: string): void => {
+    display?.clear();
+    stream.write(text);
+  };
+  const write = (text: string): void => send(stdout, stdout.isTTY ? printable(text) : text);
+  const warn = (problem: Problem): void => send(stderr, `${hide(formatWarning(problem, paintFor(stderr)))}\n`);
+
+  function displayFor(event: TkadmEvent): Display {
+    const start = event.kind === 'workflow-start' ? event : undefined;
+    const dryRun = start?.dryRun ?? setting.dryRun;
+    const stream = setting.showsProgress && !isJson ? stdout : stderr;
+    const canRedraw = stream === stdout && stdout.isTTY && process.env.TERM !== 'dumb' && !setting.isLogging;
+    if (start && canRedraw && !dryRun) return createLiveDisplay(stdout, paintFor(stdout), start.phases);
+    const isWanted = stream === stdout || setting.isLogging || (dryRun && !isJson);
+    return createPlainDisplay({ write: (text) => isWanted && stream.write(text), paint: paintFor(stream), dryRun });
+  }
+
+  return {
+    isJson,
+    write,
+    warn,
+    print: (text) => write(`${text}\n`),
+    note: (text) => send(stderr, `${printable(text)}\n`),
+    confirm(question): Promise<boolean> {
+      display?.clear();
+      return confirm(printable(question), setting.signal);
+    },
+    onEvent(event): void {
+      if (!display || event.kind === 'workflow-start') display = displayFor(event);
+      if (event.kind === 'warning') warn(event);
+      display.onEvent(event);
+    },
+    begin(known): void {
+      setting = known;
+    },
+    fail(error): void {
+      const hideTexts = (_key: string, value: unknown): unknown => (typeof value === 'string' ? hide(value) : value);
+      if (isJson) write(`${JSON.stringify({ error }, hideTexts, 2)}\n`);
+      send(stderr, `${hide(formatError(error, paintFor(stderr)))}\n`);
+      const stack = error.code === 'unexpected' && error.cause instanceof Error && error.cause.stack;
+      if (stack && setting.isLogging) send(stderr, `${hide(printable(stack))}\n`);
+    },
+    async close(): Promise<void> {
+      display?.clear();
+      await new Promise((resolve) => stdout.write('', () => setImmediate(resolve)));
+      if (!lostOutput) return;
+      const message = `The command ran, but its output could not be written: ${lostOutput.message}`;
+      throw new TkadmError({ code: 'output-failed', message, hint: 'Send stdout somewhere else, and run it again.' });
+    },
+  };
+}
