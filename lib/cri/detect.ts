@@ -1,7 +1,6 @@
+import { DEFAULT_CRI_SOCKET } from '../config/node-defaults.js';
 import { TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
-
-export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
 
 const KNOWN_SOCKETS = [DEFAULT_CRI_SOCKET, 'unix:///var/run/crio/crio.sock', 'unix:///var/run/cri-dockerd.sock'];
 

@@ -54,6 +54,8 @@ export interface Host {
   list(path: string): Promise<string[] | undefined>;
   /** The path with every link in it resolved. */
   realPath(path: string): Promise<string | undefined>;
+  /** What a symbolic link holds. Nothing for any other file. */
+  readLink(path: string): Promise<string | undefined>;
   /** Replaces a file in one step, with this mode from its first byte. Its folder exists. */
   writeFile(path: string, content: Uint8Array, mode: number): Promise<void>;
   /** Makes a folder with this mode, and its missing parents with 0755. */

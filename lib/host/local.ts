@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
+import { readlink } from 'node:fs/promises';
 import { connect, createServer, type ListenOptions, type Socket } from 'node:net';
 import os from 'node:os';
 import { codeOf } from '../errors/error.js';
@@ -10,7 +11,7 @@ import { localFiles } from './local-files.js';
 
 /** A host: this machine, with the operations you give in place of its own. */
 export function createHost(overrides: Partial<Host> = {}): Host {
-  return { ...localFiles, facts, exec, connect: connectTo, isPortFree, resolveName, lock, ...overrides };
+  return { ...localFiles, readLink, facts, exec, connect: connectTo, isPortFree, resolveName, lock, ...overrides };
 }
 
 async function facts(): Promise<HostFacts> {
@@ -28,6 +29,15 @@ async function facts(): Promise<HostFacts> {
     env: { ...process.env },
     interfaces: Object.fromEntries(interfaces),
   };
+}
+
+async function readLink(path: string): Promise<string | undefined> {
+  try {
+    return await readlink(path);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EINVAL'].includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  }
 }
 
 async function exec({ command, args = [], input, signal }: Command): Promise<CommandResult> {

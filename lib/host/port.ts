@@ -1,5 +1,7 @@
 import { posix } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { createRuntimeClient } from '../cri/client.js';
+import type { ContainerRuntime } from '../cri/runtime.js';
 import type { Gate, Wait } from '../effects/gate.js';
 import { redact } from '../effects/redact.js';
 import { TkadmError } from '../errors/error.js';
@@ -23,6 +25,12 @@ export interface HostPort extends Files {
   /** The path of a program on the host's PATH. */
   findProgram(name: string): Promise<string | undefined>;
   readonly services: Services;
+  /** The container runtime at a CRI socket. It connects on first use. */
+  runtime(criSocket: string): ContainerRuntime;
+  /** Whether this run has the rights it needs: it is root, or it is a dry run or under a `root` and so needs none. */
+  hasPrivileges(): Promise<boolean>;
+  /** What a symbolic link holds. */
+  readLink(path: string): Promise<string | undefined>;
   /** HTTP from this host, through its proxy settings. */
   readonly http: HttpClient;
   connect(address: SocketAddress, signal?: AbortSignal): Promise<Duplex>;
@@ -68,6 +76,7 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
 
   const connect = (address: SocketAddress, signal = gate.signal): Promise<Duplex> => host.connect(address, signal);
   const http = createHttpClient({ connect, env: async () => (await facts()).env, signal: gate.signal, onClose });
+  const runtimes = new Map<string, ContainerRuntime>();
 
   return {
     ...files,
@@ -92,6 +101,14 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
       perform,
       warn: gate.report.warn,
     }),
+    runtime(criSocket): ContainerRuntime {
+      if (root !== undefined) throw refusedUnderRoot('use the container runtime', root);
+      const runtime = runtimes.get(criSocket) ?? createRuntimeClient({ criSocket, connect, gate, onClose });
+      runtimes.set(criSocket, runtime);
+      return runtime;
+    },
+    hasPrivileges: async () => gate.dryRun || root !== undefined || (await facts()).isRoot,
+    readLink: (path) => host.readLink(path),
     http,
     connect,
     isPortFree: (port, address) => host.isPortFree(port, address),

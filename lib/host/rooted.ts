@@ -14,6 +14,7 @@ export function underRoot(host: Host, root: string): Host {
     readFile: (path) => host.readFile(movedForReading(path)),
     stat: (path) => host.stat(movedForReading(path)),
     list: (path) => host.list(movedForReading(path)),
+    readLink: (path) => host.readLink(movedForReading(path)),
     async realPath(path): Promise<string | undefined> {
       const [top, real] = await Promise.all([host.realPath(root), host.realPath(moved(path))]);
       if (top === undefined || real === undefined) return undefined;

@@ -1,6 +1,7 @@
 import type { InitConfiguration } from '../config/config.js';
+import { DEFAULT_CRI_SOCKET } from '../config/node-defaults.js';
 import { type FoundDefaults, isUnspecifiedAddress } from '../config/resolve.js';
-import { DEFAULT_CRI_SOCKET, detectCriSocket } from '../cri/detect.js';
+import { detectCriSocket } from '../cri/detect.js';
 import type { Reporter } from '../effects/events.js';
 import { describeProblem, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';

@@ -42,7 +42,8 @@ test('every valid file reads the same however it was saved', (t) => {
 });
 
 test('wrong types, names and values are told at once, in order, with fixes', (t) => {
-  const body = 'kubernetesVersion: 1.34\nclustername: a\npodSubnet: x\ncertificatesDir: pki\ncertificateValidityPeriod: 2y';
+  const body =
+    'kubernetesVersion: 1.34\nclustername: a\npodSubnet: x\ncertificatesDir: pki\ncertificateValidityPeriod: 2y';
   t.deepEqual(
     refusals(document('Cluster', body)).map(({ location, hint }) => `${location} ${hint}`),
     [
@@ -119,10 +120,13 @@ test('tokens and keys stay out of problems', (t) => {
 test('flags win over a file, and their problems do not point at it', (t) => {
   const init = 'bootstrapTokens: [{description: a}, {ttl: 1h}]\nnodeRegistration: {ignorePreflightErrors: [Swap]}';
   const cluster = 'networking: {podSubnet: 10.1.0.0/16, dnsDomain: a_b}';
-  const merged = mergeConfig(parseConfig(`${document('Cluster', cluster)}---\n${document('Init', init)}`, { file: 'f' }), {
-    cluster: { networking: { podSubnet: 'wrong', dnsDomain: undefined } },
-    init: { bootstrapTokens: [{ ttl: '0s' }], nodeRegistration: { ignorePreflightErrors: ['Mem'] } },
-  });
+  const merged = mergeConfig(
+    parseConfig(`${document('Cluster', cluster)}---\n${document('Init', init)}`, { file: 'f' }),
+    {
+      cluster: { networking: { podSubnet: 'wrong', dnsDomain: undefined } },
+      init: { bootstrapTokens: [{ ttl: '0s' }], nodeRegistration: { ignorePreflightErrors: ['Mem'] } },
+    },
+  );
   t.deepEqual(merged.init?.bootstrapTokens, [{ description: 'a', ttl: '0s' }, { ttl: '1h' }]);
   t.deepEqual(merged.init?.nodeRegistration?.ignorePreflightErrors, ['Swap', 'Mem']);
   t.deepEqual(placesOf(problemsOf(() => validateConfig(merged))), [

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import test from 'ava';
 import { Ajv } from 'ajv';
+import test from 'ava';
 import { configJsonSchema } from '../../../lib/config/json-schema.js';
 import { parseConfig } from '../../../lib/config/load.js';
 import { migrateConfig } from '../../../lib/config/migrate.js';
@@ -10,7 +10,8 @@ import { validateConfig } from '../../../lib/config/validate.js';
 import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
 import { document, FIXTURES, HOST } from './support.js';
 
-const validFiles = () => readdirSync(`${FIXTURES}/valid`).map((name) => readFileSync(`${FIXTURES}/valid/${name}`, 'utf8'));
+const validFiles = () =>
+  readdirSync(`${FIXTURES}/valid`).map((name) => readFileSync(`${FIXTURES}/valid/${name}`, 'utf8'));
 
 test('a migrated file means what the old one did', (t) => {
   const meaning = (text: string) => {
@@ -43,7 +44,8 @@ test('the printed defaults are valid without a warning', (t) => {
 test('the JSON Schema accepts valid files and refuses wrong shapes', (t) => {
   const validate = new Ajv({ strict: false, validateFormats: false }).compile(configJsonSchema());
   const accepts = (text: string) => parseYamlDocuments(text, 'f').every(({ value }) => validate(value));
-  for (const text of [...validFiles(), document('Init', 'nodeRegistration: {taints: null}')]) t.true(accepts(text), text);
+  for (const text of [...validFiles(), document('Init', 'nodeRegistration: {taints: null}')])
+    t.true(accepts(text), text);
   for (const body of ['clustername: a', 'apiServer: {extraArgs: {v: "2"}}', 'certificateValidityPeriod: 1y']) {
     t.false(accepts(document('Cluster', body)), body);
   }

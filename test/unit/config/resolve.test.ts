@@ -30,14 +30,22 @@ const REFUSED = [
   ['Cluster', 'networking: {podSubnet: "fd01::/47"}', 'networking.podSubnet'],
   ['Cluster', 'etcd: {local: {}, external: {endpoints: ["https://a"]}}', 'etcd'],
   ['Cluster', 'etcd: {external: {endpoints: ["http://a"], caFile: /a}}', 'etcd.external.endpoints[0]'],
-  ['Cluster', 'etcd: {external: {endpoints: ["http://a"], httpEndpoints: ["http://b"]}}', 'etcd.external.httpEndpoints'],
+  [
+    'Cluster',
+    'etcd: {external: {endpoints: ["http://a"], httpEndpoints: ["http://b"]}}',
+    'etcd.external.httpEndpoints',
+  ],
   ['Init', 'nodeRegistration: {taints: [{key: a, effect: Never}]}', 'nodeRegistration.taints[0].effect'],
   ['Init', 'nodeRegistration: {ignorePreflightErrors: [all, Swap]}', 'nodeRegistration.ignorePreflightErrors'],
   ['Init', 'localAPIEndpoint: {bindPort: 70000}', 'localAPIEndpoint.bindPort'],
   ['Init', 'bootstrapTokens: [{ttl: 1h, expires: 2030-01-01T00:00:00Z}]', 'bootstrapTokens[0].expires'],
   ['Init', 'bootstrapTokens: [{token: ""}]', 'bootstrapTokens[0].token'],
   ['Join', '', 'discovery'],
-  ['Join', `discovery: {bootstrapToken: {token: ${TOKEN}, apiServerEndpoint: "a:1"}}`, 'discovery.bootstrapToken.caCertHashes'],
+  [
+    'Join',
+    `discovery: {bootstrapToken: {token: ${TOKEN}, apiServerEndpoint: "a:1"}}`,
+    'discovery.bootstrapToken.caCertHashes',
+  ],
   ['Join', 'discovery: {file: {kubeConfigPath: "http://a"}}', 'discovery.file.kubeConfigPath'],
   ['Join', `${BY_FILE}\ncontrolPlane: {certificateKey: abcd}`, 'controlPlane.certificateKey'],
   ['Reset', 'unmountFlags: [FORCE]', 'unmountFlags[0]'],
@@ -47,13 +55,20 @@ const REFUSED = [
 for (const [kind, body, subject] of REFUSED) {
   test(`${kind} is refused for ${JSON.stringify(body)}`, (t) => {
     const problems = problemsOf(() => validateConfig(parseConfig(document(kind, body))));
-    t.deepEqual(problems.map((problem) => problem.subject), [subject]);
+    t.deepEqual(
+      problems.map((problem) => problem.subject),
+      [subject],
+    );
   });
 }
 
 test('an empty config takes its defaults from the host', (t) => {
   const { cluster, node } = resolved({});
-  t.like(node, { name: 'cp1', role: 'control-plane', localAPIEndpoint: { advertiseAddress: '10.0.0.11', bindPort: 6443 } });
+  t.like(node, {
+    name: 'cp1',
+    role: 'control-plane',
+    localAPIEndpoint: { advertiseAddress: '10.0.0.11', bindPort: 6443 },
+  });
   t.deepEqual(node.taints, [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }]);
   t.like(node.bootstrapTokens[0], { ttl: '24h0m0s', token: undefined });
   t.deepEqual([apiServiceIp(cluster), dnsServiceIp(cluster)], ['10.96.0.1', '10.96.0.10']);
@@ -72,7 +87,8 @@ test('skipped and disabled addons imply each other', (t) => {
 });
 
 test('addresses are canonical, and an unspecified one is found on the host', (t) => {
-  const at = (advertiseAddress: string) => controlPlaneUrl(resolved({ init: { localAPIEndpoint: { advertiseAddress } } }));
+  const at = (advertiseAddress: string) =>
+    controlPlaneUrl(resolved({ init: { localAPIEndpoint: { advertiseAddress } } }));
   t.is(at('FD00:0:0::11'), 'https://[fd00::11]:6443');
   t.is(at('0.0.0.0'), 'https://10.0.0.11:6443');
   t.throws(() => resolved({}, { advertiseAddress: undefined }), { message: /advertiseAddress/ });
@@ -94,7 +110,9 @@ test('doubtful settings warn', (t) => {
 });
 
 test("a program's object is checked as a file is, and a file for join makes no cluster", (t) => {
-  t.throws(() => resolved(JSON.parse('{"cluster": {"clusterName": 1}, "clutser": {}}')), { message: /clusterName, clutser/ });
+  t.throws(() => resolved(JSON.parse('{"cluster": {"clusterName": 1}, "clutser": {}}')), {
+    message: /clusterName, clutser/,
+  });
   t.throws(() => resolved(parseConfig(document('Join', BY_FILE))), { code: 'invalid-config' });
 });
 

@@ -1,0 +1,114 @@
+import type { ResolvedConfig } from '../config/resolved.js';
+import { ipFamily, splitHostPort } from '../net/address.js';
+import { parseSubnets } from '../net/subnet.js';
+import { kubeconfigPath, manifestPath } from '../node/paths.js';
+import type { PhaseContext } from '../workflow/phase.js';
+import type { Check } from './check.js';
+import { externalEtcdFiles, externalEtcdVersion } from './external-etcd.js';
+import { directoryAvailable, fileAvailable } from './files.js';
+import { kubeletVersion } from './kubelet-version.js';
+import { cpuCount, firewalld, kubeletService, memory, nodeName, program, swap } from './machine.js';
+import { forwarding, proxyToHost, proxyToSubnet } from './network.js';
+import { portAvailable } from './ports.js';
+import { containerRuntime } from './runtime.js';
+import { systemVerification } from './system.js';
+
+/** The kubelet that this node will run. */
+export interface KubeletFacts {
+  /** Nothing when none is installed. */
+  readonly version: string | undefined;
+  refusesCgroupV1(): Promise<boolean>;
+}
+
+const KUBELET_PORT = 10250;
+const STATIC_PODS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd'];
+
+/** The checks of the first node, in kubeadm's order. */
+export function initChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
+  const { config, host, history } = context;
+  const { external } = config.cluster.etcd;
+  const families = [ipFamily(config.node.localAPIEndpoint.advertiseAddress), ...subnets(config).map((s) => s.family)];
+  return [
+    ...controlPlaneChecks(context),
+    ...kubeletChecks(context, kubelet),
+    ...([4, 6] as const).filter((family) => families.includes(family)).map((family) => forwarding(host, family)),
+    ...(external && history !== 'finished' ? [externalEtcdVersion(context, external)] : []),
+    ...etcdChecks(context),
+  ];
+}
+
+/** The checks of a node that joins, in kubeadm's order. */
+export function joinChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
+  const { config, host } = context;
+  const { role, join } = config.node;
+  const endpoint = join?.discovery.bootstrapToken?.apiServerEndpoint;
+  const server = endpoint ? splitHostPort(endpoint).host : undefined;
+  const family = server ? ipFamily(server) : undefined;
+  return [
+    ...filesAvailable(context, [kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')]),
+    ...kubeletChecks(context, kubelet),
+    // A control plane may have been given its certificates by hand.
+    ...filesAvailable(context, role === 'worker' && join ? [join.caCertPath] : []),
+    ...(server ? [proxyToHost(host, server)] : []),
+    ...(family ? [forwarding(host, family)] : []),
+    ...(role === 'control-plane' ? [...controlPlaneChecks(context), ...etcdChecks(context)] : []),
+  ];
+}
+
+function controlPlaneChecks(context: PhaseContext): Check[] {
+  const { config, host } = context;
+  const { advertiseAddress, bindPort } = config.node.localAPIEndpoint;
+  return [
+    cpuCount(host),
+    memory(host),
+    firewalld(host, [bindPort, KUBELET_PORT]),
+    port(context, bindPort, 'kube-apiserver'),
+    port(context, 10259, 'kube-scheduler'),
+    port(context, 10257, 'kube-controller-manager'),
+    ...filesAvailable(context, STATIC_PODS.map(manifestPath)),
+    proxyToHost(host, advertiseAddress),
+    ...subnets(config).map(({ cidr }) => proxyToSubnet(host, cidr)),
+  ];
+}
+
+function kubeletChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
+  const { config, host, history } = context;
+  return [
+    containerRuntime(host, config.node.criSocket),
+    swap(host),
+    program(host, 'losetup', 'util-linux'),
+    program(host, 'mount', 'util-linux'),
+    program(host, 'cp', 'coreutils'),
+    systemVerification(host, kubelet.refusesCgroupV1),
+    // A finished node is not kept waiting for DNS.
+    ...(history === 'finished' ? [] : [nodeName(host, config.node.name)]),
+    kubeletVersion(kubelet.version, config.cluster.kubernetesVersion),
+    kubeletService(host),
+    port(context, KUBELET_PORT, 'kubelet'),
+  ];
+}
+
+function etcdChecks(context: PhaseContext): Check[] {
+  const { config, host, history } = context;
+  const { local, external } = config.cluster.etcd;
+  const willDownloadFiles = config.node.join !== undefined && config.node.certificateKey !== undefined;
+  if (external) return willDownloadFiles ? [] : [externalEtcdFiles(host, external)];
+  return [
+    port(context, 2379, 'etcd'),
+    port(context, 2380, 'etcd'),
+    ...(local && history === 'none' ? [directoryAvailable(host, local.dataDir)] : []),
+  ];
+}
+
+/** After an earlier run, these files are its own. */
+function filesAvailable({ host, history }: PhaseContext, paths: readonly string[]): Check[] {
+  return history === 'none' ? paths.map((path) => fileAvailable(host, path)) : [];
+}
+
+function port({ host, history }: PhaseContext, number: number, component: string): Check {
+  return portAvailable(host, { port: number, component, mayBeRunning: history !== 'none' });
+}
+
+function subnets({ cluster: { networking } }: ResolvedConfig): ReturnType<typeof parseSubnets> {
+  return [networking.serviceSubnet, networking.podSubnet].flatMap((list) => (list ? parseSubnets(list) : []));
+}

@@ -1,0 +1,42 @@
+import type { HostPort } from '../host/port.js';
+import { KUBELET_CONFIG, manifestPath } from '../node/paths.js';
+import { type Check, error, type Finding } from './check.js';
+import { findListener, type Listener } from './listener.js';
+
+export interface WantedPort {
+  readonly port: number;
+  /** `kubelet`, or a static pod's name. */
+  readonly component: string;
+  /** An earlier run may have started the component, which then rightly holds the port. */
+  readonly mayBeRunning: boolean;
+}
+
+export function portAvailable(host: HostPort, { port, component, mayBeRunning }: WantedPort): Check {
+  return {
+    name: `Port-${port}`,
+    async run(): Promise<Finding[]> {
+      if (await host.isPortFree(port)) return [];
+      const listener = await findListener(host, port, component);
+      if (mayBeRunning && (await isOurs(host, component, listener))) return [];
+      const holder = listener ? `${listener.name} (process ${listener.pid})` : 'another program';
+      const hint =
+        listener && isComponent(component, listener)
+          ? 'This host is already a node. If you no longer need that, run `tkadm reset`.'
+          : listener
+            ? 'Stop that program, or move it to another port.'
+            : `Find it with \`ss -ltnp sport = :${port}\`, and stop it.`;
+      return [error(`Port ${port}, which ${component} needs, is held by ${holder}`, hint)];
+    },
+  };
+}
+
+/** An etcd that runs as a service has the right name, but is no static pod. */
+function isComponent(component: string, { name, isInPod }: Listener): boolean {
+  return name.startsWith(component) && (isInPod || component === 'kubelet');
+}
+
+async function isOurs(host: HostPort, component: string, listener: Listener | undefined): Promise<boolean> {
+  if (listener) return isComponent(component, listener);
+  // With no process to go by, it can be ours only if the earlier run got as far as setting it up.
+  return (await host.stat(component === 'kubelet' ? KUBELET_CONFIG : manifestPath(component))) !== undefined;
+}

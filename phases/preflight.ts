@@ -1,0 +1,45 @@
+import { kubeletConfig } from '../componentconfigs/kubelet.js';
+import { requiredImages } from '../lib/components/images.js';
+import { argValue } from '../lib/config/derived.js';
+import { installedKubeletVersion } from '../lib/node/kubelet-version.js';
+import { applyPatches } from '../lib/patches/apply.js';
+import { readPatches } from '../lib/patches/read.js';
+import { runChecks } from '../lib/preflight/check.js';
+import { initChecks, joinChecks } from '../lib/preflight/node-checks.js';
+import { requireRoot } from '../lib/preflight/root.js';
+import { imagePull } from '../lib/preflight/runtime.js';
+import { releaseForKubelet } from '../lib/versions/table.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+
+/** Checks that this host can become the first control plane, and pulls its images. */
+export const preflight: Phase = definePhase({
+  name: 'preflight',
+  summary: 'Check the host and pull images',
+  run: (context) => checkHost(context, initChecks),
+});
+
+/** Checks that this host can join, and pulls the images of a control plane. */
+export const joinPreflight: Phase = definePhase({
+  name: 'preflight',
+  summary: 'Check the host',
+  run: (context) => checkHost(context, joinChecks),
+});
+
+async function checkHost(context: PhaseContext, checksFor: typeof initChecks): Promise<void> {
+  const { config, host, report, history, signal } = context;
+  const ignored = config.node.ignorePreflightErrors;
+  await requireRoot(host, report, ignored);
+  const version = await installedKubeletVersion(host);
+  const checks = checksFor(context, { version, refusesCgroupV1: () => refusesCgroupV1(context, version) });
+  await runChecks(checks, report, ignored, signal);
+  if (config.node.role === 'worker' || history === 'finished') return;
+  await runChecks([imagePull(host, config.node, requiredImages(config.cluster))], report, ignored, signal);
+}
+
+async function refusesCgroupV1({ config, host, report }: PhaseContext, version: string | undefined): Promise<boolean> {
+  const flag = argValue(config.node.kubeletExtraArgs, 'fail-cgroupv1');
+  if (flag !== undefined) return !/^(false|f|0)$/i.test(flag);
+  if (version === undefined || !releaseForKubelet(version).kubeletFailsOnCgroupV1) return false;
+  const patches = await readPatches(host, config, report);
+  return applyPatches('kubeletconfiguration', kubeletConfig.resolve(config), patches).failCgroupV1 !== false;
+}
