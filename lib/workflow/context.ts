@@ -1,8 +1,10 @@
 import { createClusterPort } from '../cluster/port.js';
+import { keyAlgorithm } from '../config/derived.js';
 import { createGate, type Gate } from '../effects/gate.js';
 import { createStaticPodExecutor } from '../executor/static-pods.js';
 import type { HostPort } from '../host/port.js';
 import { kubeconfigPath } from '../node/paths.js';
+import { createKeySource } from '../pki/key-source.js';
 import type { Outputs, PhaseContext, PhaseOptions } from './phase.js';
 import { callersConnection, type Session } from './session.js';
 import type { Prepared } from './workflow.js';
@@ -17,6 +19,7 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
   const { history = 'none', clusterIsAbsent = false } = prepared;
   const config = deepFreeze(structuredClone(prepared.config));
   const outputs: Outputs = {};
+  const keys = createKeySource(keyAlgorithm(config.cluster), session.gate.signal);
 
   function contextFor(gate: Gate, host: HostPort, beforeUse?: () => Promise<void>): PhaseContext {
     const connection = {
@@ -37,6 +40,7 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
       host,
       cluster,
       executor: createStaticPodExecutor({ host, config, report: gate.report }),
+      keys,
       outputs,
       report: gate.report,
       clock: gate.clock,

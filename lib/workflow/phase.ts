@@ -6,6 +6,7 @@ import type { Reporter } from '../effects/events.js';
 import { TkadmError } from '../errors/error.js';
 import type { Executor } from '../executor/port.js';
 import type { HostPort } from '../host/port.js';
+import type { KeySource } from '../pki/key-source.js';
 import type { Clock } from '../time/clock.js';
 
 /** Choices for one run that have no field in a config file. */
@@ -43,6 +44,7 @@ export interface PhaseContext {
   readonly host: HostPort;
   readonly cluster: ClusterPort;
   readonly executor: Executor;
+  readonly keys: KeySource;
   readonly report: Reporter;
   readonly outputs: Outputs;
   readonly clock: Clock;
@@ -60,6 +62,8 @@ export interface Phase {
   /** The phase and its children are skipped unless this is true. A string says why not. */
   when?(context: PhaseContext): boolean | string | Promise<boolean | string>;
   run?(context: PhaseContext): Promise<void> | void;
+  /** How many keys `run` will take from `keys`. It is asked before the first phase, so that they are made meanwhile. */
+  keysNeeded?(context: PhaseContext): number | Promise<number>;
   /**
    * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
    * `verify` turns each change into a warning; `skip` leaves it out. Children inherit it.
@@ -78,6 +82,12 @@ export function definePhase(phase: Phase): Phase {
     message: `The phase ${JSON.stringify(phase.name)} ${problem}`,
     hint: 'Give it a name such as "my-phase", a summary, and `run` or `children`.',
   });
+}
+
+/** How many keys these phases will take, their children aside. One that cannot tell will say why when it runs. */
+export async function countKeys(phases: readonly Phase[], context: PhaseContext): Promise<number> {
+  const counts = await Promise.allSettled(phases.map(async (phase) => (await phase.keysNeeded?.(context)) ?? 0));
+  return counts.reduce((sum, count) => sum + (count.status === 'fulfilled' ? count.value : 0), 0);
 }
 
 function problemWith({ name, run, children }: Phase): string | undefined {

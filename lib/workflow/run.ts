@@ -4,7 +4,7 @@ import { codeOf, messageOf } from '../errors/error.js';
 import { type InitResult, initResult, prepareInit } from '../node/prepare-init.js';
 import { stopwatch } from '../time/clock.js';
 import { type Contexts, createContexts } from './context.js';
-import type { Phase, PhaseContext, PhaseOptions } from './phase.js';
+import { countKeys, type Phase, type PhaseContext, type PhaseOptions } from './phase.js';
 import { type Session, type SessionOptions, withSession } from './session.js';
 import { findPhase, isWithin, listPhases, pathOf } from './tree.js';
 import type { Workflow } from './workflow.js';
@@ -73,6 +73,10 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
       signal: gate.signal,
     });
     const contexts = createContexts(session, prepared, phaseOptions);
+    const toDo = listPhases(workflow.phases)
+      .filter(({ path }) => plan.paths.includes(path) && !prepared.settled?.includes(path))
+      .map(({ phase }) => phase);
+    contexts.live.keys.prepare(await countKeys(toDo, contexts.live));
     await runPhases(
       { session, contexts, plan, settled: prepared.settled ?? [], records: phases },
       workflow.phases,

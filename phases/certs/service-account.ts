@@ -1,0 +1,26 @@
+import { TkadmError } from '../../lib/errors/error.js';
+import { encodePublicKey } from '../../lib/pki/keys.js';
+import { ensureKey } from '../../lib/pki/store.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { missingSharedFiles } from './authority.js';
+import { baseOf, type Pair } from './catalog.js';
+
+export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };
+
+/** Makes `sa.key` and `sa.pub`. A joining node never makes the key. */
+export async function ensureServiceAccountKey({ config, host, keys }: PhaseContext): Promise<void> {
+  const base = baseOf(SERVICE_ACCOUNT, config.cluster);
+  if (!(await host.stat(`${base}.key`))) {
+    if (config.node.join) throw missingSharedFiles([`${base}.key`]);
+    if (await host.stat(`${base}.pub`)) {
+      throw new TkadmError({
+        code: 'missing-key',
+        message: `${base}.pub is there, but its key ${base}.key is not`,
+        hint: `Put the key back. Or move ${base}.pub away to get a new pair, which voids all service account tokens.`,
+      });
+    }
+  }
+  const content = encodePublicKey(await ensureKey(host, base, keys));
+  // It is kept, since during a rotation it holds several keys.
+  await host.ensureFile({ path: `${base}.pub`, content, mode: 0o600, policy: 'create', secret: true });
+}
