@@ -1,11 +1,11 @@
 export { addon, coreDns, kubeProxy } from './addon/index.js';
 export { bootstrapToken } from './bootstrap-token.js';
-export { certs } from './certs.js';
+export { certs } from './certs/index.js';
 export { controlPlane } from './control-plane.js';
 export { etcd } from './etcd.js';
 export { init } from './init.js';
 export { type JoinResult, join } from './join/index.js';
-export { kubeconfig } from './kubeconfig.js';
+export { kubeconfig } from './kubeconfig/index.js';
 export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';

@@ -2,10 +2,10 @@ import { type InitResult, initResult, prepareInit } from '../lib/node/prepare-in
 import type { Workflow } from '../lib/workflow/workflow.js';
 import { addon } from './addon/index.js';
 import { bootstrapToken } from './bootstrap-token.js';
-import { certs } from './certs.js';
+import { certs } from './certs/index.js';
 import { controlPlane } from './control-plane.js';
 import { etcd } from './etcd.js';
-import { kubeconfig } from './kubeconfig.js';
+import { kubeconfig } from './kubeconfig/index.js';
 import { kubeletFinalize } from './kubelet-finalize.js';
 import { kubeletStart } from './kubelet-start.js';
 import { markControlPlane } from './mark-control-plane.js';
