@@ -1,0 +1,60 @@
+import test from 'ava';
+import { nodeRef } from '../../../lib/cluster/objects.js';
+import { withSession } from '../../../lib/workflow/session.js';
+import { scriptedApi } from '../../support/scripted-api.js';
+
+const wanted = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'b' }, data: { key: 'new' } };
+const stored = (resourceVersion, data) => ({ body: { ...wanted, metadata: { ...wanted.metadata, resourceVersion }, data } });
+const methods = (requests) => requests.map(({ method }) => method);
+const node = (resourceVersion, ready) => ({ metadata: { name: 'n', resourceVersion }, ready });
+const stream = (...events) => (response) => response.end(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+
+async function against(t, answers, work) {
+  const { kubeconfig, requests } = await scriptedApi(t, answers);
+  await withSession({ kubeconfig }, ({ cluster }) => work(cluster));
+  return requests;
+}
+
+test('an object that already holds our fields is only read', async (t) => {
+  const requests = await against(t, [stored('1', { key: 'new', theirs: 'x' })], (cluster) => cluster.ensure(wanted));
+  t.deepEqual(methods(requests), ['GET']);
+});
+
+test('a create whose reply is lost is not sent again', async (t) => {
+  const answers = [{ status: 404 }, (response) => response.destroy(), stored('1', wanted.data)];
+  t.deepEqual(methods(await against(t, answers, (cluster) => cluster.ensure(wanted))), ['GET', 'POST', 'GET']);
+});
+
+test('a conflict starts over from a fresh read', async (t) => {
+  const answers = [stored('1', { key: 'old' }), { status: 409 }, stored('2', { key: 'old' }), stored('3', wanted.data)];
+  const requests = await against(t, answers, (cluster) => cluster.ensure(wanted));
+  t.deepEqual(methods(requests), ['GET', 'PATCH', 'GET', 'PATCH']);
+  t.is(JSON.parse(requests[3].body).metadata.resourceVersion, '2');
+});
+
+test('a watch resumes from the last version, and lists again after a 410', async (t) => {
+  const answers = [
+    { body: { metadata: { resourceVersion: '5' }, items: [] } },
+    stream({ type: 'ADDED', object: node('6', false) }),
+    stream({ type: 'ERROR', object: { code: 410 } }),
+    { body: { metadata: { resourceVersion: '20' }, items: [node('9', false)] } },
+    stream({ type: 'BOOKMARK', object: node('21') }, { type: 'MODIFIED', object: node('22', true) }),
+  ];
+  const wait = { what: 'n', timeout: 30_000, until: (object) => object?.ready || 'not ready' };
+  const requests = await against(t, answers, (cluster) => cluster.waitFor(nodeRef('n'), wait));
+  t.deepEqual(requests.map(({ url }) => /resourceVersion=(\d+)/.exec(url)?.[1] ?? 'list'), ['list', '5', '6', 'list', '20']);
+});
+
+test("a dry run sends no write, and its diff hides a Secret's values", async (t) => {
+  const { kubeconfig, requests } = await scriptedApi(t, [{ status: 404 }]);
+  const events = [];
+  const secret = { ...wanted, kind: 'Secret', data: { key: 'c2VjcmV0' } };
+  await withSession({ kubeconfig, dryRun: true, onEvent: (event) => events.push(event) }, async ({ cluster }) => {
+    await cluster.ensure(secret);
+    await cluster.ensure(secret);
+  });
+  t.deepEqual(methods(requests), ['GET']);
+  t.is(events.length, 1);
+  t.regex(events[0].diff, /key: \(hidden\)/);
+  t.notRegex(events[0].diff, /c2VjcmV0/);
+});

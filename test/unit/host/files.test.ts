@@ -1,0 +1,73 @@
+import { chmod, lstat, mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
+import test from 'ava';
+import { createHost } from '../../../lib/index.js';
+import { withSession } from '../../../lib/workflow/session.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+const onHost = (options, work) => withSession(options, ({ host }) => work(host));
+const modeOf = async (path) => (await stat(path)).mode & 0o777;
+
+test('a file gets its mode, and only its own folder gets the folder mode', async (t) => {
+  const root = await scratchFolder(t);
+  await onHost({ root }, (host) => host.ensureFile({ path: '/a/b/key', content: 'k', mode: 0o600, directoryMode: 0o700 }));
+  t.deepEqual(await Promise.all(['a', 'a/b', 'a/b/key'].map((path) => modeOf(`${root}/${path}`))), [0o755, 0o700, 0o600]);
+  t.deepEqual(await readdir(`${root}/a/b`), ['key']);
+});
+
+test('a stricter mode is kept, and a looser one is tightened', async (t) => {
+  const root = await scratchFolder(t);
+  await writeFile(`${root}/f`, 'same', { mode: 0o600 });
+  t.false(await onHost({ root }, (host) => host.ensureFile({ path: '/f', content: 'same', mode: 0o644 })));
+  await chmod(`${root}/f`, 0o666);
+  t.true(await onHost({ root }, (host) => host.ensureFile({ path: '/f', content: 'same', mode: 0o600 })));
+  t.is(await modeOf(`${root}/f`), 0o600);
+});
+
+test('the create policy keeps a file, and does not make the content', async (t) => {
+  const root = await scratchFolder(t);
+  await writeFile(`${root}/key`, 'old');
+  await onHost({ root }, (host) => host.ensureFile({ path: '/key', mode: 0o600, policy: 'create', content: () => t.fail() }));
+  t.is(await readFile(`${root}/key`, 'utf8'), 'old');
+});
+
+test("a write goes through a link, and clears a killed run's draft", async (t) => {
+  const root = await scratchFolder(t);
+  await writeFile(`${root}/real`, 'old');
+  await writeFile(`${root}/.real.tkadm-new`, 'half');
+  await symlink('real', `${root}/link`);
+  await onHost({ root }, (host) => host.ensureFile({ path: '/link', content: 'new', mode: 0o644 }));
+  t.is(await readFile(`${root}/real`, 'utf8'), 'new');
+  t.true((await lstat(`${root}/link`)).isSymbolicLink());
+  t.deepEqual(await readdir(root), ['link', 'real']);
+});
+
+test('a root cannot be climbed out of, and refuses services, programs and sockets', async (t) => {
+  const top = await scratchFolder(t);
+  await mkdir(`${top}/root`);
+  await onHost({ root: `${top}/root` }, async (host) => {
+    await host.ensureFile({ path: '../../escaped', content: '', mode: 0o600 });
+    const refused = { code: 'refused-under-root' };
+    await t.throwsAsync(host.services.status('no-such-service'), refused);
+    await t.throwsAsync(host.perform({ command: 'true' }), refused);
+    await t.throwsAsync(host.connect({ path: `${top}/no.sock` }), refused);
+  });
+  t.deepEqual([await readdir(top), await readdir(`${top}/root`)], [['root'], ['escaped']]);
+});
+
+test('an unreadable file is an error, never absent', async (t) => {
+  const denied = Object.assign(new Error("EACCES: permission denied, open '/k'"), { code: 'EACCES' });
+  const host = createHost({ readFile: () => Promise.reject(denied) });
+  await t.throwsAsync(onHost({ host }, (port) => port.readText('/k')), { code: 'unreadable-file', message: 'Cannot read /k: permission denied' });
+});
+
+test('a dry run sees its own removals and moves', async (t) => {
+  const root = await scratchFolder(t);
+  await mkdir(`${root}/d`);
+  await Promise.all(['a', 'b'].map((name) => writeFile(`${root}/d/${name}`, name)));
+  await onHost({ root, dryRun: true }, async (host) => {
+    await host.remove('/d/a');
+    await host.move({ from: '/d', to: '/e' });
+    t.deepEqual([await host.list('/d'), await host.list('/e'), await host.readText('/e/b')], [undefined, ['b'], 'b']);
+  });
+  t.deepEqual(await readdir(`${root}/d`), ['a', 'b']);
+});
