@@ -1,6 +1,7 @@
 export type { KubeconfigSource } from './cluster/credentials.js';
 export type { Collection, ObjectRef } from './cluster/objects.js';
 export type { ClusterConnection, ClusterPort, WritePolicy } from './cluster/port.js';
+export { type PullImagesOptions, pullImages } from './components/pull-images.js';
 export type {
   ClusterConfiguration,
   Config,

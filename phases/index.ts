@@ -10,6 +10,7 @@ export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
+export { type ResetResult, reset } from './reset/index.js';
 export { showJoinCommand } from './show-join-command.js';
 export { uploadConfig } from './upload-config.js';
 export { waitControlPlane } from './wait-control-plane.js';

@@ -4,6 +4,7 @@ import type { Command } from '../frame/command.js';
 const commands: readonly Command[] = [
   { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
+  { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
   { name: 'version', summary: "Print tkadm's version", load: () => import('./version.js') },
 ];
 

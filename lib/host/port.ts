@@ -8,6 +8,7 @@ import { TkadmError } from '../errors/error.js';
 import { createHttpClient, type HttpClient } from '../net/http.js';
 import { createFileReader, createFiles, type FileReader, type Files } from './files.js';
 import type { Command, CommandResult, Host, HostFacts, SocketAddress } from './host.js';
+import { createMounts, type Mounts } from './mounts.js';
 import { refusedUnderRoot, underRoot } from './rooted.js';
 import { createServices, type Services } from './services.js';
 
@@ -25,6 +26,7 @@ export interface HostPort extends Files {
   /** The path of a program on the host's PATH. */
   findProgram(name: string): Promise<string | undefined>;
   readonly services: Services;
+  readonly mounts: Mounts;
   /** The container runtime at a CRI socket. It connects on first use. */
   runtime(criSocket: string): ContainerRuntime;
   /** Whether this run has the rights it needs: it is root, or it is a dry run or under a `root` and so needs none. */
@@ -101,6 +103,7 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
       perform,
       warn: gate.report.warn,
     }),
+    mounts: root === undefined ? createMounts({ files, gate, perform }) : noMounts(root),
     runtime(criSocket): ContainerRuntime {
       if (root !== undefined) throw refusedUnderRoot('use the container runtime', root);
       const runtime = runtimes.get(criSocket) ?? createRuntimeClient({ criSocket, connect, gate, onClose });
@@ -115,6 +118,11 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     resolveName: (name) => host.resolveName(name),
     waitFor: gate.waitFor,
   };
+}
+
+function noMounts(root: string): Mounts {
+  const refuse = (folder: string): Promise<never> => Promise.reject(refusedUnderRoot(`clear ${folder}`, root));
+  return { unmountBeneath: refuse, emptyAround: refuse };
 }
 
 function firstOf(first: FileReader, second: FileReader): FileReader {

@@ -1,0 +1,52 @@
+import { TkadmError } from '../../lib/errors/error.js';
+import { run } from '../../lib/index.js';
+import { reset } from '../../phases/index.js';
+import { configFrom } from '../frame/config.js';
+import { toggle } from '../frame/flags.js';
+import { shared } from '../frame/shared-flags.js';
+import { printResult, workflowCommand } from '../frame/workflow.js';
+
+const CLOSING = `
+This node has been reset. These are still there, should you want them gone too:
+  its Node in the cluster (kubectl delete node NAME, from a control plane)
+  the network plugin's files in /etc/cni/net.d, and its interfaces
+  kube-proxy's iptables, nftables or IPVS rules
+  copies of kubeconfigs, such as ~/.kube/config`;
+
+export const command = workflowCommand({
+  workflow: reset,
+  description: "It deletes this node's keys, kubeconfigs, pods and etcd data, and never what is in a mounted volume.",
+  flags: {
+    ...shared('cert-dir', 'config', 'cri-socket', 'dry-run', 'ignore-preflight-errors'),
+    ...shared('kubeconfig', 'output', 'skip-phases'),
+    'cleanup-tmp-dir': toggle('Also empty /etc/kubernetes/tmp'),
+    force: toggle('Do not ask first', { short: 'f' }),
+  },
+  async run(invocation, only) {
+    const { flags, session, terminal } = invocation;
+    const config = await configFrom(invocation, {
+      reset: {
+        certificatesDir: flags['cert-dir'],
+        cleanupTmpDir: flags['cleanup-tmp-dir'],
+        criSocket: flags['cri-socket'],
+        dryRun: flags['dry-run'],
+        force: flags.force,
+        ignorePreflightErrors: flags['ignore-preflight-errors'],
+        skipPhases: flags['skip-phases'],
+      },
+    });
+    const { dryRun, force, skipPhases = [] } = config.reset ?? {};
+    // As in kubeadm, the question belongs to preflight.
+    const asks = !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');
+    if (asks && !(await terminal.confirm("This deletes the node's keys, pods and etcd data. Reset it?"))) {
+      const hint = 'Answer y, or pass --force.';
+      throw new TkadmError({
+        code: 'not-confirmed',
+        message: 'The reset was not confirmed, so nothing was changed',
+        hint,
+      });
+    }
+    const result = await run(reset, { ...session, config, only, dryRun, kubeconfig: flags.kubeconfig });
+    printResult(terminal, result, only === undefined ? CLOSING : undefined);
+  },
+});

@@ -1,0 +1,36 @@
+import type { Config } from '../config/config.js';
+import { withSocketScheme } from '../config/node-defaults.js';
+import { resolveCluster } from '../config/resolve.js';
+import { detectCriSocket } from '../cri/detect.js';
+import { pullEach } from '../cri/pull.js';
+import { TkadmError } from '../errors/error.js';
+import { defaultVersion } from '../node/default-version.js';
+import { type SessionOptions, withSession } from '../workflow/session.js';
+import { requiredImages } from './images.js';
+
+/** What {@link pullImages} takes. */
+export interface PullImagesOptions extends SessionOptions {
+  /** `cluster` decides the images, and `init.nodeRegistration` the socket and whether they come one at a time. */
+  readonly config?: Config;
+}
+
+/** Pulls a control plane's images through the container runtime, those that it has too, and returns their names. */
+export function pullImages(options: PullImagesOptions = {}): Promise<string[]> {
+  const { config = {} } = options;
+  const { criSocket, imagePullSerial: serial = true } = config.init?.nodeRegistration ?? {};
+  return withSession(options, async ({ host, gate: { report, signal } }) => {
+    const kubernetesVersion =
+      (await defaultVersion({ host, report, signal }, config)) ?? config.cluster?.kubernetesVersion;
+    const images = requiredImages(resolveCluster({ ...config.cluster, kubernetesVersion }, config.source));
+    const runtime = host.runtime(criSocket ? withSocketScheme(criSocket) : await detectCriSocket(host));
+    // A dead runtime is one failure, not one for each image.
+    await runtime.version();
+    const failures = await pullEach(runtime, images, { keepPresent: false, serial });
+    if (failures.length === 0) return images;
+    throw new TkadmError({
+      code: 'image-pull-failed',
+      message: `${failures.length} of ${images.length} images could not be pulled`,
+      problems: failures.map(({ message, hint }) => ({ message, hint })),
+    });
+  });
+}

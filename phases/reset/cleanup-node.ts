@@ -1,0 +1,91 @@
+import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/errors/error.js';
+import {
+  KUBELET_DIRECTORY,
+  KUBERNETES_DIRECTORY,
+  type KubeconfigName,
+  kubeconfigPath,
+  MANIFESTS_DIRECTORY,
+} from '../../lib/node/paths.js';
+import { STATE_FILE } from '../../lib/node/state.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
+import { emptyFolder } from './empty-folder.js';
+
+const KUBECONFIGS: readonly KubeconfigName[] = [
+  'admin',
+  'super-admin',
+  'kubelet',
+  'bootstrap-kubelet',
+  'controller-manager',
+  'scheduler',
+];
+
+export const cleanupNode: Phase = definePhase({
+  name: 'cleanup-node',
+  summary: 'Stop the kubelet, remove its pods and delete the files of init or join',
+  async run(context): Promise<void> {
+    const { config, host } = context;
+    await orWarn(context, 'The kubelet may still be running', () => host.services.stop('kubelet'));
+    await orWarn(context, 'Pods may still be running', () => removePods(context));
+
+    const problems: Problem[] = [];
+    const attempt = async (step: () => Promise<unknown>): Promise<void> => {
+      await step().catch((error) => {
+        if (!(error instanceof TkadmError) || error.code === 'unreadable-file') throw error;
+        problems.push({ message: error.message, hint: error.hint });
+      });
+    };
+    await attempt(async () => problems.push(...(await clearKubeletDirectory(context))));
+    const folders = [
+      // Until it was stopped just now, etcd may have written more.
+      config.cluster.etcd.local?.dataDir,
+      MANIFESTS_DIRECTORY,
+      config.cluster.certificatesDir,
+      config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
+    ];
+    for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
+    for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), STATE_FILE]) {
+      await attempt(() => host.remove(path));
+    }
+    if (problems.length === 0) return;
+    throw new TkadmError({
+      code: 'reset-incomplete',
+      message: 'The node was reset, except for what follows',
+      hint: 'Mend that, and run the same command again.',
+      problems,
+    });
+  },
+});
+
+/** Reset is for broken nodes too, so a dead runtime or init system does not stop it. */
+async function orWarn({ report, signal }: PhaseContext, outcome: string, step: () => Promise<void>): Promise<void> {
+  try {
+    await step();
+  } catch (error) {
+    signal.throwIfAborted();
+    if (codeOf(error) === 'refused-under-root') throw error;
+    report.warn(`${outcome}. ${messageOf(error)}`, { hint: error instanceof TkadmError ? error.hint : undefined });
+  }
+}
+
+async function removePods(context: PhaseContext): Promise<void> {
+  const runtime = context.host.runtime(context.config.node.criSocket);
+  await Promise.all(
+    (await runtime.sandboxes()).map((sandbox) =>
+      orWarn(context, `The pod ${sandbox.namespace}/${sandbox.name} is left`, async () => {
+        await runtime.stopSandbox(sandbox);
+        await runtime.removeSandbox(sandbox);
+      }),
+    ),
+  );
+}
+
+async function clearKubeletDirectory({ config, host }: PhaseContext): Promise<Problem[]> {
+  const flags = config.given.reset?.unmountFlags ?? [];
+  const options = { force: flags.includes('MNT_FORCE'), lazy: flags.includes('MNT_DETACH') };
+  const stuck = await host.mounts.unmountBeneath(KUBELET_DIRECTORY, options);
+  return (await host.mounts.emptyAround(KUBELET_DIRECTORY)).map((path) => ({
+    subject: path,
+    message: `still mounted (${stuck.find((mount) => mount.path === path)?.reason ?? 'it was mounted again'}), so nothing in it was deleted`,
+    hint: 'Stop what uses it and unmount it, or give `unmountFlags: [MNT_DETACH]` in a ResetConfiguration.',
+  }));
+}

@@ -1,0 +1,26 @@
+import { requireRoot } from '../../lib/preflight/root.js';
+import { definePhase, type Phase } from '../../lib/workflow/phase.js';
+import type { Workflow } from '../../lib/workflow/workflow.js';
+import { cleanupNode } from './cleanup-node.js';
+import { prepareReset } from './prepare.js';
+import { removeEtcdMember } from './remove-etcd-member.js';
+
+/** What reset returns. */
+export interface ResetResult {
+  readonly nodeName: string;
+}
+
+const resetPreflight: Phase = definePhase({
+  name: 'preflight',
+  summary: 'Check that the user is root',
+  run: ({ host, report, config }) => requireRoot(host, report, config.node.ignorePreflightErrors),
+});
+
+/** Undoes init or join on this host, and deletes its keys and its etcd data. It does not ask first. */
+export const reset: Workflow<ResetResult> = {
+  name: 'reset',
+  phases: [resetPreflight, removeEtcdMember, cleanupNode],
+  skipped: (config) => config.reset?.skipPhases,
+  prepare: prepareReset,
+  result: ({ config }) => ({ nodeName: config.node.name }),
+};
