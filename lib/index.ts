@@ -1,6 +1,16 @@
+export {
+  type CreatedToken,
+  type CreateTokenOptions,
+  createToken,
+  type DeleteTokenOptions,
+  deleteToken,
+  listTokens,
+} from './bootstrap/manage-tokens.js';
+export { type BootstrapToken, generateToken } from './bootstrap/token.js';
 export type { KubeconfigSource } from './cluster/credentials.js';
 export type { Collection, ObjectRef } from './cluster/objects.js';
 export type { ClusterConnection, ClusterPort, WritePolicy } from './cluster/port.js';
+export { type ListImagesOptions, listImages } from './components/list-images.js';
 export { type PullImagesOptions, pullImages } from './components/pull-images.js';
 export type {
   ClusterConfiguration,
@@ -12,11 +22,16 @@ export type {
   TkadmConfiguration,
   UpgradeConfiguration,
 } from './config/config.js';
+export { configJsonSchema } from './config/json-schema.js';
 export { loadConfig, parseConfig } from './config/load.js';
 export { mergeConfig } from './config/merge.js';
+export { migrateConfig } from './config/migrate.js';
+export { defaultConfig, dumpConfig } from './config/print.js';
 export type { ResolvedCluster, ResolvedConfig, ResolvedNode } from './config/resolved.js';
+export { validateConfig } from './config/validate.js';
 export type { Change, Reporter, TkadmEvent } from './effects/events.js';
 export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
+export { type ChrootOptions, createChrootHost } from './host/chroot.js';
 export type { WantedFile } from './host/files.js';
 export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress } from './host/host.js';
 export { createHost } from './host/local.js';

@@ -1,4 +1,5 @@
 export { addon, coreDns, kubeProxy } from './addon/index.js';
+export { type AddonObjectsOptions, addonObjects } from './addon/manifests.js';
 export { bootstrapToken } from './bootstrap-token.js';
 export { certs } from './certs/index.js';
 export { controlPlane } from './control-plane.js';

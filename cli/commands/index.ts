@@ -2,9 +2,18 @@ import type { Command } from '../frame/command.js';
 
 /** Each file exports its `command`, and is loaded only when that is named. */
 const commands: readonly Command[] = [
+  { name: 'alpha', summary: 'Experimental commands, of which there are none', hidden: true },
+  { name: 'completion', summary: 'Print the completion script for bash or zsh', load: () => import('./completion.js') },
+  {
+    name: 'config',
+    summary: 'Print, check and convert config files, and pull images',
+    load: () => import('./config.js'),
+  },
+  { name: 'help', summary: 'Show help for a command', load: () => import('./help.js') },
   { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
   { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
+  { name: 'token', summary: 'Manage the tokens that nodes join with', load: () => import('./token.js') },
   { name: 'version', summary: "Print tkadm's version", load: () => import('./version.js') },
 ];
 

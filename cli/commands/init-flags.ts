@@ -36,7 +36,9 @@ export const initFlags = {
   'scheduler-extra-args': extraArgs('the scheduler', 'scheduler'),
   kubeconfig: { ...sharedFlags.kubeconfig, phases: CLUSTER_PHASES },
   'kubeconfig-dir': text('The folder for kubeconfig files', { default: '/etc/kubernetes', phases: ['kubeconfig'] }),
-  'print-manifest': toggle("Print the addon's objects as YAML, and install nothing", { phases: ['addon'] }),
+  'print-manifest': toggle("Print the addon's objects as YAML, and install nothing", {
+    phases: ['addon/coredns', 'addon/kube-proxy'],
+  }),
 } satisfies Record<string, Flag>;
 
 /** What init's flags say, as a config. */

@@ -1,9 +1,21 @@
-import { run } from '../../lib/index.js';
-import { init } from '../../phases/index.js';
+import { type Config, run } from '../../lib/index.js';
+import { dumpYaml } from '../../lib/yaml/dump.js';
+import { addonObjects, init } from '../../phases/index.js';
+import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { printResult, workflowCommand } from '../frame/workflow.js';
 import { closingOf, withholding } from './init-closing.js';
 import { initFlags, initOverrides } from './init-flags.js';
+
+async function printManifest({ session, terminal }: Invocation, config: Config, only?: string): Promise<void> {
+  const objects = await addonObjects({
+    ...session,
+    config,
+    addon: only === 'addon/coredns' ? 'coredns' : 'kube-proxy',
+    onEvent: (event) => event.kind === 'warning' && terminal.warn(event),
+  });
+  terminal.write(objects.map((object) => `---\n${dumpYaml(object)}`).join(''));
+}
 
 export const command = workflowCommand({
   workflow: init,
@@ -13,6 +25,7 @@ export const command = workflowCommand({
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;
     const config = await configFrom(invocation, initOverrides(flags));
+    if (flags['print-manifest']) return printManifest(invocation, config, only);
     const result = await run(init, {
       ...session,
       config,

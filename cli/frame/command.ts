@@ -39,6 +39,8 @@ export interface Command<F extends Flags = Flags> extends CommandBody<F> {
   readonly name: string;
   readonly summary: string;
   readonly aliases?: readonly string[];
+  /** Left out of help and completion. */
+  readonly hidden?: boolean;
   /** Brings the body when the command is named, so that no command pays for another's imports. */
   load?(): Promise<{ readonly command: CommandBody }>;
 }

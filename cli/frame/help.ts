@@ -6,9 +6,10 @@ const WIDEST = 120;
 
 export async function helpFor({ command, path }: Located): Promise<string> {
   const name = path.join(' ');
+  const children = command.children?.filter(({ hidden }) => !hidden) ?? [];
   const forms = [
     command.run && [name, command.args?.usage, '[flags]'].filter(Boolean).join(' '),
-    command.children?.length && `${name} COMMAND`,
+    children.length > 0 && `${name} COMMAND`,
   ].filter(Boolean);
   const help = yargs()
     .scriptName('')
@@ -16,7 +17,7 @@ export async function helpFor({ command, path }: Located): Promise<string> {
     .help(false)
     .version(false)
     .wrap(Math.min(WIDEST, Math.max(60, process.stdout.columns || WIDEST)));
-  for (const child of command.children ?? []) help.command(child.name, child.summary);
+  for (const child of children) help.command(child.name, child.summary);
   const addFlags = (flags: Flags, group: string): void => {
     for (const [key, flag] of Object.entries(flags).sort(([a], [b]) => (a < b ? -1 : 1))) {
       const kind = flag.choices?.join('|') ?? flag.type;

@@ -27,3 +27,6 @@ type SharedFlags = typeof sharedFlags;
 export function shared<Name extends keyof SharedFlags>(...names: Name[]): Pick<SharedFlags, Name> {
   return Object.fromEntries(names.map((name) => [name, sharedFlags[name]])) as Pick<SharedFlags, Name>;
 }
+
+/** kubeadm takes it on every `config` command, so scripts may pass it. */
+export const unusedKubeconfig = { kubeconfig: text('Changes nothing, as this command asks no cluster') };

@@ -1,6 +1,6 @@
 import type { TkadmEvent } from '../../lib/effects/events.js';
 import { redact } from '../../lib/effects/redact.js';
-import { codeOf, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { codeOf, describeProblem, type Problem, TkadmError } from '../../lib/errors/error.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';
 import { createPlainDisplay, type Display } from './plain.js';
@@ -64,7 +64,13 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     stream.write(text);
   };
   const write = (text: string): void => send(stdout, stdout.isTTY ? printable(text) : text);
-  const warn = (problem: Problem): void => send(stderr, `${hide(formatWarning(problem, paintFor(stderr)))}\n`);
+  // A config's warnings are shown when it is read, and the library reports them again.
+  const warned = new Set<string>();
+  function warn(problem: Problem): void {
+    const text = describeProblem(problem);
+    if (!warned.has(text)) send(stderr, `${hide(formatWarning(problem, paintFor(stderr)))}\n`);
+    warned.add(text);
+  }
 
   function displayFor(event: TkadmEvent): Display {
     const start = event.kind === 'workflow-start' ? event : undefined;

@@ -1,4 +1,11 @@
-import { hostTest, installPodNetwork, joinArguments, KUBERNETES_VERSION, reachServiceByName, sharedLab } from '../hosts/index.js';
+import {
+  hostTest,
+  installPodNetwork,
+  joinArguments,
+  KUBERNETES_VERSION,
+  reachServiceByName,
+  sharedLab,
+} from '../hosts/index.js';
 import { nodeFiles, nodeNames, tkadmJson, withFlag, writeConfig } from '../support/hosts.js';
 
 const withoutKubeProxy = sharedLab(async (lab) => {
@@ -31,20 +38,29 @@ withoutKubeProxy('a wrong pin or secret fails at once and writes nothing', async
   t.is(await nodeFiles(w1), before);
 });
 
-withoutKubeProxy('join meets a real 403 for kube-proxy, warns once, and returns with the Node there', async (t, { cp1, w1, join }) => {
-  const { code, stderr } = await w1.exec(['tkadm', ...join]);
-  t.is(code, 0, stderr);
-  t.is(stderr.match(/kube-system\/kube-proxy may not be read \(403\)/g)?.length, 1);
-  t.deepEqual(await nodeNames(cp1), ['cp1', 'w1']);
-  t.false(await w1.exists('/etc/kubernetes/bootstrap-kubelet.conf'));
-});
+withoutKubeProxy(
+  'join meets a real 403 for kube-proxy, warns once, and returns with the Node there',
+  async (t, { cp1, w1, join }) => {
+    const { code, stderr } = await w1.exec(['tkadm', ...join]);
+    t.is(code, 0, stderr);
+    t.is(stderr.match(/kube-system\/kube-proxy may not be read \(403\)/g)?.length, 1);
+    t.deepEqual(await nodeNames(cp1), ['cp1', 'w1']);
+    t.false(await w1.exists('/etc/kubernetes/bootstrap-kubelet.conf'));
+  },
+);
 
 withoutKubeProxy('an admin meets a real 404 for kube-proxy, and the skip is stored', async (t, { cp1 }) => {
   const program = `import * as c from '/src/dist/componentconfigs/index.js';
     console.log(JSON.stringify({ proxy: await c.fetchKubeProxyConfig(), kubelet: await c.fetchKubeletConfig() }));`;
   const fetched = JSON.parse(await cp1.run(['node', '--input-type=module', '-e', program]));
-  t.like(fetched, { proxy: { status: 'absent' }, kubelet: { status: 'found', config: { clusterDNS: ['10.96.0.10'] } } });
-  t.regex(await cp1.kubectl('get', 'configmap/kubeadm-config', '-nkube-system', '-o=jsonpath={.data.*}'), /^proxy:\n {2}disabled: true$/m);
+  t.like(fetched, {
+    proxy: { status: 'absent' },
+    kubelet: { status: 'found', config: { clusterDNS: ['10.96.0.10'] } },
+  });
+  t.regex(
+    await cp1.kubectl('get', 'configmap/kubeadm-config', '-nkube-system', '-o=jsonpath={.data.*}'),
+    /^proxy:\n {2}disabled: true$/m,
+  );
 });
 
 withoutKubeProxy('the name of a Ready Node is refused', async (t, { cp1, w1, w2, join }) => {
@@ -69,15 +85,26 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
   const { cp1, w1, w2, w3 } = await lab.up({ cp1: 11, w1: 21, w2: 22, w3: 23 });
   const join = joinArguments(await cp1.kubeadm('init', `--kubernetes-version=v${KUBERNETES_VERSION}`));
   const label = `note=it's "a" $b`;
-  await w2.writeFile('/root/bare.conf', await cp1.kubectl('get', 'configmap/cluster-info', '-nkube-public', '-o=jsonpath={.data.kubeconfig}'));
+  await w2.writeFile(
+    '/root/bare.conf',
+    await cp1.kubectl('get', 'configmap/cluster-info', '-nkube-public', '-o=jsonpath={.data.kubeconfig}'),
+  );
   const config = await writeConfig(w2, {
     JoinConfiguration: {
       discovery: { file: { kubeConfigPath: '/root/bare.conf' }, tlsBootstrapToken: join[join.indexOf('--token') + 1] },
-      nodeRegistration: { name: 'named', taints: [{ key: 'a', value: 'b', effect: 'NoSchedule' }], kubeletExtraArgs: [{ name: 'provider-id', value: label }] },
+      nodeRegistration: {
+        name: 'named',
+        taints: [{ key: 'a', value: 'b', effect: 'NoSchedule' }],
+        kubeletExtraArgs: [{ name: 'provider-id', value: label }],
+      },
     },
   });
   await w3.writeFile('/root/admin.conf', await cp1.readFile('/etc/kubernetes/admin.conf'));
-  await Promise.all([w1.tkadm(...join), w2.tkadm('join', '--config', config), w3.tkadm('join', '--discovery-file', '/root/admin.conf')]);
+  await Promise.all([
+    w1.tkadm(...join),
+    w2.tkadm('join', '--config', config),
+    w3.tkadm('join', '--discovery-file', '/root/admin.conf'),
+  ]);
   t.deepEqual(await nodeNames(cp1), ['cp1', 'named', 'w1', 'w3']);
   const { spec } = JSON.parse(await cp1.kubectl('get', 'node/named', '-o=json'));
   t.is(spec.providerID, label);
@@ -87,7 +114,10 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
     const before = await nodeFiles(host);
     const { json } = await tkadmJson(host, 'init', '--service-dns-domain=other.test', '--ignore-preflight-errors=all');
     t.is(json.error.code, 'already-set-up');
-    t.deepEqual(json.error.problems.map(({ subject }) => subject), host === cp1 ? ['networking.dnsDomain'] : []);
+    t.deepEqual(
+      json.error.problems.map(({ subject }) => subject),
+      host === cp1 ? ['networking.dnsDomain'] : [],
+    );
     t.is(await nodeFiles(host), before);
   }
 });

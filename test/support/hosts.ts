@@ -3,7 +3,9 @@ import type { TestHost } from '../hosts/index.js';
 /** Every file that init or join could write, with its mode, time and digest. Equal texts mean an untouched host. */
 export function nodeFiles(host: TestHost): Promise<string> {
   const kubelet = '/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/tkadm-unfinished';
-  return host.sh(`find /etc/kubernetes ${kubelet} -printf '%p %m ' -type f -printf '%T@ ' -exec sha256sum {} ';' 2>/dev/null | sort`);
+  return host.sh(
+    `find /etc/kubernetes ${kubelet} -printf '%p %m ' -type f -printf '%T@ ' -exec sha256sum {} ';' 2>/dev/null | sort`,
+  );
 }
 
 /** The arguments with one flag's value changed. */
@@ -13,8 +15,13 @@ export function withFlag(args: readonly string[], flag: string, value: string): 
 
 /** Writes kubeadm documents, given by kind, into one config file on the host, and returns its path. */
 export async function writeConfig(host: TestHost, documents: Readonly<Record<string, object>>): Promise<string> {
-  const versions: Record<string, string> = { KubeletConfiguration: 'kubelet.config.k8s.io/v1beta1', KubeProxyConfiguration: 'kubeproxy.config.k8s.io/v1alpha1' };
-  const texts = Object.entries(documents).map(([kind, fields]) => JSON.stringify({ apiVersion: versions[kind] ?? 'kubeadm.k8s.io/v1beta4', kind, ...fields }, null, 2));
+  const versions: Record<string, string> = {
+    KubeletConfiguration: 'kubelet.config.k8s.io/v1beta1',
+    KubeProxyConfiguration: 'kubeproxy.config.k8s.io/v1alpha1',
+  };
+  const texts = Object.entries(documents).map(([kind, fields]) =>
+    JSON.stringify({ apiVersion: versions[kind] ?? 'kubeadm.k8s.io/v1beta4', kind, ...fields }, null, 2),
+  );
   await host.writeFile('/root/config.yaml', texts.join('\n---\n'));
   return '/root/config.yaml';
 }

@@ -26,7 +26,13 @@ test('a signature fits only its text and its token', (t) => {
 test('a token survives its Secret', (t) => {
   check(
     fc.property(tokens, fc.string({ minLength: 1, unit: 'grapheme' }), (token, description) => {
-      const issued = { token, description, expires: '2030-01-01T00:00:00Z', usages: ['authentication', 'signing'], groups: ['a', 'b'] };
+      const issued = {
+        token,
+        description,
+        expires: '2030-01-01T00:00:00Z',
+        usages: ['authentication', 'signing'],
+        groups: ['a', 'b'],
+      };
       t.deepEqual(tokenIn(tokenSecret(issued)), issued);
     }),
   );
@@ -48,7 +54,21 @@ test('a lifetime of zero never expires', (t) => {
 
 test('a shell reads the join command back word for word', (t) => {
   const endpoint = `a b'; echo $HOME "\`x\``;
-  const command = joinCommand({ server: `https://${endpoint}`, token: 'abcdef.0123456789abcdef', caCertHashes: ['sha256:00'] });
-  const words = execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' }).trimEnd().split('\n');
-  t.deepEqual(words, ['tkadm', 'join', endpoint, '--token', 'abcdef.0123456789abcdef', '--discovery-token-ca-cert-hash', 'sha256:00']);
+  const command = joinCommand({
+    server: `https://${endpoint}`,
+    token: 'abcdef.0123456789abcdef',
+    caCertHashes: ['sha256:00'],
+  });
+  const words = execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' })
+    .trimEnd()
+    .split('\n');
+  t.deepEqual(words, [
+    'tkadm',
+    'join',
+    endpoint,
+    '--token',
+    'abcdef.0123456789abcdef',
+    '--discovery-token-ca-cert-hash',
+    'sha256:00',
+  ]);
 });

@@ -4,10 +4,15 @@ import { withSession } from '../../../lib/workflow/session.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
 const wanted = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'b' }, data: { key: 'new' } };
-const stored = (resourceVersion, data) => ({ body: { ...wanted, metadata: { ...wanted.metadata, resourceVersion }, data } });
+const stored = (resourceVersion, data) => ({
+  body: { ...wanted, metadata: { ...wanted.metadata, resourceVersion }, data },
+});
 const methods = (requests) => requests.map(({ method }) => method);
 const node = (resourceVersion, ready) => ({ metadata: { name: 'n', resourceVersion }, ready });
-const stream = (...events) => (response) => response.end(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+const stream =
+  (...events) =>
+  (response) =>
+    response.end(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
 
 async function against(t, answers, work) {
   const { kubeconfig, requests } = await scriptedApi(t, answers);
@@ -42,7 +47,10 @@ test('a watch resumes from the last version, and lists again after a 410', async
   ];
   const wait = { what: 'n', timeout: 30_000, until: (object) => object?.ready || 'not ready' };
   const requests = await against(t, answers, (cluster) => cluster.waitFor(nodeRef('n'), wait));
-  t.deepEqual(requests.map(({ url }) => /resourceVersion=(\d+)/.exec(url)?.[1] ?? 'list'), ['list', '5', '6', 'list', '20']);
+  t.deepEqual(
+    requests.map(({ url }) => /resourceVersion=(\d+)/.exec(url)?.[1] ?? 'list'),
+    ['list', '5', '6', 'list', '20'],
+  );
 });
 
 test("a dry run sends no write, and its diff hides a Secret's values", async (t) => {

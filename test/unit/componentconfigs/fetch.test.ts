@@ -1,14 +1,23 @@
 import test from 'ava';
-import { fetchKubeletConfig, fetchKubeProxyConfig, kubeletConfig, kubeProxyConfig } from '../../../componentconfigs/index.js';
+import {
+  fetchKubeletConfig,
+  fetchKubeProxyConfig,
+  kubeletConfig,
+  kubeProxyConfig,
+} from '../../../componentconfigs/index.js';
 import { resolveInit } from '../../../lib/config/resolve.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
 const PROXY = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration', mode: 'ipvs' };
 const found = { body: { data: { 'config.conf': JSON.stringify(PROXY) } } };
-const resolved = (given) => resolveInit({ ...SELF_CONTAINED, ...given }, { hostname: 'cp1', criSocket: 'unix:///c.sock' }).config;
+const resolved = (given) =>
+  resolveInit({ ...SELF_CONTAINED, ...given }, { hostname: 'cp1', criSocket: 'unix:///c.sock' }).config;
 
-for (const [status, expected] of [[403, 'forbidden'], [404, 'absent']]) {
+for (const [status, expected] of [
+  [403, 'forbidden'],
+  [404, 'absent'],
+]) {
   test(`kube-proxy: a ${status} is an answer, with one warning and no long wait`, async (t) => {
     const { kubeconfig, requests } = await scriptedApi(t, [{ status }]);
     const warnings = [];
@@ -21,7 +30,10 @@ for (const [status, expected] of [[403, 'forbidden'], [404, 'absent']]) {
 
   test(`kubelet: a ${status} is an error`, async (t) => {
     const { kubeconfig } = await scriptedApi(t, [{ status }]);
-    await t.throwsAsync(fetchKubeletConfig({ kubeconfig }), { code: `config-${expected}`, message: /kube-system\/kubelet-config/ });
+    await t.throwsAsync(fetchKubeletConfig({ kubeconfig }), {
+      code: `config-${expected}`,
+      message: /kube-system\/kubelet-config/,
+    });
   });
 }
 
@@ -33,12 +45,17 @@ test('errors, dropped connections and a passing 403 are retried', async (t) => {
 
 test('a lasting 500, a hang or a refused connection fails, and is never "absent"', async (t) => {
   const failing = await scriptedApi(t, [{ status: 500 }]);
-  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: failing.kubeconfig, timeout: 3_000 }), { code: 'api-unavailable', message: /500/ });
+  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: failing.kubeconfig, timeout: 3_000 }), {
+    code: 'api-unavailable',
+    message: /500/,
+  });
   t.true(failing.requests.length > 1);
   const hanging = await scriptedApi(t, [() => {}]);
   await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: hanging.kubeconfig, timeout: 300 }), { code: 'timeout' });
   hanging.close();
-  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: hanging.kubeconfig, timeout: 300 }), { code: 'api-unreachable' });
+  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: hanging.kubeconfig, timeout: 300 }), {
+    code: 'api-unreachable',
+  });
 });
 
 test('a 401 is an error for the optional config too', async (t) => {
@@ -54,7 +71,10 @@ test('Retry-After is honoured', async (t) => {
 
 test('a ConfigMap without its key is an error that names both', async (t) => {
   const { kubeconfig } = await scriptedApi(t, [{ body: { data: { other: '' } } }]);
-  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig }), { code: 'config-key-missing', message: /kube-system\/kube-proxy has no key "config.conf"/ });
+  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig }), {
+    code: 'config-key-missing',
+    message: /kube-system\/kube-proxy has no key "config.conf"/,
+  });
 });
 
 test('a document of another kind is an error', async (t) => {
@@ -63,7 +83,10 @@ test('a document of another kind is an error', async (t) => {
 });
 
 test('unknown fields survive the way into a ConfigMap and back', async (t) => {
-  const kubelet = { fromTheFuture: { list: ['no', '0644', 1e21], nothing: null }, authentication: { webhook: { cacheTTL: '1m' } } };
+  const kubelet = {
+    fromTheFuture: { list: ['no', '0644', 1e21], nothing: null },
+    authentication: { webhook: { cacheTTL: '1m' } },
+  };
   const { kubeconfig } = await scriptedApi(t, [{ body: kubeletConfig.configMap(resolved({ kubelet })) }]);
   const { config } = await fetchKubeletConfig({ kubeconfig });
   t.deepEqual(config.fromTheFuture, kubelet.fromTheFuture);
@@ -71,7 +94,8 @@ test('unknown fields survive the way into a ConfigMap and back', async (t) => {
 });
 
 test('only a generated config carries the hash', (t) => {
-  const hashIn = (given) => kubeProxyConfig.configMap(resolved(given)).metadata.annotations?.['kubeadm.kubernetes.io/component-config.hash'];
+  const hashIn = (given) =>
+    kubeProxyConfig.configMap(resolved(given)).metadata.annotations?.['kubeadm.kubernetes.io/component-config.hash'];
   t.regex(hashIn({}), /^sha256:[0-9a-f]{64}$/);
   t.is(hashIn({ kubeProxy: PROXY }), undefined);
 });

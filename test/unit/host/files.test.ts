@@ -9,8 +9,13 @@ const modeOf = async (path) => (await stat(path)).mode & 0o777;
 
 test('a file gets its mode, and only its own folder gets the folder mode', async (t) => {
   const root = await scratchFolder(t);
-  await onHost({ root }, (host) => host.ensureFile({ path: '/a/b/key', content: 'k', mode: 0o600, directoryMode: 0o700 }));
-  t.deepEqual(await Promise.all(['a', 'a/b', 'a/b/key'].map((path) => modeOf(`${root}/${path}`))), [0o755, 0o700, 0o600]);
+  await onHost({ root }, (host) =>
+    host.ensureFile({ path: '/a/b/key', content: 'k', mode: 0o600, directoryMode: 0o700 }),
+  );
+  t.deepEqual(
+    await Promise.all(['a', 'a/b', 'a/b/key'].map((path) => modeOf(`${root}/${path}`))),
+    [0o755, 0o700, 0o600],
+  );
   t.deepEqual(await readdir(`${root}/a/b`), ['key']);
 });
 
@@ -26,7 +31,9 @@ test('a stricter mode is kept, and a looser one is tightened', async (t) => {
 test('the create policy keeps a file, and does not make the content', async (t) => {
   const root = await scratchFolder(t);
   await writeFile(`${root}/key`, 'old');
-  await onHost({ root }, (host) => host.ensureFile({ path: '/key', mode: 0o600, policy: 'create', content: () => t.fail() }));
+  await onHost({ root }, (host) =>
+    host.ensureFile({ path: '/key', mode: 0o600, policy: 'create', content: () => t.fail() }),
+  );
   t.is(await readFile(`${root}/key`, 'utf8'), 'old');
 });
 
@@ -57,7 +64,10 @@ test('a root cannot be climbed out of, and refuses services, programs and socket
 test('an unreadable file is an error, never absent', async (t) => {
   const denied = Object.assign(new Error("EACCES: permission denied, open '/k'"), { code: 'EACCES' });
   const host = createHost({ readFile: () => Promise.reject(denied) });
-  await t.throwsAsync(onHost({ host }, (port) => port.readText('/k')), { code: 'unreadable-file', message: 'Cannot read /k: permission denied' });
+  await t.throwsAsync(
+    onHost({ host }, (port) => port.readText('/k')),
+    { code: 'unreadable-file', message: 'Cannot read /k: permission denied' },
+  );
 });
 
 test('a dry run sees its own removals and moves', async (t) => {

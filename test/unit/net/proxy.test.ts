@@ -22,20 +22,31 @@ for (const [url, noProxy, isProxied] of [
   ['https://localhost', '', false],
 ]) {
   test(`${url} with NO_PROXY="${noProxy}" goes ${isProxied ? 'through the proxy' : 'directly'}`, (t) => {
-    t.is(proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY: noProxy }), isProxied ? 'http://proxy.test:3128' : undefined);
+    t.is(
+      proxyFor(new URL(url), { https_proxy: 'proxy.test:3128', NO_PROXY: noProxy }),
+      isProxied ? 'http://proxy.test:3128' : undefined,
+    );
   });
 }
 
 test("a request is tunnelled with the proxy's login, and a refusal does not show the password", async (t) => {
   const { url } = await scriptedApi(t, [{ body: 'through' }]);
   const proxy = createServer().on('connect', (request, client) => {
-    if (request.headers['proxy-authorization'] !== `Basic ${btoa('me:p@ss')}`) return client.end('HTTP/1.1 407 No\r\n\r\n');
+    if (request.headers['proxy-authorization'] !== `Basic ${btoa('me:p@ss')}`)
+      return client.end('HTTP/1.1 407 No\r\n\r\n');
     const upstream = connect(Number(new URL(url).port), '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
-    client.on('error', () => {}).pipe(upstream).on('error', () => {}).pipe(client);
+    client
+      .on('error', () => {})
+      .pipe(upstream)
+      .on('error', () => {})
+      .pipe(client);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => proxy.close());
-  const get = (login) => withSession({}, ({ host }) => host.http.request({ url, proxy: `http://${login}@127.0.0.1:${proxy.address().port}` }));
+  const get = (login) =>
+    withSession({}, ({ host }) =>
+      host.http.request({ url, proxy: `http://${login}@127.0.0.1:${proxy.address().port}` }),
+    );
   t.is(`${(await get('me:p%40ss')).body}`, '"through"');
   const { message } = await t.throwsAsync(get('me:hunter2'), { message: /407/ });
   t.notRegex(message, /hunter2/);

@@ -1,6 +1,15 @@
 import { readdir, readFile } from 'node:fs/promises';
 import test from 'ava';
-import { createHost, definePhase, insertAfter, insertBefore, listPhases, removePhase, replacePhase, run } from '../../../lib/index.js';
+import {
+  createHost,
+  definePhase,
+  insertAfter,
+  insertBefore,
+  listPhases,
+  removePhase,
+  replacePhase,
+  run,
+} from '../../../lib/index.js';
 import { init, kubeProxy } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 
@@ -38,11 +47,23 @@ test('an unknown name fails before anything runs, and suggests the nearest', asy
 });
 
 test('events and the result tell each phase and change, and a second run changes nothing', async (t) => {
-  const writer = definePhase({ name: 'w', summary: 'Writes', run: async ({ host }) => void (await host.ensureFile({ path: '/etc/a', content: 'a', mode: 0o600 })) });
+  const writer = definePhase({
+    name: 'w',
+    summary: 'Writes',
+    run: async ({ host }) => void (await host.ensureFile({ path: '/etc/a', content: 'a', mode: 0o600 })),
+  });
   const events = [];
   const given = await options(t, { onEvent: (event) => events.push(event) });
   const result = await run([writer], given);
-  t.deepEqual(events.map(({ kind, phase }) => [kind, phase]), [['workflow-start', undefined], ['phase-start', 'w'], ['change', 'w'], ['phase-end', 'w']]);
+  t.deepEqual(
+    events.map(({ kind, phase }) => [kind, phase]),
+    [
+      ['workflow-start', undefined],
+      ['phase-start', 'w'],
+      ['change', 'w'],
+      ['phase-end', 'w'],
+    ],
+  );
   t.deepEqual(result.changes, [{ port: 'host', action: 'create', target: '/etc/a', phase: 'w' }]);
   t.is(await readFile(`${given.root}/etc/a`, 'utf8'), 'a');
   t.deepEqual((await run([writer], given)).changes, []);
@@ -51,8 +72,18 @@ test('events and the result tell each phase and change, and a second run changes
 test('a dry run writes nothing, and later phases read what earlier ones would have written', async (t) => {
   let seen;
   const phases = [
-    definePhase({ name: 'a', summary: 'a', run: async ({ host }) => void (await host.ensureFile({ path: '/x/y', content: 'token: abc\n', mode: 0o600 })) }),
-    definePhase({ name: 'b', summary: 'b', run: async ({ host }) => { seen = [await host.readText('/x/y'), await host.list('/x')]; } }),
+    definePhase({
+      name: 'a',
+      summary: 'a',
+      run: async ({ host }) => void (await host.ensureFile({ path: '/x/y', content: 'token: abc\n', mode: 0o600 })),
+    }),
+    definePhase({
+      name: 'b',
+      summary: 'b',
+      run: async ({ host }) => {
+        seen = [await host.readText('/x/y'), await host.list('/x')];
+      },
+    }),
   ];
   const given = await options(t, { dryRun: true });
   const { changes } = await run(phases, given);
@@ -64,14 +95,20 @@ test('a dry run writes nothing, and later phases read what earlier ones would ha
 test("a failure carries its phase's path and its cause", async (t) => {
   const cause = new RangeError('boom');
   const child = definePhase({ name: 'child', summary: 'c', run: () => Promise.reject(cause) });
-  const error = await t.throwsAsync(run([definePhase({ name: 'parent', summary: 'p', children: [child] })], await options(t)));
+  const error = await t.throwsAsync(
+    run([definePhase({ name: 'parent', summary: 'p', children: [child] })], await options(t)),
+  );
   t.like(error, { name: 'TkadmError', code: 'unexpected', phase: 'parent/child', cause });
 });
 
 test('aborting ends a wait, and no later phase runs', async (t) => {
   const { ran, leaf } = recordingTree();
   const stop = new AbortController();
-  const waiting = definePhase({ name: 'waiting', summary: 'w', run: ({ host }) => host.waitFor({ what: 'ever', timeout: 60_000, check: async () => 'no' }) });
+  const waiting = definePhase({
+    name: 'waiting',
+    summary: 'w',
+    run: ({ host }) => host.waitFor({ what: 'ever', timeout: 60_000, check: async () => 'no' }),
+  });
   const onEvent = ({ kind }) => kind === 'wait' && stop.abort();
   const error = await t.throwsAsync(run([waiting, leaf('after')], await options(t, { signal: stop.signal, onEvent })));
   t.like(error, { code: 'cancelled', phase: 'waiting' });
@@ -97,15 +134,28 @@ test('two runs on one root exclude each other, and runs on two roots do not', as
 test('a node that is not Linux is refused by name', async (t) => {
   const facts = { ...(await createHost().facts()), platform: 'darwin' };
   const { phases } = recordingTree();
-  const error = await t.throwsAsync(run(phases, { host: createHost({ facts: async () => facts, lock: async () => async () => {} }) }));
+  const error = await t.throwsAsync(
+    run(phases, { host: createHost({ facts: async () => facts, lock: async () => async () => {} }) }),
+  );
   t.like(error, { code: 'unsupported-platform', message: 'A node must run Linux, and this host runs macOS' });
 });
 
 test('composing makes a new workflow, and fails on an unknown or repeated path', (t) => {
   const { leaf } = recordingTree();
-  const addons = (workflow) => listPhases(workflow.phases).map(({ path }) => path).filter((path) => path.startsWith('addon/'));
-  t.deepEqual(addons(insertBefore(init, 'addon/coredns', leaf('cni'))), ['addon/cni', 'addon/coredns', 'addon/kube-proxy']);
-  t.deepEqual(addons(insertAfter(init, 'addon/coredns', leaf('cni'))), ['addon/coredns', 'addon/cni', 'addon/kube-proxy']);
+  const addons = (workflow) =>
+    listPhases(workflow.phases)
+      .map(({ path }) => path)
+      .filter((path) => path.startsWith('addon/'));
+  t.deepEqual(addons(insertBefore(init, 'addon/coredns', leaf('cni'))), [
+    'addon/cni',
+    'addon/coredns',
+    'addon/kube-proxy',
+  ]);
+  t.deepEqual(addons(insertAfter(init, 'addon/coredns', leaf('cni'))), [
+    'addon/coredns',
+    'addon/cni',
+    'addon/kube-proxy',
+  ]);
   t.deepEqual(addons(replacePhase(init, 'addon/kube-proxy', leaf('cni'))), ['addon/coredns', 'addon/cni']);
   t.deepEqual(addons(removePhase(init, 'addon/coredns')), ['addon/kube-proxy']);
   t.deepEqual(addons(init), ['addon/coredns', 'addon/kube-proxy']);
@@ -116,7 +166,13 @@ test('composing makes a new workflow, and fails on an unknown or repeated path',
 test('skipping, removing or replacing kube-proxy disables it in the config, and moving it does not', async (t) => {
   const disabledIn = async (workflow, skip = []) => {
     let disabled;
-    const spy = definePhase({ name: 'spy', summary: 's', run: ({ config }) => { disabled = config.cluster.proxy.disabled ?? false; } });
+    const spy = definePhase({
+      name: 'spy',
+      summary: 's',
+      run: ({ config }) => {
+        disabled = config.cluster.proxy.disabled ?? false;
+      },
+    });
     await run(insertAfter(workflow, 'certs', spy), await options(t, { only: 'spy', skip }));
     return disabled;
   };

@@ -1,0 +1,102 @@
+import { kubeletConfig, kubeProxyConfig } from '../../componentconfigs/index.js';
+import { readConfigFile } from '../../lib/config/load.js';
+import { DEFAULT_CRI_SOCKET } from '../../lib/config/node-defaults.js';
+import { resolveInit } from '../../lib/config/resolve.js';
+import {
+  type Config,
+  configJsonSchema,
+  defaultConfig,
+  dumpConfig,
+  migrateConfig,
+  validateConfig,
+} from '../../lib/index.js';
+import { NEWEST_VERIFIED_VERSION } from '../../lib/versions/table.js';
+import { withSession } from '../../lib/workflow/session.js';
+import { type Command, defineCommand } from '../frame/command.js';
+import { configAt, readUnderRootfs } from '../frame/config.js';
+import { list, text, toggle } from '../frame/flags.js';
+import { unusedKubeconfig } from '../frame/shared-flags.js';
+import { quoted, usageError } from '../frame/usage.js';
+import { images } from './config-images.js';
+
+const experimental = { 'allow-experimental-api': toggle('Changes nothing, as no version of the API is experimental') };
+const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'];
+
+function withComponents(config: Config, kinds: readonly string[]): Config {
+  const unknown = kinds.find((kind) => !COMPONENT_KINDS.includes(kind));
+  if (unknown) throw usageError(`Unknown component config ${quoted(unknown)}`, `Use ${COMPONENT_KINDS.join(' or ')}.`);
+  if (kinds.length === 0) return config;
+  const found = { hostname: 'node', criSocket: DEFAULT_CRI_SOCKET, kubernetesVersion: NEWEST_VERIFIED_VERSION };
+  const { config: resolved } = resolveInit(config, found);
+  return {
+    ...config,
+    kubelet: kinds.includes('KubeletConfiguration') ? kubeletConfig.resolve(resolved) : undefined,
+    kubeProxy: kinds.includes('KubeProxyConfiguration') ? kubeProxyConfig.resolve(resolved) : undefined,
+  };
+}
+
+function printDefaults(command: 'init' | 'join' | 'reset' | 'upgrade'): Command {
+  const components = list(`More documents to print: ${COMPONENT_KINDS.join(', ')}`);
+  const flags: typeof unusedKubeconfig & { 'component-configs'?: typeof components } = {
+    ...unusedKubeconfig,
+    ...(command === 'init' && { 'component-configs': components }),
+  };
+  return defineCommand({
+    name: `${command}-defaults`,
+    summary: `Print a config for ${command}, with its defaults and with examples where a value must be chosen`,
+    flags,
+    async run({ flags: given, session, terminal }) {
+      const { hostname } = await withSession(session, ({ host }) => host.facts());
+      const config = defaultConfig({ command, hostname: command === 'join' ? hostname : undefined });
+      terminal.write(dumpConfig(withComponents(config, [given['component-configs'] ?? []].flat())));
+    },
+  });
+}
+
+const print: Command = {
+  name: 'print',
+  summary: 'Print a config to start from',
+  children: (['init', 'join', 'reset', 'upgrade'] as const).map(printDefaults),
+};
+
+const validate = defineCommand({
+  name: 'validate',
+  summary: 'Check a config file, and report every problem in it',
+  flags: { ...unusedKubeconfig, ...experimental, config: text('The file to check') },
+  async run(invocation) {
+    const { flags, terminal } = invocation;
+    if (flags.config === undefined) throw usageError('config validate needs --config FILE');
+    for (const warning of validateConfig(await configAt(flags.config, invocation, true))) terminal.warn(warning);
+    terminal.print('ok');
+  },
+});
+
+const migrate = defineCommand({
+  name: 'migrate',
+  summary: 'Convert a config file to v1beta4',
+  flags: {
+    ...unusedKubeconfig,
+    ...experimental,
+    'old-config': text('The file to convert, in v1beta2 or later'),
+    'new-config': text('The file to write', { default: 'stdout' }),
+  },
+  async run(invocation) {
+    const { flags, session, terminal } = invocation;
+    const { 'old-config': file, 'new-config': path } = flags;
+    if (file === undefined) throw usageError('config migrate needs --old-config FILE');
+    const input = await (session.host ? readUnderRootfs(file, invocation) : readConfigFile(file));
+    const { yaml, warnings } = migrateConfig({ input, file });
+    for (const warning of warnings) terminal.warn(warning);
+    if (path === undefined) return terminal.write(yaml);
+    // It may hold a token or a certificate key.
+    await withSession(session, ({ host }) => host.ensureFile({ path, content: yaml, mode: 0o600 }));
+  },
+});
+
+const schema = defineCommand({
+  name: 'schema',
+  summary: 'Print the JSON Schema of config files, for editors',
+  run: ({ terminal }) => terminal.print(JSON.stringify(configJsonSchema(), null, 2)),
+});
+
+export const command = defineCommand({ children: [images, migrate, print, schema, validate] });

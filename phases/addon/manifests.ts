@@ -1,0 +1,27 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import type { Config } from '../../lib/config/config.js';
+import type { Phase } from '../../lib/workflow/phase.js';
+import { run } from '../../lib/workflow/run.js';
+import type { SessionOptions } from '../../lib/workflow/session.js';
+import { coreDnsObjects } from './coredns.js';
+import { kubeProxyObjects } from './kube-proxy.js';
+
+/** Which addon, for which cluster. */
+export interface AddonObjectsOptions extends SessionOptions {
+  readonly addon: 'coredns' | 'kube-proxy';
+  readonly config?: Config;
+}
+
+/** The API objects that an addon's phase would give a new cluster, with patches applied. It asks no cluster. */
+export async function addonObjects({ addon, ...options }: AddonObjectsOptions): Promise<KubernetesObject[]> {
+  let objects: KubernetesObject[] = [];
+  const describe: Phase = {
+    name: addon,
+    summary: `Describe ${addon}`,
+    async run(context): Promise<void> {
+      objects = await (addon === 'coredns' ? coreDnsObjects(context) : kubeProxyObjects(context));
+    },
+  };
+  await run([describe], options);
+  return objects;
+}

@@ -1,0 +1,94 @@
+import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import test from 'ava';
+import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
+import { tryCommand } from '../../hosts/index.js';
+import { document } from '../config/support.js';
+import { scratch, TKADM, TOKEN, tkadm, VERSION } from './support.js';
+
+const KEY = 'ab12'.repeat(16);
+
+const REFUSALS: [line: string, said: RegExp][] = [
+  ['tokn list', /Unknown command "tokn"\nhint: Did you mean "token"/],
+  ['token', /needs a command: create/],
+  ['token create --tll 1h', /Did you mean --ttl/],
+  ['token create --ttl', /--ttl needs a value/],
+  ['token create --ttl 1d', /--ttl takes a duration/],
+  ['token generate --dry-run=yes', /--dry-run takes true or false/],
+  ['init --dry-run --skip-phases addon/kubeproxy', /Did you mean "addon\/kube-proxy"/],
+  ['init phase certs --dry-run', /Unknown flag|needs a command/],
+  ['config images list -o go-template={{printf.x}} --kubernetes-version=1.34.3', /not supported in a Go template/],
+  ['config validate --config /nowhere.yaml', /no such file/],
+];
+
+for (const [line, said] of REFUSALS) {
+  test.serial(`refuses ${line}`, async (t) => {
+    const { code, stdout, stderr } = await tkadm(...line.split(' '));
+    t.deepEqual({ code, stdout }, { code: 3, stdout: '' });
+    t.regex(stderr, said);
+    t.notRegex(stderr, /^\s+at /m);
+  });
+}
+
+test.serial('a secret in the wrong place is not repeated', async (t) => {
+  for (const line of [
+    [TOKEN],
+    ['token', 'generate', TOKEN.slice(0, -1)],
+    ['token', 'generate', `--tokn=${TOKEN}`],
+    ['token', 'generate', `--token${TOKEN}`],
+    ['token', 'create', '--ttl', TOKEN],
+    ['config', 'validate', '--config', KEY],
+    ['init', '--dry-run', '--skip-phases', KEY, '-o', 'json'],
+  ]) {
+    const { code, stdout, stderr } = await tkadm(...line);
+    t.is(code, 3);
+    t.notRegex(stdout + stderr, /0123456789|ab12ab12/);
+  }
+});
+
+test.serial('with -o json, an error in a flag is an object on stdout', async (t) => {
+  const { code, stdout } = await tkadm('init', '--dry-run', '--nonsense', '-o', 'json');
+  t.is(code, 3);
+  t.like(JSON.parse(stdout), { error: { code: 'invalid-usage', message: 'Unknown flag "--nonsense"' } });
+});
+
+const NODE = [VERSION, '--apiserver-advertise-address=192.0.2.1', '--cri-socket=unix:///run/none.sock'];
+
+test.serial('--rootfs reads and writes inside the folder, through its absolute links, and a flag wins', async (t) => {
+  const root = await scratch(t);
+  await mkdir(join(root, 'data'));
+  await mkdir(join(root, 'etc'));
+  await symlink('/../data', join(root, 'etc/kubernetes'));
+  await writeFile(join(root, 'c.yaml'), document('Cluster', 'imageRepository: file.example\nclusterName: mine'));
+  const flags = [...NODE, '--config=c.yaml', '--image-repository=flag.example', '-o', 'json'];
+  const { code, stdout, stderr } = await tkadm('--rootfs', root, 'init', 'phase', 'control-plane', 'all', ...flags);
+  t.is(code, 0, stderr);
+  t.like(JSON.parse(stdout), { dryRun: false, phases: [{ path: 'control-plane', status: 'done' }] });
+  const manifest = await readFile(join(root, 'data/manifests/kube-controller-manager.yaml'), 'utf8');
+  t.regex(manifest, /image: flag\.example\//);
+  t.regex(manifest, /--cluster-name=mine/);
+});
+
+test.serial('a closed stdout does not stop a run', async (t) => {
+  const root = await scratch(t);
+  const script = `set -o pipefail; "$0" "$@" | true`;
+  const line = [TKADM, 'init', 'phase', 'control-plane', 'all', '--rootfs', root, ...NODE];
+  t.like(await tryCommand(['bash', '-c', script, ...line]), { code: 0, stderr: '' });
+  t.is((await readdir(join(root, 'etc/kubernetes/manifests'))).length, 3);
+});
+
+test.serial('--print-manifest prints only objects, and writes nothing', async (t) => {
+  const root = await scratch(t);
+  const { stdout } = await tkadm('init', 'phase', 'addon', 'coredns', '--print-manifest', '--rootfs', root, ...NODE);
+  t.like(parseYamlDocuments(stdout, 'stdout')[0]?.value, { kind: 'Deployment', metadata: { name: 'coredns' } });
+  t.deepEqual(await readdir(root), []);
+});
+
+test.serial('bash completes commands, phases and flags', async (t) => {
+  const script = `source <("$0" completion bash); COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _tkadm; echo "\${COMPREPLY[*]}"`;
+  const complete = async (...words: string[]) => (await tryCommand(['bash', '-c', script, TKADM, ...words])).stdout;
+  t.is(await complete('tok'), 'token\n');
+  t.is(await complete('init', 'phase', 'addon', ''), 'all coredns kube-proxy\n');
+  t.is(await complete('token', 'create', '--pr'), '--print-join-command\n');
+  t.is(await complete('version', '-o', ''), 'short json yaml\n');
+});
