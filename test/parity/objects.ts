@@ -1,0 +1,62 @@
+import { load } from 'js-yaml';
+import { isRecord } from '../../lib/yaml/value.js';
+import { eventually, type TestHost } from '../hosts/index.js';
+import { componentConfigMeaning, kubeconfigMeaning, rewrite } from './meaning.js';
+
+const KINDS =
+  'nodes,configmaps,secrets,services,serviceaccounts,deployments,daemonsets,roles,rolebindings,clusterroles,clusterrolebindings';
+const BOOKKEEPING = /^(status|metadata\.(uid|resourceVersion|creationTimestamp|generation|managedFields))$/;
+const DIGESTS = /component-config\.hash$|^data\.jws-kubeconfig-/;
+
+interface Listed {
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+}
+
+/** Kubernetes makes these itself, some of them a while after init. */
+function isBuiltIn({ kind, metadata: { name, labels } }: Listed): boolean {
+  if (kind === 'ServiceAccount')
+    return /^default$|-(controller|collector|signer|cleaner|publisher|autoscaler|approver)$/.test(name);
+  return (
+    labels?.['kubernetes.io/bootstrapping'] === 'rbac-defaults' ||
+    /^(kube-root-ca\.crt|extension-apiserver-|kube-apiserver-legacy-)/.test(name)
+  );
+}
+
+/** The meaning of each object that init made or changed, by kind and name. */
+export async function objectsIn(host: TestHost): Promise<Record<string, unknown>> {
+  const list = async (): Promise<string | false> => {
+    const text = await host.kubectl('get', KINDS, '--all-namespaces', '--output=json');
+    // The controller manager adds these a moment after init ends.
+    const late = ['jws-kubeconfig-', 'deployment.kubernetes.io/revision', '"podCIDR"', 'node.alpha.kubernetes.io/ttl'];
+    return late.every((word) => text.includes(word)) && text;
+  };
+  const { items }: { items: Listed[] } = JSON.parse(
+    String(await eventually(list, { what: 'the controllers to settle' })),
+  );
+  const context = {
+    authorities: new Map([['the CA', await host.readFile('/etc/kubernetes/pki/ca.crt')]]),
+    now: Date.now(),
+  };
+
+  function fieldMeaning(value: unknown, path: string): unknown {
+    if (BOOKKEEPING.test(path)) return undefined;
+    if (DIGESTS.test(path)) return 'present';
+    // The node controller adds and removes these as the kubelet reports.
+    if (path === 'spec.taints' && Array.isArray(value))
+      return value.filter((taint) => !(isRecord(taint) && String(taint.key).startsWith('node.kubernetes.io/')));
+    if (typeof value !== 'string') return value;
+    if (path === 'data.expiration') return Math.round((Date.parse(atob(value)) - context.now) / 3_600_000);
+    if (path === 'data.kubelet' || path === 'data.config.conf') return componentConfigMeaning(value);
+    if (path === 'data.kubeconfig') return kubeconfigMeaning(value, context);
+    return path === 'data.ClusterConfiguration' || path === 'data.kubeconfig.conf' ? load(value) : value;
+  }
+
+  const made = items.filter((item) => !isBuiltIn(item));
+  return Object.fromEntries(
+    made.map((item) => [
+      `${item.kind} ${item.metadata.namespace ?? ''}/${item.metadata.name}`,
+      rewrite(item, fieldMeaning),
+    ]),
+  );
+}
