@@ -3,7 +3,11 @@ import { mergePatch } from '../yaml/merge.js';
 import { isRecord } from '../yaml/value.js';
 import { jsonPatch } from './json.js';
 import { invalidPatch, type Patch } from './patch.js';
+import { checkShape } from './shape.js';
 import { strategicPatch } from './strategic.js';
+
+/** kubeadm always writes these, so JSON patches that were made for it count on them. */
+const KUBELET_SECTIONS = { crashLoopBackOff: {}, logging: { options: { json: {}, text: {} } }, memorySwap: {} };
 
 /** The object after each patch for that target, in order. The object that was given does not change. */
 export function applyPatches<T>(target: string, object: T, patches: readonly Patch[]): T {
@@ -22,15 +26,18 @@ function applyPatch(object: Record<string, unknown>, patch: Patch): Record<strin
   }
   try {
     const result = patched(object, patch);
-    if (isRecord(result)) return result;
-    throw new Error('what is left is not an object');
+    if (!isRecord(result)) throw new Error('what is left is not an object');
+    checkShape(object, result);
+    return result;
   } catch (error) {
     const hint = 'Correct the patch. A dry run without it shows what it is applied to.';
     throw invalidPatch(location, `the patch does not apply to ${target}: ${messageOf(error)}`, hint);
   }
 }
 
-function patched(object: Record<string, unknown>, { type, body }: Patch): unknown {
-  if (Array.isArray(body)) return jsonPatch(object, body);
+function patched(object: Record<string, unknown>, { target, type, body }: Patch): unknown {
+  if (Array.isArray(body)) {
+    return jsonPatch(target === 'kubeletconfiguration' ? mergePatch(KUBELET_SECTIONS, object) : object, body);
+  }
   return type === 'strategic' && isRecord(body) ? strategicPatch(object, body) : mergePatch(object, body);
 }
