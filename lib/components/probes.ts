@@ -50,7 +50,7 @@ export function probing(
     ...timing,
   });
   const slow = { initialDelaySeconds: 10, periodSeconds: PERIOD_SECONDS };
-  const startupTries = Math.floor(node.timeouts.controlPlaneComponentHealthCheck / 1000 / PERIOD_SECONDS);
+  const startupTries = Math.ceil(node.timeouts.controlPlaneComponentHealthCheck / 1000 / PERIOD_SECONDS);
   return {
     ports: [{ name: PORT_NAME, containerPort: listener.port, protocol: 'TCP' }],
     probes: {

@@ -41,8 +41,8 @@ const everyField: ParityCase = {
   config: [
     initDocument({
       bootstrapTokens: [
-        { token: 'abcdef.0123456789abcdef', description: 'd', ttl: '1h', usages: ['signing'] },
-        { expires: '2099-01-01T00:00:00Z', usages: ['authentication'], groups: ['system:bootstrappers:other'] },
+        { token: 'abcdef.0123456789abcdef', description: 'd', ttl: '1h', usages: ['authentication'] },
+        { token: 'second.0123456789abcdef', groups: ['system:bootstrappers:other'] },
       ],
       certificateKey: 'ab'.repeat(32),
       localAPIEndpoint: { advertiseAddress: '10.213.0.11', bindPort: 7443 },
@@ -138,7 +138,7 @@ export const FIELD_CASES: readonly ParityCase[] = [
   }),
   externalEtcd('external etcd with files in three folders', {
     caFile: '/srv/z/ca.crt',
-    certFile: '/srv/a-b/tls.crt',
+    certFile: '/srv/b/tls.crt',
     keyFile: '/srv/a/tls.key',
   }),
   externalEtcd('external etcd without TLS files', {}),

@@ -9,7 +9,7 @@ export type Tool = 'kubeadm' | 'tkadm';
 
 const WRITTEN = ['/etc/kubernetes', '/var/lib/kubelet', '/var/lib/etcd', OTHER_DIRECTORY];
 /** tkadm's record of its run, which kubeadm has no match for. */
-const OWN_FILES = '/etc/kubernetes/tkadm';
+const OWN_FILES = ['/etc/kubernetes/tkadm', '/var/lib/kubelet/tkadm-unfinished'];
 const PHASES_WITHOUT_FILES =
   'preflight,wait-control-plane,upload-config,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command';
 
@@ -53,7 +53,7 @@ async function filesBy(tool: Tool, host: TestHost, env: ParityCase['env']): Prom
   const texts = new Map<string, string>();
   async function visit(path: string): Promise<void> {
     const status = await stat(onDisk(path)).catch(() => undefined);
-    if (!status || path === OWN_FILES) return;
+    if (!status || OWN_FILES.includes(path)) return;
     modes.set(path, status.mode.toString(8));
     if (status.isFile()) texts.set(path, await readFile(onDisk(path), 'utf8'));
     else for (const name of (await readdir(onDisk(path))).sort()) await visit(`${path}/${name}`);
@@ -67,7 +67,7 @@ async function filesBy(tool: Tool, host: TestHost, env: ParityCase['env']): Prom
 /** A host whose kubelet service starts, but runs nothing and writes nothing. */
 async function hostWithIdleKubelet(lab: Lab): Promise<TestHost> {
   const { cp1 } = await lab.up({ cp1: 11 });
-  const dropIn = '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=\nExecStart=/usr/bin/sleep infinity\n';
+  const dropIn = '[Service]\nExecStart=\nExecStart=/usr/bin/sleep infinity\n';
   await cp1.writeFile('/etc/systemd/system/kubelet.service.d/99-idle.conf', dropIn);
   await cp1.sh('systemctl daemon-reload; systemctl restart kubelet');
   return cp1;

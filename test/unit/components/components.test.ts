@@ -93,3 +93,17 @@ test('a manifest is rewritten only if its meaning differs', async (t) => {
     t.is(await readFile(path, 'utf8'), original);
   }
 });
+
+test("external etcd's folder is mounted although another's name begins its own", (t) => {
+  const external = {
+    endpoints: ['https://e:1'],
+    caFile: '/srv/etcd-ca/a',
+    certFile: '/srv/etcd/b',
+    keyFile: '/srv/etcd/c',
+  };
+  const [{ mounts }] = controlPlaneComponents(configOf({ etcd: { external } }), PLAIN);
+  t.deepEqual(
+    mounts.filter(({ name }) => name.startsWith('etcd')).map(({ hostPath }) => hostPath),
+    ['/srv/etcd', '/srv/etcd-ca'],
+  );
+});

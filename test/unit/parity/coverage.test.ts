@@ -12,8 +12,8 @@ function leavesOf(schema, path = '') {
 }
 
 for (const [kind, schema, untestable] of [
-  // A dry run writes no files.
-  ['InitConfiguration', initSchema, ['dryRun']],
+  // kubeadm refuses `expires` beside the `ttl` that it fills in itself, and a dry run writes no files.
+  ['InitConfiguration', initSchema, ['bootstrapTokens[].expires', 'dryRun']],
   // The kubeadm that is compared with is older than this field.
   ['ClusterConfiguration', clusterSchema, ['etcd.external.httpEndpoints[]']],
 ] as const) {
