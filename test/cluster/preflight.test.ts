@@ -1,0 +1,132 @@
+import { eventually, KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
+import { writeConfig } from '../support/hosts.js';
+
+const hostTest = sharedLab(async (lab) => (await lab.up({ node: 11 })).node);
+
+const PROXY = { HTTPS_PROXY: 'http://user:hunter2@127.0.0.1:3128' };
+
+/** Each check's level and name, in the order of kubeadm's report: warnings, then errors. */
+function kubeadmFindings(stderr: string): string[] {
+  return [
+    ...new Set([...stderr.matchAll(/\[(WARNING|ERROR) ([^\]]+)\]/g)].map(([, level, name]) => `${level} ${name}`)),
+  ];
+}
+
+interface Outcome {
+  findings: string[];
+  text: string;
+}
+
+/** The same from the library, run on the host. */
+async function tkadmFindings(node: TestHost, env: Record<string, string> = {}): Promise<Outcome> {
+  const script = `
+    import { loadConfig, run } from '/src/dist/lib/index.js';
+    import { init } from '/src/dist/phases/index.js';
+    const found = [];
+    const onEvent = (event) => event.kind === 'warning' && event.subject && found.push({ level: 'WARNING', ...event });
+    await run(init, { only: 'preflight', config: await loadConfig('/root/config.yaml'), onEvent }).catch((error) => {
+      if (error.code !== 'preflight-failed') throw error;
+      found.push(...error.problems.map((problem) => ({ level: 'ERROR', ...problem })));
+    });
+    console.log(JSON.stringify(found));`;
+  const text = await node.run(['node', '--input-type=module', '-e', script], { env });
+  const found: { level: string; subject: string }[] = JSON.parse(text);
+  return { findings: [...new Set(found.map(({ level, subject }) => `${level} ${subject}`))], text };
+}
+
+function configure(node: TestHost, cluster: object, nodeRegistration: object = {}): Promise<string> {
+  const ClusterConfiguration = { kubernetesVersion: `v${KUBERNETES_VERSION}`, ...cluster };
+  return writeConfig(node, { InitConfiguration: { nodeRegistration }, ClusterConfiguration });
+}
+
+const PREFLIGHT = ['init', 'phase', 'preflight', '--config=/root/config.yaml'];
+
+async function serve(node: TestHost, unit: string, port: number, body: string): Promise<void> {
+  const server = `http.createServer((_, response) => response.end(${JSON.stringify(body)})).listen(${port})`;
+  await node.run(['systemd-run', `--unit=${unit}`, '/opt/bin/node', '-e', server]);
+  await eventually(() => node.sh(`ss -Hltn sport = :${port}`), { what: `a server on port ${port}` });
+}
+
+hostTest('a good host passes, with the warnings that kubeadm gives', async (t, node) => {
+  await configure(node, {});
+  const reference = await node.exec(['kubeadm', ...PREFLIGHT]);
+  t.is(reference.code, 0);
+  t.deepEqual((await tkadmFindings(node)).findings, kubeadmFindings(reference.stderr));
+  t.is((await node.exec(['tkadm', ...PREFLIGHT])).code, 0);
+});
+
+hostTest('a user who is not root hears only that, and may still do a dry run', async (t, node) => {
+  const command = ['tkadm', 'init', 'phase', 'preflight'];
+  const refused = await node.exec([...command, '-o=json'], { user: 1000 });
+  t.is(refused.code, 2);
+  t.deepEqual(refused.stdout.match(/"subject": "[^"]*"/g), ['"subject": "IsPrivilegedUser"']);
+  const rehearsed = await node.exec([...command, '--dry-run'], { user: 1000 });
+  t.is(rehearsed.code, 0, rehearsed.stderr);
+  t.regex(rehearsed.stderr, /may not use the container runtime/);
+});
+
+hostTest('images that cannot be had fail ImagePull within seconds, unless the policy is Never', async (t, node) => {
+  // Nothing listens there.
+  const cluster = { imageRepository: '127.0.0.1:5000' };
+  await configure(node, cluster);
+  const started = Date.now();
+  const { findings, text } = await tkadmFindings(node);
+  t.true(Date.now() - started < 20_000);
+  t.deepEqual(findings.slice(-2), ['WARNING ImagePull', 'ERROR ImagePull']);
+  t.regex(text, /starts pods with registry.k8s.io\/pause/);
+  t.regex(text, /Cannot pull 127.0.0.1:5000\/kube-apiserver.*connection refused/);
+  await configure(node, cluster, { imagePullPolicy: 'Never' });
+  t.is((await node.exec(['tkadm', ...PREFLIGHT])).code, 0);
+});
+
+hostTest('external etcd is held to the version and files that kubeadm asks for', async (t, node) => {
+  await serve(node, 'old-etcd', 12379, '{"etcdserver":"3.5.23","etcdcluster":"3.5.0"}');
+  await serve(node, 'new-etcd', 22379, '{"etcdserver":"3.5.24","etcdcluster":"3.5.0"}');
+  const files = { caFile: '/root/no-ca.crt', certFile: '/root/no.crt', keyFile: '/root/no.key' };
+  const cases = [
+    [{ endpoints: ['http://127.0.0.1:22379'] }, []],
+    [{ endpoints: ['http://127.0.0.1:12379'] }, ['ERROR ExternalEtcdVersion']],
+    [
+      { endpoints: ['https://127.0.0.1:22379'], ...files },
+      ['ERROR ExternalEtcdVersion', 'ERROR ExternalEtcdClientCertificates'],
+    ],
+  ] as const;
+  for (const [external, errors] of cases) {
+    await configure(node, { etcd: { external } });
+    const { findings } = await tkadmFindings(node);
+    t.deepEqual(findings, kubeadmFindings((await node.exec(['kubeadm', ...PREFLIGHT])).stderr));
+    t.deepEqual(
+      findings.filter((finding) => finding.startsWith('ERROR')),
+      [...errors],
+    );
+  }
+});
+
+hostTest('many faults at once get the names, levels and order that kubeadm gives them', async (t, node) => {
+  await serve(node, 'squatter', 6443, '');
+  await node.sh(`
+    mkdir -p /etc/kubernetes/manifests /var/lib/etcd/member
+    touch /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/kube-vip.yaml
+    echo 0 >/proc/sys/net/ipv4/ip_forward
+    echo 0 >/proc/sys/net/ipv6/conf/default/forwarding
+    systemctl disable kubelet
+    systemctl stop containerd
+    mkdir /root/bin
+    printf '#!/bin/sh\\necho Kubernetes v1.36.0\\n' >/root/bin/kubelet
+    chmod +x /root/bin/kubelet
+    ln -s "$(command -v systemctl)" "$(command -v uname)" /opt/bin/node /opt/bin/kubeadm /root/bin`);
+  await configure(node, { networking: { podSubnet: '10.244.0.0/16,fd00:244::/56' } }, { name: 'nowhere.invalid' });
+  const env = { ...PROXY, PATH: '/root/bin' };
+
+  const { findings, text } = await tkadmFindings(node, env);
+  t.deepEqual(findings, kubeadmFindings((await node.exec(['kubeadm', ...PREFLIGHT], { env })).stderr));
+  t.true(findings.length >= 14, findings.join());
+  t.regex(text, /held by node \(process \d+\)/);
+  t.notRegex(text, /hunter2/);
+
+  const command = ['/opt/bin/tkadm', ...PREFLIGHT];
+  const failed = await node.exec(command, { env });
+  t.is(failed.code, 2);
+  const [ignore = ''] = /--ignore-preflight-errors=\S+/.exec(failed.stderr) ?? [];
+  t.is((await node.exec([...command, `${ignore},imagepull`], { env })).code, 0);
+});

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http2';
+import { type AddressInfo, connect } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import type { ExecutionContext } from 'ava';
+import { encode, type Fields, Message } from '../../lib/cri/wire.js';
+import type { Host, HostFacts } from '../../lib/host/host.js';
+import { createHost } from '../../lib/host/local.js';
+import { overlayFiles } from '../../lib/host/overlay.js';
+
+/** A message, a gRPC failure, or a connection that breaks. */
+export type CriAnswer = Fields | [status: number, detail: string] | 'hang up';
+
+export interface NodeDescription {
+  /** By path. `undefined` takes away one that a good node has. */
+  files?: Record<string, string | undefined>;
+  facts?: Partial<HostFacts>;
+  kubelet?: string;
+  cri?: Record<string, (request: Message) => CriAnswer>;
+  overrides?: Partial<Host>;
+}
+
+const GOOD_FILES = {
+  '/bin/losetup': '',
+  '/bin/mount': '',
+  '/bin/cp': '',
+  '/proc/self/mountinfo': '1 0 8:1 / / rw - ext4 /dev/sda1 rw\n',
+  '/proc/sys/net/ipv4/ip_forward': '1\n',
+  '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory hugetlb pids\n',
+};
+
+const GOOD_FACTS: HostFacts = {
+  platform: 'linux',
+  hostname: 'cp1',
+  kernel: '6.1.0-18-amd64',
+  isRoot: true,
+  cpus: 2,
+  memory: 2 ** 31,
+  env: { PATH: '/bin' },
+  interfaces: { eth0: ['192.0.2.11/24'] },
+};
+
+const GOOD_RUNTIME: NodeDescription['cri'] = {
+  Status: () => ({ 1: { 1: { 1: 'RuntimeReady', 2: true } } }),
+  ImageStatus: () => ({ 1: { 1: 'sha256:0' } }),
+  ListPodSandbox: () => ({}),
+  Version: () => ({ 2: 'imaginary' }),
+};
+
+/** A host that passes preflight but for the faults you describe. None of its operations reaches this machine. */
+export async function imaginaryNode(t: ExecutionContext, description: NodeDescription = {}) {
+  const nothing = async () => undefined;
+  const files = overlayFiles({ readFile: nothing, stat: nothing, list: nothing, realPath: nothing });
+  for (const [path, text] of Object.entries({ ...GOOD_FILES, ...description.files })) {
+    if (text === undefined) continue;
+    await files.makeDirectory(path.replace(/\/[^/]*$/, '') || '/', 0o755);
+    await files.writeFile(path, Buffer.from(text), 0o755);
+  }
+  const calls: string[] = [];
+  const port = await serveCri(t, { ...GOOD_RUNTIME, ...description.cri }, calls);
+  const operations: Host = {
+    ...files,
+    readLink: nothing,
+    facts: async () => ({ ...GOOD_FACTS, ...description.facts }),
+    async exec({ command, args = [] }) {
+      if (command === 'kubelet')
+        return { code: 0, stdout: `Kubernetes ${description.kubelet ?? 'v1.34.3'}`, stderr: '' };
+      if (command !== 'systemctl') return { code: 127, stdout: '', stderr: `${command}: not found` };
+      const stdout = args.includes('kubelet') ? 'UnitFileState=enabled\nActiveState=inactive' : 'LoadState=not-found';
+      return { code: 0, stdout, stderr: '' };
+    },
+    async connect(address) {
+      if ('path' in address && address.path.includes('containerd')) return connect(port, '127.0.0.1');
+      throw Object.assign(new Error('connection refused'), { code: 'ECONNREFUSED' });
+    },
+    isPortFree: async () => true,
+    resolveName: async () => ['192.0.2.11'],
+    lock: async () => async () => {},
+  };
+  return { host: createHost({ ...operations, ...description.overrides }), calls };
+}
+
+async function serveCri(t: ExecutionContext, methods: NodeDescription['cri'], calls: string[]): Promise<number> {
+  const server = createServer().on('stream', async (stream, headers) => {
+    stream.on('error', () => {});
+    const method = String(headers[':path']).replace(/.*\//, '');
+    const chunks = await buffer(stream.iterator({ destroyOnReturn: false }));
+    calls.push(method);
+    const answer = methods?.[method]?.(new Message(chunks.subarray(5))) ?? [12, 'unknown method'];
+    if (answer === 'hang up') return stream.session?.destroy();
+    if (Array.isArray(answer)) {
+      const [status, detail] = answer;
+      return stream.respond({ 'grpc-status': status, 'grpc-message': encodeURIComponent(detail) }, { endStream: true });
+    }
+    const message = encode(answer);
+    const prefix = Buffer.alloc(5);
+    prefix.writeUInt32BE(message.length, 1);
+    stream.respond({}, { waitForTrailers: true });
+    stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': 0 })).end(Buffer.concat([prefix, message]));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => void server.close());
+  return (server.address() as AddressInfo).port;
+}

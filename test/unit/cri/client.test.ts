@@ -1,0 +1,90 @@
+import { PassThrough } from 'node:stream';
+import test, { type ExecutionContext } from 'ava';
+import { pullImages } from '../../../lib/components/pull-images.js';
+import { detectCriSocket } from '../../../lib/cri/detect.js';
+import type { ContainerRuntime } from '../../../lib/cri/runtime.js';
+import type { TkadmError } from '../../../lib/errors/error.js';
+import type { SocketAddress } from '../../../lib/host/host.js';
+import { type SessionOptions, withSession } from '../../../lib/workflow/session.js';
+import { type CriAnswer, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
+
+const SOCKET = 'unix:///run/containerd/containerd.sock';
+
+async function using<T>(
+  t: ExecutionContext,
+  cri: NodeDescription['cri'],
+  use: (runtime: ContainerRuntime) => Promise<T>,
+  options: SessionOptions = {},
+) {
+  const { host, calls } = await imaginaryNode(t, { cri });
+  return { calls, result: await withSession({ host, ...options }, (session) => use(session.host.runtime(SOCKET))) };
+}
+
+test('the socket is the one that listens, the default for none, and a question for several', async (t) => {
+  const detect = (listening: RegExp) =>
+    detectCriSocket({
+      async connect(address: SocketAddress) {
+        if ('path' in address && listening.test(address.path)) return new PassThrough();
+        throw new Error('refused');
+      },
+    });
+  t.is(await detect(/crio/), 'unix:///var/run/crio/crio.sock');
+  t.is(await detect(/none/), 'unix:///var/run/containerd/containerd.sock');
+  await t.throwsAsync(detect(/crio|docker/), { code: 'several-runtimes', message: /crio.*dockerd/ });
+});
+
+test('the cgroup driver is told apart from no answer, although systemd is the zero value', async (t) => {
+  const driver = async (answer: CriAnswer) =>
+    (await using(t, { RuntimeConfig: () => answer }, (runtime) => runtime.cgroupDriver())).result;
+  t.is(await driver({ 1: {} }), 'systemd');
+  t.is(await driver({ 1: { 1: 1 } }), 'cgroupfs');
+  t.is(await driver({}), undefined);
+  t.is(await driver([12, 'unimplemented']), undefined);
+});
+
+test('a broken connection is an error, and the next call opens another', async (t) => {
+  const answers: CriAnswer[] = ['hang up', { 2: 'back' }];
+  const { result } = await using(t, { Version: () => answers.shift() ?? {} }, async (runtime) => {
+    await t.throwsAsync(runtime.version(), { code: 'runtime-unreachable' });
+    return runtime.version();
+  });
+  t.is(result.name, 'back');
+});
+
+test("a refusal keeps the runtime's words", async (t) => {
+  await t.throwsAsync(
+    using(t, { Status: () => [2, 'naïve 100%'] }, (runtime) => runtime.status()),
+    { code: 'runtime-failed', message: /naïve 100%/ },
+  );
+});
+
+test('a dry run only reports actions, and a root refuses the runtime', async (t) => {
+  const targets: string[] = [];
+  const act = async (runtime: ContainerRuntime) => {
+    await runtime.pullImage('a/b:1');
+    await runtime.removeSandbox({ id: '1', name: 'web' });
+  };
+  const { calls } = await using(t, {}, act, {
+    dryRun: true,
+    onEvent: (event) => event.kind === 'change' && targets.push(event.target),
+  });
+  t.deepEqual([calls, targets], [[], ['pull a/b:1', 'remove pod web']]);
+  await t.throwsAsync(using(t, {}, act, { root: '/scratch' }), { code: 'refused-under-root' });
+});
+
+test('pullImages tries again after a passing failure, but not for an image that does not exist', async (t) => {
+  const pulled: string[] = [];
+  const { host } = await imaginaryNode(t, {
+    cri: {
+      PullImage(request) {
+        const image = request.message(1).text(1);
+        if (pulled.push(image) === 1) return [2, 'unexpected EOF'];
+        return image.includes('etcd') ? [5, 'not found'] : {};
+      },
+    },
+  });
+  const error = await t.throwsAsync<TkadmError>(pullImages({ host }), { message: /^1 of 7 images/ });
+  t.regex(error.problems[0]?.message ?? '', /registry.k8s.io\/etcd:.*not found/);
+  t.is(pulled.length, 8);
+  t.is(pulled[0], pulled[1]);
+});

@@ -1,0 +1,96 @@
+import test, { type ExecutionContext } from 'ava';
+import type { TkadmError } from '../../../lib/errors/error.js';
+import { parseMountPoints } from '../../../lib/host/mounts.js';
+import { type RunOptions, run } from '../../../lib/workflow/run.js';
+import { reset } from '../../../phases/reset/index.js';
+import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
+
+const VOLUME = '/var/lib/kubelet/pods/a/volume';
+const CONTROL_PLANE = {
+  '/etc/kubernetes/manifests/etcd.yaml': 'spec: { volumes: [{ name: etcd-data, hostPath: { path: /data/etcd } }] }',
+  '/etc/kubernetes/pki/ca.key': '',
+  '/etc/kubernetes/tkadm/state.json': 'damaged',
+  '/etc/kubernetes/tmp/backup': '',
+  '/data/etcd/member/wal': '',
+  '/var/lib/etcd/member/wal': '',
+  [`${VOLUME}/data`]: '',
+};
+const NOT_RESETS = ['/etc/kubernetes/tmp/backup', '/var/lib/etcd/member/wal'];
+
+const tableOf = (...points: string[]) => points.map((point) => `2 1 0:1 / ${point} rw - tmpfs tmpfs rw\n`).join('');
+
+async function resetNode(t: ExecutionContext, description: NodeDescription = {}, options: RunOptions = {}) {
+  const { host } = await imaginaryNode(t, { ...description, files: { ...CONTROL_PLANE, ...description.files } });
+  const outcome = await run(reset, { host, ...options }).then(
+    ({ changes }) => ({ targets: changes.map(({ target }) => target), error: undefined }),
+    (error: TkadmError) => ({ targets: [], error }),
+  );
+  const left: string[] = [];
+  for (const path of Object.keys(CONTROL_PLANE)) if (await host.stat(path)) left.push(path);
+  return { ...outcome, left };
+}
+
+test("the mount table's escapes are undone once", (t) => {
+  t.deepEqual(parseMountPoints(tableOf('/a\\040b\\011\\012', '/c\\134040')), ['/a b\t\n', '/c\\040']);
+});
+
+test("etcd's data is where the manifest says, and no other folder is guessed", async (t) => {
+  t.like(await resetNode(t), { error: undefined, left: NOT_RESETS });
+  const { left } = await resetNode(t, { files: { '/etc/kubernetes/manifests/etcd.yaml': '{ damaged' } });
+  t.true(left.includes('/data/etcd/member/wal') && left.includes('/var/lib/etcd/member/wal'));
+});
+
+test("skipping remove-etcd-member keeps etcd's data, and cleanupTmpDir empties tmp", async (t) => {
+  const { left } = await resetNode(
+    t,
+    {},
+    { config: { reset: { skipPhases: ['remove-etcd-member'], cleanupTmpDir: true } } },
+  );
+  t.deepEqual(left, ['/data/etcd/member/wal', '/var/lib/etcd/member/wal']);
+});
+
+test('a dead runtime does not stop it', async (t) => {
+  t.like(await resetNode(t, { cri: { ListPodSandbox: () => 'hang up' } }), { error: undefined, left: NOT_RESETS });
+});
+
+test('an umount that claims success is not believed', async (t) => {
+  const { error, left } = await resetNode(t, {
+    files: { '/proc/self/mountinfo': tableOf(VOLUME) },
+    overrides: { exec: async () => ({ code: 0, stdout: '', stderr: '' }) },
+  });
+  t.like(error, { code: 'reset-incomplete', problems: [{ subject: VOLUME }] });
+  t.deepEqual(left, [...NOT_RESETS, `${VOLUME}/data`]);
+});
+
+test('without a mount table no folder is emptied', async (t) => {
+  const { error, left } = await resetNode(t, { files: { '/proc/self/mountinfo': undefined } });
+  t.is(error?.code, 'no-mount-table');
+  t.deepEqual(left, Object.keys(CONTROL_PLANE));
+});
+
+test('a dry run lists unmounts deepest first, beneath the kubelet folder alone, with their flags', async (t) => {
+  const table = tableOf('/var/lib/kubelet', VOLUME, `${VOLUME}/inner`, '/var/lib/kubelet2/x');
+  const { targets, left } = await resetNode(
+    t,
+    { files: { '/proc/self/mountinfo': table } },
+    { dryRun: true, config: { reset: { unmountFlags: ['MNT_FORCE', 'MNT_DETACH'] } } },
+  );
+  t.deepEqual(
+    targets.filter((target) => target.includes('kubelet')),
+    [`umount -f -l ${VOLUME}/inner`, `umount -f -l ${VOLUME}`, '/var/lib/kubelet/pods'],
+  );
+  t.deepEqual(left, Object.keys(CONTROL_PLANE));
+});
+
+test('a system folder given for the certificates is not emptied', async (t) => {
+  const { error, left } = await resetNode(t, {}, { config: { reset: { certificatesDir: '/var/lib' } } });
+  t.regex(error?.problems[0]?.message ?? '', /is a system folder/);
+  t.true(left.includes('/var/lib/etcd/member/wal'));
+});
+
+test('MNT_EXPIRE and a user who is not root are refused before anything changes', async (t) => {
+  const left = Object.keys(CONTROL_PLANE);
+  const expiring = await resetNode(t, {}, { config: { reset: { unmountFlags: ['MNT_EXPIRE'] } } });
+  t.like(expiring, { error: { code: 'invalid-config' }, left });
+  t.like(await resetNode(t, { facts: { isRoot: false } }), { error: { code: 'preflight-failed' }, left });
+});
