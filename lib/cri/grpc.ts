@@ -47,7 +47,8 @@ export function createChannel(open: () => Promise<Duplex>): Channel {
       // A failure may come in the headers, with no trailers after them.
       const metadata: IncomingHttpHeaders = {};
       for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(metadata, headers));
-      stream.end(framed(encode(request)));
+      // The signal may still abort the stream between its last byte and its closing.
+      stream.on('error', () => {}).end(framed(encode(request)));
       const body = await buffer(stream);
       if (metadata['grpc-status'] === undefined) throw new Error('the connection ended without a gRPC reply');
       return {
