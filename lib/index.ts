@@ -37,6 +37,8 @@ export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress }
 export { createHost } from './host/local.js';
 export type { HostPort } from './host/port.js';
 export type { InitResult } from './node/prepare-init.js';
+export { generateCertificateKey } from './pki/certificate-key.js';
+export type { KeySource } from './pki/key-source.js';
 export type { Clock } from './time/clock.js';
 export { insertAfter, insertBefore, removePhase, replacePhase } from './workflow/compose.js';
 export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './workflow/phase.js';

@@ -14,6 +14,13 @@ const commands: readonly Command[] = [
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
   { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
   { name: 'token', summary: 'Manage the tokens that nodes join with', load: () => import('./token.js') },
+  {
+    name: 'certs',
+    summary: "Check and renew this control plane's certificates",
+    aliases: ['certificates'],
+    load: () => import('./certs.js'),
+  },
+  { name: 'kubeconfig', summary: 'Make kubeconfig files', load: () => import('./kubeconfig.js') },
   { name: 'version', summary: "Print tkadm's version", load: () => import('./version.js') },
 ];
 

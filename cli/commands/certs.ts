@@ -1,0 +1,91 @@
+import { generateCertificateKey } from '../../lib/index.js';
+import { dumpYaml } from '../../lib/yaml/dump.js';
+import { renewables } from '../../phases/credentials/renewable.js';
+import {
+  type CertificateOptions,
+  checkExpiration,
+  generateSigningRequests,
+  type Renewal,
+  renewCertificates,
+} from '../../phases/index.js';
+import { type Command, defineCommand, type Invocation } from '../frame/command.js';
+import { configFrom } from '../frame/config.js';
+import { choice, text } from '../frame/flags.js';
+import { shared } from '../frame/shared-flags.js';
+import { formatExpiration } from './certs-expiration.js';
+
+const nodeFlags = shared('cert-dir', 'config', 'kubeconfig');
+
+async function optionsOf(invocation: Invocation<typeof nodeFlags>): Promise<CertificateOptions> {
+  const { flags, session } = invocation;
+  const config = await configFrom(invocation, { cluster: { certificatesDir: flags['cert-dir'] } });
+  return { ...session, config, kubeconfig: flags.kubeconfig };
+}
+
+function describe({ name, status, expirationDate }: Renewal, isDryRun: boolean): string {
+  if (status === 'missing') return `MISSING! ${name}`;
+  if (status === 'external') return `${name} was not renewed: its CA is external`;
+  return `${name} ${isDryRun ? 'would be ' : ''}renewed, until ${expirationDate}`;
+}
+
+function renewCommand(name: string, purpose: string): Command {
+  return defineCommand({
+    name,
+    summary: `Renew ${purpose}`,
+    flags: { ...nodeFlags, ...shared('dry-run') },
+    async run(invocation) {
+      const { terminal, session } = invocation;
+      const { certificates } = await renewCertificates({ ...(await optionsOf(invocation)), names: [name] });
+      for (const renewal of certificates) terminal.print(describe(renewal, session.dryRun === true));
+      if (!session.dryRun && certificates.some(({ status }) => status === 'renewed'))
+        terminal.note('Running components may keep their old certificates until they are restarted.');
+    },
+  });
+}
+
+export const command = defineCommand({
+  children: [
+    defineCommand({
+      name: 'certificate-key',
+      summary: 'Print a new key for init --certificate-key',
+      run: ({ terminal }) => terminal.print(generateCertificateKey()),
+    }),
+    defineCommand({
+      name: 'check-expiration',
+      summary: "Show when this control plane's certificates expire",
+      flags: { ...nodeFlags, output: choice('The format', ['text', 'json', 'yaml'], { short: 'o' }) },
+      async run(invocation) {
+        const { flags, terminal } = invocation;
+        const report = await checkExpiration(await optionsOf(invocation));
+        const object = { kind: 'CertificateExpirationInfo', apiVersion: 'output.kubeadm.k8s.io/v1alpha3', ...report };
+        if (flags.output === 'json') terminal.print(JSON.stringify(object, null, 4));
+        else if (flags.output === 'yaml') terminal.write(dumpYaml(object));
+        else terminal.print(formatExpiration(report));
+      },
+    }),
+    defineCommand({
+      name: 'generate-csr',
+      summary: 'Write keys and signing requests for an external CA',
+      description:
+        'Save each signed certificate beside its key as NAME.crt. For a kubeconfig, put it in as ' +
+        'client-certificate-data, and the CA as certificate-authority-data.',
+      flags: {
+        ...nodeFlags,
+        'kubeconfig-dir': text('The folder of kubeconfig files', { default: '/etc/kubernetes' }),
+      },
+      async run(invocation) {
+        const kubeconfigDirectory = invocation.flags['kubeconfig-dir'];
+        const { requests } = await generateSigningRequests({ ...(await optionsOf(invocation)), kubeconfigDirectory });
+        invocation.terminal.print(requests.join('\n'));
+      },
+    }),
+    {
+      name: 'renew',
+      summary: "Renew this control plane's certificates",
+      children: [
+        renewCommand('all', 'all of them, however long they have left'),
+        ...renewables().map(({ name, purpose }) => renewCommand(name, purpose)),
+      ],
+    },
+  ],
+});
