@@ -1,5 +1,4 @@
 import { generateCertificateKey } from '../../lib/index.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
 import { renewables } from '../../phases/credentials/renewable.js';
 import {
   type CertificateOptions,
@@ -8,9 +7,10 @@ import {
   type Renewal,
   renewCertificates,
 } from '../../phases/index.js';
+import { printerFlags, printerFor } from '../formats/printer.js';
 import { type Command, defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
-import { choice, text } from '../frame/flags.js';
+import { text } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
 import { formatExpiration } from './certs-expiration.js';
 
@@ -53,14 +53,11 @@ export const command = defineCommand({
     defineCommand({
       name: 'check-expiration',
       summary: "Show when this control plane's certificates expire",
-      flags: { ...nodeFlags, output: choice('The format', ['text', 'json', 'yaml'], { short: 'o' }) },
+      flags: { ...nodeFlags, ...printerFlags },
       async run(invocation) {
-        const { flags, terminal } = invocation;
+        const print = await printerFor(invocation);
         const report = await checkExpiration(await optionsOf(invocation));
-        const object = { kind: 'CertificateExpirationInfo', apiVersion: 'output.kubeadm.k8s.io/v1alpha3', ...report };
-        if (flags.output === 'json') terminal.print(JSON.stringify(object, null, 4));
-        else if (flags.output === 'yaml') terminal.write(dumpYaml(object));
-        else terminal.print(formatExpiration(report));
+        print({ kind: 'CertificateExpirationInfo', objects: [report], text: formatExpiration(report) });
       },
     }),
     defineCommand({
