@@ -40,14 +40,15 @@ export async function expirationOf(context: NodeContext): Promise<ExpirationRepo
     authority: AuthoritySpec,
     certificate: X509Certificate | undefined,
   ): Promise<CertificateExpiration> {
-    const { name } = names;
+    const { name, caName } = names;
     if (!certificate) return { name, expirationDate: null, residualTime: 0, externallyManaged: false, missing: true };
     const expiry = expiryOf(certificate);
     return {
-      ...names,
+      name,
       expirationDate: formatTime(expiry),
       residualTime: Math.trunc((expiry.getTime() - now) / 1000),
       externallyManaged: await isExternal(host, baseOf(authority, config.cluster)),
+      ...(caName && { caName }),
       missing: false,
     };
   }
