@@ -1,9 +1,10 @@
+import { mergePatch } from '../yaml/merge.js';
 import { type FieldPath, formatPath, isRecord } from '../yaml/value.js';
 import type { Config } from './config.js';
 
 function mergeFirstToken(base: unknown[], [first, ...rest]: unknown[], path: FieldPath, changed: string[]): unknown[] {
   // A token has one end: a lifetime given now replaces the date given before.
-  const kept = isRecord(base[0]) && isRecord(first) && first.ttl ? { ...base[0], expires: undefined } : base[0];
+  const kept = isRecord(first) && first.ttl ? mergePatch(base[0], { expires: null }) : base[0];
   return [mergeValue(kept, first, [...path, 0], changed), ...base.slice(1), ...rest];
 }
 

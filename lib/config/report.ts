@@ -1,3 +1,4 @@
+import { redact } from '../effects/redact.js';
 import { type Problem, TkadmError } from '../errors/error.js';
 import type { ConfigSource } from './config.js';
 import { locate } from './locate.js';
@@ -6,7 +7,7 @@ const SUBJECTS_IN_MESSAGE = 5;
 
 /** A token or key may be pasted into any field, or run into a field's name where a space is missing. */
 function hideSecrets(text: string): string {
-  return text.replace(/\b([a-z\d]{6}\.)[a-z\d]{16}\b/g, '$1<hidden>').replace(/\b[\da-f]{64}\b/gi, '<hidden>');
+  return redact(text).replace(/\b[\da-f]{64}\b/gi, '(hidden)');
 }
 
 /** A user's value as a message shows it: quoted, on one line and not too long. */

@@ -15,7 +15,14 @@ export interface HostPathMount {
   readonly hostPath: string;
   readonly mountPath: string;
   readonly readOnly?: boolean;
-  readonly pathType?: string;
+  readonly pathType?:
+    | 'DirectoryOrCreate'
+    | 'Directory'
+    | 'FileOrCreate'
+    | 'File'
+    | 'Socket'
+    | 'CharDevice'
+    | 'BlockDevice';
 }
 
 export interface ComponentSettings {

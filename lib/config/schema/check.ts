@@ -4,16 +4,18 @@ import type { Report } from '../report.js';
 import { DOCUMENT_NAMES, DOCUMENT_TYPES, type DocumentName, type DocumentType } from './documents.js';
 import { explainIssue, unknownFieldHint } from './explain.js';
 
-/** A copy without what Go reads as not set: null and the empty string. In a free-form map they are the zero value. */
-function withoutUnset(value: unknown, parentKey = ''): unknown {
-  if (Array.isArray(value)) return value.map((item) => withoutUnset(item));
+/**
+ * A copy in which what Go reads as not set, null and the empty string, is undefined, or in a free-form map the zero
+ * value. Such a key stays, so that it is noticed if it is unknown, and a second pass drops it.
+ */
+function clearUnset(value: unknown, parentKey = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => clearUnset(item));
   if (!isRecord(value)) return value;
   const zero = /extraArgs$/i.test(parentKey) ? '' : parentKey === 'featureGates' ? false : undefined;
   const entries = Object.entries(value).flatMap(([key, field]) => {
     // An empty token is most likely a template's missing variable, and must not turn into a random one.
     const unset = field === null || (field === '' && key !== 'token');
-    const kept = unset ? zero : withoutUnset(field, key);
-    return kept === undefined ? [] : [[key, kept]];
+    return field === undefined ? [] : [[key, unset ? zero : clearUnset(field, key)]];
   });
   return Object.fromEntries(entries);
 }
@@ -38,7 +40,7 @@ export function checkDocument(options: {
   strict: boolean;
 }): Record<string, unknown> {
   const { name, type, value, report, strict } = options;
-  const document = withoutUnset(value) as Record<string, unknown>;
+  const document = clearUnset(value);
   const removals: FieldPath[] = [];
   for (const issue of type.schema.safeParse(document).error?.issues ?? []) {
     if (issue.code !== 'unrecognized_keys') {
@@ -56,7 +58,7 @@ export function checkDocument(options: {
     }
   }
   for (const path of removals) remove(document, path);
-  return type.raw ? value : document;
+  return type.raw ? value : (clearUnset(document) as Record<string, unknown>);
 }
 
 /** Checks a config that a program may have built or changed, and returns the part of it that fits the schemas. */
