@@ -41,8 +41,11 @@ function syntaxProblem(error: YAMLException, text: string, source: string): Prob
   if (/maxDepth/.test(reason)) return { location, message: `nested past the limit of ${YAML_LIMITS.depth} levels` };
   if (/limit|exceeded/.test(reason)) return { location, message: reason };
   if (/^ *\t/.test(line)) return { location, message: 'a tab is used to indent', hint: 'Indent with spaces.' };
-  if (/^ *\u00a0/.test(line)) {
-    return { location, message: 'a no-break space is used to indent', hint: 'Indent with plain spaces.' };
+  if (/(^ *|:)\u00a0/m.test(text.slice(0, mark?.position) + line)) {
+    return { location, message: 'there is a no-break space at or before this place', hint: 'Use plain spaces.' };
+  }
+  if (text.trimStart().startsWith('```')) {
+    return { location, message: 'the text is wrapped in a Markdown code fence', hint: 'Remove the ``` lines.' };
   }
   // The name of an alias or a tag may be the rest of an unquoted password.
   if (/alias|\btag\b/.test(reason)) {

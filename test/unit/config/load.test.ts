@@ -69,6 +69,8 @@ test('files that are no config are refused', async (t) => {
   const cases = [
     ['# nothing', /holds no configuration/],
     ['- a', /not a mapping/],
+    ['apiVersion:\u00a0v1\nkind: Pod', /no-break space/],
+    ['```yaml\nkind: Pod\n```', /code fence/],
     ['kind: InitConfiguration', /is missing/],
     [document('Init') + document('Cluster'), /more than once/],
     [`${document('Init')}---\n${document('Init')}`, /second InitConfiguration/],

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { Ajv } from 'ajv';
 import test from 'ava';
+import { fromJSONSchema } from 'zod';
 import { configJsonSchema } from '../../../lib/config/json-schema.js';
 import { parseConfig } from '../../../lib/config/load.js';
 import { migrateConfig } from '../../../lib/config/migrate.js';
@@ -42,8 +42,10 @@ test('the printed defaults are valid without a warning', (t) => {
 });
 
 test('the JSON Schema accepts valid files and refuses wrong shapes', (t) => {
-  const validate = new Ajv({ strict: false, validateFormats: false }).compile(configJsonSchema());
-  const accepts = (text: string) => parseYamlDocuments(text, 'f').every(({ value }) => validate(value));
+  const { allOf } = JSON.parse(JSON.stringify(configJsonSchema()));
+  const validate = fromJSONSchema({ anyOf: allOf.map((branch: { then: object }) => branch.then) });
+  const accepts = (text: string) =>
+    parseYamlDocuments(text, 'f').every(({ value }) => validate.safeParse(value).success);
   for (const text of [...validFiles(), document('Init', 'nodeRegistration: {taints: null}')])
     t.true(accepts(text), text);
   for (const body of ['clustername: a', 'apiServer: {extraArgs: {v: "2"}}', 'certificateValidityPeriod: 1y']) {
