@@ -1,12 +1,10 @@
 import type { Config } from '../config/config.js';
 import { withSocketScheme } from '../config/node-defaults.js';
-import { resolveCluster } from '../config/resolve.js';
 import { detectCriSocket } from '../cri/detect.js';
 import { pullEach } from '../cri/pull.js';
 import { TkadmError } from '../errors/error.js';
-import { defaultVersion } from '../node/default-version.js';
 import { type SessionOptions, withSession } from '../workflow/session.js';
-import { requiredImages } from './images.js';
+import { imagesFor } from './list-images.js';
 
 /** What {@link pullImages} takes. */
 export interface PullImagesOptions extends SessionOptions {
@@ -18,10 +16,9 @@ export interface PullImagesOptions extends SessionOptions {
 export function pullImages(options: PullImagesOptions = {}): Promise<string[]> {
   const { config = {} } = options;
   const { criSocket, imagePullSerial: serial = true } = config.init?.nodeRegistration ?? {};
-  return withSession(options, async ({ host, gate: { report, signal } }) => {
-    const kubernetesVersion =
-      (await defaultVersion({ host, report, signal }, config)) ?? config.cluster?.kubernetesVersion;
-    const images = requiredImages(resolveCluster({ ...config.cluster, kubernetesVersion }, config.source));
+  return withSession(options, async (session) => {
+    const { host } = session;
+    const images = await imagesFor(config, session);
     const runtime = host.runtime(criSocket ? withSocketScheme(criSocket) : await detectCriSocket(host));
     // A dead runtime is one failure, not one for each image.
     await runtime.version();

@@ -110,9 +110,8 @@ hostTest('many faults at once get the names, levels and order that kubeadm gives
     echo 0 >/proc/sys/net/ipv4/ip_forward
     echo 0 >/proc/sys/net/ipv6/conf/default/forwarding
     systemctl disable kubelet
-    systemctl stop containerd
     mkdir /root/bin
-    printf '#!/bin/sh\\necho Kubernetes v1.36.0\\n' >/root/bin/kubelet
+    printf '#!/bin/sh\\necho Kubernetes v1.30.0\\n' >/root/bin/kubelet
     chmod +x /root/bin/kubelet
     ln -s "$(command -v systemctl)" "$(command -v uname)" /opt/bin/node /opt/bin/kubeadm /root/bin`);
   await configure(node, { networking: { podSubnet: '10.244.0.0/16,fd00:244::/56' } }, { name: 'nowhere.invalid' });
@@ -120,7 +119,7 @@ hostTest('many faults at once get the names, levels and order that kubeadm gives
 
   const { findings, text } = await tkadmFindings(node, env);
   t.deepEqual(findings, kubeadmFindings((await node.exec(['kubeadm', ...PREFLIGHT], { env })).stderr));
-  t.true(findings.length >= 14, findings.join());
+  t.true(findings.length >= 13, findings.join());
   t.regex(text, /held by node \(process \d+\)/);
   t.notRegex(text, /hunter2/);
 
@@ -128,5 +127,12 @@ hostTest('many faults at once get the names, levels and order that kubeadm gives
   const failed = await node.exec(command, { env });
   t.is(failed.code, 2);
   const [ignore = ''] = /--ignore-preflight-errors=\S+/.exec(failed.stderr) ?? [];
-  t.is((await node.exec([...command, `${ignore},imagepull`], { env })).code, 0);
+  t.is((await node.exec([...command, ignore], { env })).code, 0);
+});
+
+hostTest('a runtime that is stopped fails CRI', async (t, node) => {
+  await node.run(['systemctl', 'stop', 'containerd']);
+  const { findings, text } = await tkadmFindings(node);
+  t.true(findings.includes('ERROR CRI'));
+  t.regex(text, /Cannot reach the container runtime at unix:.*containerd\.sock/);
 });

@@ -83,6 +83,17 @@ hostTest('without a yes, or in a dry run, nothing changes', async (t, node) => {
   t.true(await node.exists('/etc/kubernetes/pki/ca.key'));
 });
 
+hostTest("without etcd's manifest, its folder comes from the cluster's configuration", async (t, node) => {
+  // Only tkadm misses the manifest, so that the cluster stays up.
+  const script = `
+    import { createHost, run } from '/src/dist/lib/index.js';
+    import { reset } from '/src/dist/phases/index.js';
+    const host = createHost({ readFile: async (path) => (path.endsWith('/etcd.yaml') ? undefined : createHost().readFile(path)) });
+    const { changes } = await run(reset, { host, only: 'remove-etcd-member', dryRun: true });
+    console.log(changes.map(({ target }) => target).join());`;
+  t.is(await node.run(['node', '--input-type=module', '-e', script]), '/var/lib/etcd/member\n');
+});
+
 hostTest('reset clears a node that kubeadm made, and init then works, twice', async (t, node) => {
   await node.run(['tkadm', 'reset'], { input: 'y\n' });
   t.deepEqual(await filesLeft(node), []);

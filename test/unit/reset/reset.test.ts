@@ -49,6 +49,25 @@ test("skipping remove-etcd-member keeps etcd's data, and cleanupTmpDir empties t
   t.deepEqual(left, ['/data/etcd/member/wal', '/var/lib/etcd/member/wal']);
 });
 
+test('an API server that is down costs only a moment', async (t) => {
+  const admin = {
+    clusters: [{ name: 'c', cluster: { server: 'https://192.0.2.11:6443' } }],
+    users: [{ name: 'u', user: { token: 'token' } }],
+    contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
+    'current-context': 'x',
+  };
+  const files = {
+    '/etc/kubernetes/manifests/etcd.yaml': undefined,
+    '/etc/kubernetes/manifests/kube-apiserver.yaml': '',
+    '/etc/kubernetes/admin.conf': JSON.stringify(admin),
+  };
+  const warnings: string[] = [];
+  const onEvent: RunOptions['onEvent'] = (event) => event.kind === 'warning' && warnings.push(event.message);
+  const { error } = await resetNode(t, { files }, { onEvent });
+  t.is(error, undefined);
+  t.regex(warnings[0] ?? '', /after 1\.5s/);
+});
+
 test('a dead runtime does not stop it', async (t) => {
   t.like(await resetNode(t, { cri: { ListPodSandbox: () => 'hang up' } }), { error: undefined, left: NOT_RESETS });
 });
