@@ -8,11 +8,12 @@ export async function helpFor({ command, path }: Located): Promise<string> {
   const name = path.join(' ');
   const children = command.children?.filter(({ hidden }) => !hidden) ?? [];
   const forms = [
-    command.run && [name, command.args?.usage, '[flags]'].filter(Boolean).join(' '),
+    (command.run || children.length === 0) && [name, command.args?.usage, '[flags]'].filter(Boolean).join(' '),
     children.length > 0 && `${name} COMMAND`,
   ].filter(Boolean);
   const help = yargs()
     .scriptName('')
+    .usage(`Usage:\n${forms.map((form) => `  ${form}`).join('\n')}`)
     .locale('en')
     .help(false)
     .version(false)
@@ -28,7 +29,6 @@ export async function helpFor({ command, path }: Located): Promise<string> {
   };
   addFlags(command.flags ?? {}, 'Flags:');
   addFlags(globalFlags, 'Global flags:');
-  const usage = forms.length > 0 && `Usage:\n${forms.map((form) => `  ${form}`).join('\n')}`;
-  const sections = [command.summary, command.description, usage, await help.getHelp()];
+  const sections = [command.summary, command.description, await help.getHelp()];
   return sections.filter(Boolean).join('\n\n');
 }

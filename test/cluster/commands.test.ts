@@ -1,5 +1,5 @@
 import { sign } from '../../lib/bootstrap/cluster-info.js';
-import { sharedLab } from '../hosts/index.js';
+import { KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
 
 const TOKEN = 'abcdef.0123456789abcdef';
 const NOBODY = 65534;
@@ -48,6 +48,8 @@ onHost('each tool lists and deletes the tokens that the other made', async (t, h
   t.is(await host.tkadm('token', 'delete', theirs), said.replace(ours.slice(0, 6), theirs.slice(0, 6)));
   t.is(await host.kubeadm('token', 'list', '-o', 'jsonpath={.token}'), TOKEN);
   t.like(await host.exec(['tkadm', 'token', 'delete', ours]), { code: 1, stdout: '' });
+  await host.tkadm('token', 'delete', TOKEN);
+  t.is(await host.tkadm('token', 'list'), await host.kubeadm('token', 'list'));
 });
 
 onHost("the printed join command has kubeadm's words", async (t, host) => {
@@ -66,7 +68,35 @@ onHost('config images pull reaches the runtime, also through --rootfs', async (t
   // Nothing listens there, so the runtime's own refusal shows that it was asked.
   const pull = ['config', 'images', 'pull', '--rootfs=/mnt/host', '--image-repository=127.0.0.1:1'];
   const { code, stdout, stderr } = await host.exec(['tkadm', ...pull]);
+  await host.run(['umount', '--lazy', '/mnt/host']);
   t.is(code, 1);
   t.regex(stdout, /the installed kubelet's/);
   t.regex(stderr, /127\.0\.0\.1:1\/kube-apiserver.*connection refused/s);
+});
+
+type Tool = 'tkadm' | 'kubeadm';
+
+async function renewsCertificates(host: TestHost, tool: Tool) {
+  const digests = async () =>
+    (await host.sh('cd /etc/kubernetes; sha256sum admin.conf pki/apiserver.crt')).split('\n', 2);
+  const before = await digests();
+  await host[tool]('certs', 'renew', 'all');
+  await host.kubectl('get', 'nodes');
+  return (await digests()).every((digest) => !before.includes(digest));
+}
+
+async function leftByReset(host: TestHost, tool: Tool) {
+  await host[tool]('reset', '--force');
+  return host.sh('find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f ! -path "/etc/kubernetes/tkadm/*"');
+}
+
+onHost('kubeadm renews and resets what tkadm made', async (t, host) => {
+  t.true(await renewsCertificates(host, 'kubeadm'));
+  t.is(await leftByReset(host, 'kubeadm'), '');
+});
+
+onHost('tkadm renews and resets what kubeadm made', async (t, host) => {
+  await host.kubeadm('init', `--kubernetes-version=${KUBERNETES_VERSION}`);
+  t.true(await renewsCertificates(host, 'tkadm'));
+  t.is(await leftByReset(host, 'tkadm'), '');
 });

@@ -16,7 +16,7 @@ const REFUSALS: [line: string, said: RegExp][] = [
   ['token create --ttl 1d', /--ttl takes a duration/],
   ['token generate --dry-run=yes', /--dry-run takes true or false/],
   ['init --dry-run --skip-phases addon/kubeproxy', /Did you mean "addon\/kube-proxy"/],
-  ['init phase certs --dry-run', /Unknown flag|needs a command/],
+  ['init phase certs', /needs a command: all, ca/],
   ['config images list -o go-template={{printf.x}} --kubernetes-version=1.34.3', /not supported in a Go template/],
   ['config validate --config /nowhere.yaml', /no such file/],
 ];

@@ -10,7 +10,6 @@ import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 const ABSENT = [
   'certs',
   'kubeconfig',
-  'reset',
   'upgrade',
   'init phase upload-certs',
   'join phase control-plane-join',
