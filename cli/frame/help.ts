@@ -13,7 +13,7 @@ export async function helpFor({ command, path }: Located): Promise<string> {
   ].filter(Boolean);
   const help = yargs()
     .scriptName('')
-    .usage(`Usage:\n${forms.map((form) => `  ${form}`).join('\n')}`)
+    .usage(`Usage: ${forms.join('\nOr:    ')}`)
     .locale('en')
     .help(false)
     .version(false)

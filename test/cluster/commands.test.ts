@@ -35,7 +35,7 @@ onHost('each tool lists and deletes the tokens that the other made', async (t, h
   const ours = (await host.tkadm('token', 'create', ...options)).trimEnd();
   const { data } = JSON.parse(await host.kubectl('-n', 'kube-public', 'get', 'cm', 'cluster-info', '-o', 'json'));
   t.is(data[`jws-kubeconfig-${ours.slice(0, 6)}`], sign(data.kubeconfig, ours));
-  const theirs = (await host.kubeadm('token', 'create', '--ttl=90m', '--usages=signing', '--groups=')).trimEnd();
+  const theirs = (await host.kubeadm('token', 'create', '--ttl=90m', '--usages=authentication')).trimEnd();
 
   const cells = (table: string) => table.split('\n').map((row) => row.split(/ {3,}/));
   t.deepEqual(cells(await host.tkadm('token', 'list')), cells(await host.kubeadm('token', 'list')));
@@ -64,7 +64,7 @@ onHost("the printed join command has kubeadm's words", async (t, host) => {
 });
 
 onHost('config images pull reaches the runtime, also through --rootfs', async (t, host) => {
-  await host.sh('mkdir /mnt/host; mount --rbind / /mnt/host; mount --make-rslave /mnt/host');
+  await host.sh('mkdir -p /mnt/host; mount --rbind / /mnt/host; mount --make-rslave /mnt/host');
   // Nothing listens there, so the runtime's own refusal shows that it was asked.
   const pull = ['config', 'images', 'pull', '--rootfs=/mnt/host', '--image-repository=127.0.0.1:1'];
   const { code, stdout, stderr } = await host.exec(['tkadm', ...pull]);
