@@ -8,8 +8,6 @@ import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 
 /** kubeadm's commands that tkadm does not have, each with all that is beneath it. */
 const ABSENT = [
-  'certs',
-  'kubeconfig',
   'upgrade',
   'init phase upload-certs',
   'join phase control-plane-join',
