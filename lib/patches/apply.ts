@@ -3,7 +3,7 @@ import { mergePatch } from '../yaml/merge.js';
 import { isRecord } from '../yaml/value.js';
 import { jsonPatch } from './json.js';
 import { invalidPatch, type Patch } from './patch.js';
-import { checkShape } from './shape.js';
+import { checkShape, containerWithoutImage } from './shape.js';
 import { strategicPatch } from './strategic.js';
 
 /** kubeadm always writes these, so JSON patches that were made for it count on them. */
@@ -12,7 +12,15 @@ const KUBELET_SECTIONS = { crashLoopBackOff: {}, logging: { options: { json: {},
 /** The object after each patch for that target, in order. The object that was given does not change. */
 export function applyPatches<T>(target: string, object: T, patches: readonly Patch[]): T {
   const own = patches.filter((patch) => patch.target === target);
-  return own.length === 0 ? object : (own.reduce(applyPatch, JSON.parse(JSON.stringify(object))) as T);
+  if (own.length === 0) return object;
+  const result = own.reduce(applyPatch, JSON.parse(JSON.stringify(object)));
+  // Only now, since a later patch may complete a container that an earlier one added.
+  const stray = containerWithoutImage(result);
+  if (stray === undefined) return result as T;
+  const { location } = own.find(({ body }) => JSON.stringify(body).includes(stray)) ??
+    own.at(-1) ?? { location: target };
+  const hint = 'To change a container, spell its name as it is there. To add one, give its image.';
+  throw invalidPatch(location, `the patch leaves ${target} with a container ${stray} that has no image`, hint);
 }
 
 function applyPatch(object: Record<string, unknown>, patch: Patch): Record<string, unknown> {

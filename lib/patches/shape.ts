@@ -1,4 +1,4 @@
-import { type FieldPath, formatPath, isRecord } from '../yaml/value.js';
+import { type FieldPath, formatPath, isRecord, valueAt } from '../yaml/value.js';
 
 /** Fields that hold text in every kind of workload, although YAML easily reads a number or a boolean there. */
 const TEXT = /(\.(labels|annotations|nodeSelector)\..+|\.(command|args)\[\d+\]|\.(env|tolerations)\[\d+\]\.value)$/;
@@ -29,4 +29,12 @@ export function checkShape(before: unknown, after: unknown, path: FieldPath = []
     const old = new Map(Object.entries(isRecord(before) ? before : {}));
     for (const [key, value] of Object.entries(after)) checkShape(old.get(key), value, [...path, key]);
   }
+}
+
+/** The quoted name of a container that cannot run, which is what a misspelt name in a strategic patch makes. */
+export function containerWithoutImage(object: unknown): string | undefined {
+  const containers =
+    valueAt(object, ['spec', 'containers']) ?? valueAt(object, ['spec', 'template', 'spec', 'containers']);
+  const stray: unknown = Array.isArray(containers) ? containers.find((item) => !valueAt(item, ['image'])) : undefined;
+  return stray === undefined ? undefined : JSON.stringify(valueAt(stray, ['name']) ?? '');
 }

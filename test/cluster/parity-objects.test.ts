@@ -1,4 +1,4 @@
-import { hostTest, type Lab } from '../hosts/index.js';
+import { type Lab, sharedLab, type TestHost } from '../hosts/index.js';
 import {
   CONFIG_PATH,
   clusterDocument,
@@ -47,19 +47,34 @@ const CASE: ParityCase = {
   },
 };
 
-async function objectsBy(tool: Tool, lab: Lab): Promise<Record<string, unknown>> {
+async function initBy(tool: Tool, lab: Lab): Promise<{ host: TestHost; objects: Record<string, unknown> }> {
   const { cp1 } = await lab.up({ cp1: 11 });
   await writeInput(cp1, CASE);
   await cp1.run([tool, 'init', `--config=${CONFIG_PATH}`], { env: CASE.env });
-  const objects = await objectsIn(cp1);
-  await cp1.destroy();
-  return objects;
+  return { host: cp1, objects: await objectsIn(cp1) };
 }
 
-hostTest(`after a full init with ${CASE.title}, both tools leave the same objects`, async (t, lab) => {
-  const kubeadm = await objectsBy('kubeadm', lab);
-  for (const name of ['Node /cp1', 'Deployment kube-system/coredns', 'Secret kube-system/bootstrap-token-second']) {
-    t.truthy(kubeadm[name], name);
-  }
-  t.deepEqual(differences(kubeadm, await objectsBy('tkadm', lab)), []);
+const test = sharedLab(async (lab) => {
+  const { host, objects: kubeadm } = await initBy('kubeadm', lab);
+  await host.destroy();
+  return { kubeadm, ...(await initBy('tkadm', lab)) };
+});
+
+test(`after a full init with ${CASE.title}, both tools leave the same objects`, async (t, { kubeadm, objects }) => {
+  t.deepEqual(differences(kubeadm, objects), []);
+  t.truthy(objects['Node /cp1'] && objects['Secret kube-system/bootstrap-token-second']);
+});
+
+test('the addon phases restore what they own, and keep the Corefile and the replicas', async (t, { host, kubeadm }) => {
+  const edit = (...args: string[]) => host.kubectl('--namespace=kube-system', ...args);
+  await edit('scale', 'deployment/coredns', '--replicas=3');
+  await edit('patch', 'configmap/coredns', '--patch={"data":{"Corefile":"mine"}}');
+  await edit('patch', 'configmap/kube-proxy', '--patch={"data":{"config.conf":"mine"}}');
+  await edit('delete', 'service/kube-dns', 'role/kube-proxy');
+  await host.sh(`rm ${PATCHES_DIRECTORY}/corednsdeployment1+merge.yaml`);
+  await host.run(['tkadm', 'init', 'phase', 'addon', 'all', `--config=${CONFIG_PATH}`], { env: CASE.env });
+  t.deepEqual(
+    differences(kubeadm, await objectsIn(host)).map((line) => line.replace(/: kubeadm .*, tkadm/, '')),
+    ['ConfigMap kube-system/coredns > data > Corefile "mine"', 'Deployment kube-system/coredns > spec > replicas 3'],
+  );
 });

@@ -49,6 +49,7 @@ const withoutNulls = (object) => JSON.parse(JSON.stringify(object, (_, value) =>
 programTest('seeded strategic patches give what kubectl gives', async (t) => {
   const kubectl = await programPath('kubectl');
   const usual = {
+    image: 'x',
     args: ['x'],
     ports: [{ containerPort: 2 }],
     resources: { requests: { cpu: '1' }, limits: { memory: '1' } },

@@ -8,7 +8,10 @@ import { parseYaml } from '../../../lib/yaml/parse.js';
 import { etcd } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 
-const POD = { metadata: { labels: { a: 'b' } }, spec: { containers: [{ name: 'etcd', command: ['etcd'] }] } };
+const POD = {
+  metadata: { labels: { a: 'b' } },
+  spec: { containers: [{ name: 'etcd', image: 'etcd', command: ['etcd'] }] },
+};
 const patched = (type, body, object: unknown = POD) =>
   applyPatches('etcd', object, [{ target: 'etcd', type, body, location: 'etcd.yaml:1:1' }]);
 const label = (value) => `metadata:\n  labels:\n    last: ${value}\n`;
@@ -62,6 +65,7 @@ for (const [type, body, reason] of [
   ['strategic', { metadata: { labels: { on: true } } }, 'metadata.labels.on must be text'],
   ['strategic', { spec: { containers: [{ name: 'etcd', env: [{ name: 'A', value: 1 }] }] } }, 'put it in quotes'],
   ['merge', { spec: { containers: { name: 'etcd' } } }, 'spec.containers must be a list, not a map'],
+  ['strategic', { spec: { containers: [{ name: 'ectd' }] } }, 'a container "ectd" that has no image'],
   ['merge', [], 'must be a map'],
   ['json', {}, 'must be a list'],
   ['json', [{ op: 'append', path: '/a' }], 'operation 1 needs'],
