@@ -34,7 +34,8 @@ export const kubeletConfig: ComponentConfig = defineComponentConfig({
   key: 'kubelet',
   optional: false,
   remedy: 'tkadm init phase upload-config kubelet --config FILE',
-  given: ({ given }) => given.kubelet,
+  // As in kubeadm, rotation cannot be turned off here: the node would drop out when its certificate expires.
+  given: ({ given }) => given.kubelet && { ...given.kubelet, rotateCertificates: true },
   defaults,
 });
 

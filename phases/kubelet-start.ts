@@ -15,6 +15,11 @@ export const kubeletStart: Phase = definePhase({
       const message = `the rest of the cluster expects ${JSON.stringify(usual)}`;
       report.warn(describeProblem({ location: locate(config.given, `kubelet.${field}`), subject: field, message }));
     }
+    if (config.given.kubelet?.rotateCertificates === false) {
+      const location = locate(config.given, 'kubelet.rotateCertificates');
+      const hint = 'To turn rotation off on one node, use a kubeletconfiguration patch.';
+      report.warn(describeProblem({ location, subject: 'rotateCertificates', message: 'stays true' }), { hint });
+    }
     await startKubelet(context);
   },
 });

@@ -53,7 +53,7 @@ export function apiServerComponent({ cluster, node }: ClusterAndNode, surroundin
     ...certificateMounts(certificatesDir, surroundings.caFolders),
     ...(etcd.external ? externalEtcdMounts(etcd.external, certificatesDir) : []),
   ];
-  const listener: Listener = { scheme: 'HTTPS', host: advertiseAddress, port: bindPort };
+  const listener: Required<Listener> = { scheme: 'HTTPS', host: advertiseAddress, port: bindPort };
   const port = Number(argValue(args, 'secure-port')) || bindPort;
   return {
     name: 'kube-apiserver',

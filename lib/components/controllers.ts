@@ -7,7 +7,7 @@ import type { Component } from './component.js';
 import { componentImage } from './images.js';
 import { certificateMounts, folderMount, kubeconfigMount } from './mounts.js';
 import { withExtraArgs, withExtras } from './overrides.js';
-import { healthUrl, type Listener, probing } from './probes.js';
+import { healthUrl, type Listener, probing, WILDCARDS } from './probes.js';
 import type { Surroundings } from './surroundings.js';
 
 type ClusterAndNode = Pick<ResolvedConfig, 'cluster' | 'node'>;
@@ -88,7 +88,7 @@ function controller({ cluster, node }: ClusterAndNode, surroundings: Surrounding
     'leader-elect': 'true',
     ...own.flags,
   };
-  const listener: Listener = { scheme: 'HTTPS', host, port: own.port };
+  const listener: Listener = { scheme: 'HTTPS', host: WILDCARDS[host] ? undefined : host, port: own.port };
   const port = Number(argValue(extraArgs, 'secure-port')) || own.port;
   return {
     name,
@@ -99,7 +99,7 @@ function controller({ cluster, node }: ClusterAndNode, surroundings: Surrounding
     mounts: withExtras([kubeconfigMount(kubeconfig), ...mounts], extraVolumes),
     ...probing(node, listener, { startup: livenessPath, liveness: livenessPath, readiness: own.readinessPath }),
     resources: { requests: { cpu: own.cpu } },
-    health: { url: healthUrl({ ...listener, port }, livenessPath), needsCredentials: false },
+    health: { url: healthUrl({ ...listener, host, port }, livenessPath), needsCredentials: false },
     configField,
   };
 }

@@ -50,7 +50,7 @@ export function etcdComponent(
   }
   const pki = (file: string): string => posix.join(cluster.certificatesDir, 'etcd', file);
   const initial = members.length > 0 ? members : [{ name: node.name, peerUrl: etcdPeerUrl(node) }];
-  const defaultMetrics: Listener = { scheme: 'HTTP', host: loopbackOf(node), port: METRICS_PORT };
+  const defaultMetrics: Required<Listener> = { scheme: 'HTTP', host: loopbackOf(node), port: METRICS_PORT };
   const metrics = metricsListener(local.extraArgs, defaultMetrics);
   const defaults = {
     name: node.name,
@@ -96,7 +96,7 @@ function flagsOfVersion(imageTag: string): Record<string, string> {
 }
 
 /** The first of the user's metrics URLs. The URL class would drop a port of 80 or 443, and rewrite addresses. */
-function metricsListener(extraArgs: readonly Arg[] | undefined, fallback: Listener): Listener {
+function metricsListener(extraArgs: readonly Arg[] | undefined, fallback: Required<Listener>): Required<Listener> {
   const urls = argValue(extraArgs, 'listen-metrics-urls') ?? '';
   const [, scheme, bracketed, bare, port] = /^(https?):\/\/(?:\[([^\]]+)\]|([^:/,]*))(?::(\d+))?/i.exec(urls) ?? [];
   return {

@@ -9,7 +9,8 @@ const PERIOD_SECONDS = 10;
 /** Where a component listens for health checks. */
 export interface Listener {
   readonly scheme: 'HTTP' | 'HTTPS';
-  readonly host: string;
+  /** Without one the kubelet asks the pod's address, which is the node's. */
+  readonly host?: string;
   readonly port: number;
 }
 
@@ -21,14 +22,14 @@ interface ProbePaths {
 }
 
 /** By wildcard address, the loopback address that reaches it. */
-const WILDCARDS: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
+export const WILDCARDS: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
 /** The loopback address in the family of the node's own. */
 export function loopbackOf({ localAPIEndpoint }: ResolvedNode): string {
   return ipFamily(localAPIEndpoint.advertiseAddress) === 6 ? '::1' : '127.0.0.1';
 }
 
-export function healthUrl({ scheme, host, port }: Listener, path: string): string {
+export function healthUrl({ scheme, host, port }: Required<Listener>, path: string): string {
   return `${scheme.toLowerCase()}://${joinHostPort(WILDCARDS[host] ?? host, port)}${path}`;
 }
 
@@ -39,9 +40,8 @@ export function probing(
   paths: ProbePaths,
 ): Pick<Component, 'ports' | 'probes'> {
   const probe = (path: string, timing: V1Probe): V1Probe => ({
-    // Without a host the kubelet asks the pod's address, which is the node's.
     httpGet: {
-      host: WILDCARDS[listener.host] ? undefined : listener.host,
+      host: listener.host,
       path,
       port: PORT_NAME,
       scheme: listener.scheme,

@@ -22,6 +22,7 @@ export async function addonObjects({ addon, ...options }: AddonObjectsOptions): 
       objects = await (addon === 'coredns' ? coreDnsObjects(context) : kubeProxyObjects(context));
     },
   };
-  await run([describe], options);
+  // It changes nothing, so it should neither need the host's lock nor keep it from another run.
+  await run([describe], { ...options, dryRun: true });
   return objects;
 }

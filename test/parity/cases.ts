@@ -46,7 +46,7 @@ const everyField: ParityCase = {
       ],
       certificateKey: 'ab'.repeat(32),
       localAPIEndpoint: { advertiseAddress: '10.213.0.11', bindPort: 7443 },
-      skipPhases: ['addon/coredns'],
+      skipPhases: ['preflight'],
       nodeRegistration: {
         name: 'Other-Name.cluster.test',
         criSocket: 'unix:///run/containerd/containerd.sock',
@@ -76,8 +76,8 @@ const everyField: ParityCase = {
       caCertificateValidityPeriod: '1000h30m',
       featureGates: { ControlPlaneKubeletLocalMode: false, NodeLocalCRISocket: false },
       networking: { dnsDomain: 'corp.test', serviceSubnet: '172.20.0.0/16', podSubnet: '172.24.0.0/14' },
-      dns: { imageRepository: 'dns.cluster.test', imageTag: 'v1.11.0', disabled: true },
-      proxy: { disabled: true },
+      dns: { imageRepository: 'dns.cluster.test', imageTag: 'v1.11.0', disabled: false },
+      proxy: { disabled: false },
       etcd: {
         local: {
           imageRepository: 'etcd.cluster.test',

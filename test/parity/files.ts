@@ -1,9 +1,11 @@
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { allFinished } from '../hosts/command.js';
 import { type Lab, sharedLab, type TestHost } from '../hosts/index.js';
 import { CONFIG_PATH, clusterDocument, OTHER_DIRECTORY, PATCHES_DIRECTORY, type ParityCase } from './case.js';
 import { differences } from './differences.js';
 import { fileMeaning } from './meaning.js';
+import { printedObjects } from './objects.js';
 
 export type Tool = 'kubeadm' | 'tkadm';
 
@@ -78,11 +80,18 @@ export function testFileParity(cases: readonly ParityCase[]): void {
   const test = sharedLab(hostWithIdleKubelet);
   const run = async (tool: Tool, host: TestHost, parityCase: ParityCase): Promise<Record<string, unknown>> => {
     await writeInput(host, parityCase);
-    return filesBy(tool, host, parityCase.env);
+    const { env } = parityCase;
+    const files = await filesBy(tool, host, env);
+    const print = async (addon: string): Promise<unknown> =>
+      printedObjects(
+        await host.run([tool, 'init', 'phase', 'addon', addon, '--print-manifest', `--config=${CONFIG_PATH}`], { env }),
+      );
+    return { ...files, addons: await allFinished(['coredns', 'kube-proxy'].map(print)) };
   };
 
   test('the comparison sees different configs in every kind of file', async (t, host) => {
     const found = differences(await run('kubeadm', host, CONTRAST[0]), await run('tkadm', host, CONTRAST[1]));
+    t.true(found.some((line) => line.startsWith('addons > ')));
     for (const file of ['ca.key', 'apiserver.crt', 'admin.conf', 'etcd.yaml', '/config.yaml', 'kubeadm-flags.env']) {
       t.true(
         found.some((line) => line.includes(`${file} > content > `)),
@@ -92,7 +101,7 @@ export function testFileParity(cases: readonly ParityCase[]): void {
   });
 
   for (const parityCase of cases) {
-    test(`both tools write the same files from ${parityCase.title}`, async (t, host) => {
+    test(`both tools make the same files and addons from ${parityCase.title}`, async (t, host) => {
       const kubeadm = await run('kubeadm', host, parityCase);
       t.true(Object.keys(kubeadm).length > 25);
       t.deepEqual(differences(kubeadm, await run('tkadm', host, parityCase)), []);

@@ -18,7 +18,7 @@ export function rewrite(value: unknown, edit: (value: unknown, path: string) => 
   return edit(Object.fromEntries(fields.filter(([, field]) => field !== undefined)), path);
 }
 
-function isEmptyMap(value: unknown): boolean {
+export function isEmptyMap(value: unknown): boolean {
   return isRecord(value) && Object.keys(value).length === 0;
 }
 

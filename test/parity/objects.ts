@@ -1,12 +1,15 @@
-import { load } from 'js-yaml';
+import { load, loadAll } from 'js-yaml';
 import { isRecord } from '../../lib/yaml/value.js';
 import { eventually, type TestHost } from '../hosts/index.js';
-import { componentConfigMeaning, kubeconfigMeaning, rewrite } from './meaning.js';
+import type { CertificateContext } from './certificates.js';
+import { componentConfigMeaning, isEmptyMap, kubeconfigMeaning, rewrite } from './meaning.js';
 
 const KINDS =
   'nodes,configmaps,secrets,services,serviceaccounts,deployments,daemonsets,roles,rolebindings,clusterroles,clusterrolebindings';
 const BOOKKEEPING = /^(status|metadata\.(uid|resourceVersion|creationTimestamp|generation|managedFields))$/;
 const DIGESTS = /component-config\.hash$|^data\.jws-kubeconfig-/;
+/** kubeadm prints before it adds the hash, and before the server fills in a subject's group. */
+const ADDED_LATER = /^ConfigMap .*\.metadata\.annotations$|\.subjects\[]\.apiGroup$/;
 
 interface Listed {
   kind: string;
@@ -38,7 +41,13 @@ export async function objectsIn(host: TestHost): Promise<Record<string, unknown>
     authorities: new Map([['the CA', await host.readFile('/etc/kubernetes/pki/ca.crt')]]),
     now: Date.now(),
   };
+  return meaningsOf(
+    items.filter((item) => !isBuiltIn(item)),
+    context,
+  );
+}
 
+function meaningsOf(items: readonly Listed[], context: Omit<CertificateContext, 'key'>): Record<string, unknown> {
   function fieldMeaning(value: unknown, path: string): unknown {
     if (BOOKKEEPING.test(path)) return undefined;
     if (DIGESTS.test(path)) return 'present';
@@ -52,11 +61,22 @@ export async function objectsIn(host: TestHost): Promise<Record<string, unknown>
     return path === 'data.ClusterConfiguration' || path === 'data.kubeconfig.conf' ? load(value) : value;
   }
 
-  const made = items.filter((item) => !isBuiltIn(item));
   return Object.fromEntries(
-    made.map((item) => [
+    items.map((item) => [
       `${item.kind} ${item.metadata.namespace ?? ''}/${item.metadata.name}`,
       rewrite(item, fieldMeaning),
     ]),
   );
+}
+
+/** The meaning of each object that `--print-manifest` printed, without the zero values that the server would drop. */
+export function printedObjects(output: string): unknown {
+  const items = loadAll(output.replace(/^\[\w+].*/gm, '')).filter(isRecord) as unknown as Listed[];
+  const isImplied = (value: unknown, path: string): boolean =>
+    value === null ||
+    ADDED_LATER.test(path) ||
+    (path.endsWith('.readOnly') && !value) ||
+    (path.endsWith('.resources') && isEmptyMap(value));
+  const meanings = meaningsOf(items, { authorities: new Map(), now: Date.now() });
+  return rewrite(meanings, (value, path) => (isImplied(value, path) ? undefined : value));
 }
