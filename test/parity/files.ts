@@ -80,11 +80,11 @@ export function testFileParity(cases: readonly ParityCase[]): void {
   const test = sharedLab(hostWithIdleKubelet);
   const run = async (tool: Tool, host: TestHost, parityCase: ParityCase): Promise<Record<string, unknown>> => {
     await writeInput(host, parityCase);
-    const { env } = parityCase;
-    const files = await filesBy(tool, host, env);
+    const files = await filesBy(tool, host, parityCase.env);
+    // Without proxy variables, which kubeadm gives to kube-proxy but does not print.
     const print = async (addon: string): Promise<unknown> =>
       printedObjects(
-        await host.run([tool, 'init', 'phase', 'addon', addon, '--print-manifest', `--config=${CONFIG_PATH}`], { env }),
+        await host.run([tool, 'init', 'phase', 'addon', addon, '--print-manifest', `--config=${CONFIG_PATH}`]),
       );
     return { ...files, addons: await allFinished(['coredns', 'kube-proxy'].map(print)) };
   };

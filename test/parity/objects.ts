@@ -71,7 +71,9 @@ function meaningsOf(items: readonly Listed[], context: Omit<CertificateContext, 
 
 /** The meaning of each object that `--print-manifest` printed, without the zero values that the server would drop. */
 export function printedObjects(output: string): unknown {
-  const items = loadAll(output.replace(/^\[\w+].*/gm, '')).filter(isRecord) as unknown as Listed[];
+  // With patches, kubeadm prints its progress among them, and no line break after the first marker.
+  const text = output.replace(/^\[\w+].*/gm, '').replace(/^---(?=\w)/gm, '---\n');
+  const items = loadAll(text).filter(isRecord) as unknown as Listed[];
   const isImplied = (value: unknown, path: string): boolean =>
     value === null ||
     ADDED_LATER.test(path) ||
