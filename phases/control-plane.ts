@@ -8,7 +8,9 @@ function componentPhase(name: string, title: string, describe: typeof apiServerC
     name,
     summary: `Set up the ${title}`,
     async run({ config, host, executor }): Promise<void> {
-      await executor.ensure(describe(config, await gatherSurroundings(host, config.cluster)));
+      await executor.ensure(
+        describe(config, await gatherSurroundings(host, config.cluster, config.node.proxyVariables)),
+      );
     },
   };
 }

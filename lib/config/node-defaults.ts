@@ -12,6 +12,7 @@ export interface FoundDefaults {
   readonly advertiseAddress?: string;
   /** An exact version. Used when the config has none, or a label such as `stable-1.34`. */
   readonly kubernetesVersion?: string;
+  readonly proxyVariables?: ResolvedNode['proxyVariables'];
 }
 
 export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
@@ -89,7 +90,11 @@ function completeNode(
     timeouts: resolveTimeouts(document.timeouts),
     skipPhases: document.skipPhases?.filter(Boolean) ?? [],
     bootstrapTokens: [],
-    ...compact({ patchesDirectory: document.patches?.directory, certificateKey: controlPlane?.certificateKey }),
+    ...compact({
+      patchesDirectory: document.patches?.directory,
+      certificateKey: controlPlane?.certificateKey,
+      proxyVariables: found.proxyVariables,
+    }),
   };
 }
 

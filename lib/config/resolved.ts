@@ -131,6 +131,8 @@ export interface ResolvedNode {
   /** The address is in its canonical form, and empty on a worker. */
   readonly localAPIEndpoint: { readonly advertiseAddress: string; readonly bindPort: number };
   readonly patchesDirectory?: string;
+  /** The host's proxy variables, which the control plane's pods inherit. */
+  readonly proxyVariables?: readonly V1EnvVar[];
   readonly timeouts: Timeouts;
   readonly skipPhases: readonly string[];
   readonly certificateKey?: string;

@@ -53,7 +53,10 @@ function fieldsBehind(config: ResolvedConfig, program: string, { kind, line, sub
     return isMeant ? [fieldProblem(config, path, `sets --${name}`)] : [];
   });
   const settings = Object.entries(program === 'kubelet' ? (config.given.kubelet ?? {}) : {})
-    .filter(([name, value]) => !/^(kind|apiVersion)$/.test(name) && (words.has(name.toLowerCase()) || isQuoted(value)))
+    .filter(
+      ([name, value]) =>
+        !/^(kind|apiVersion)$/.test(name) && (words.has(name.toLowerCase()) || leaves(value).some(isQuoted)),
+    )
     .map(([name]) => fieldProblem(config, `kubelet.${name}`, 'is set in the KubeletConfiguration'));
   return flags.length > 0 ? flags : settings;
 }
@@ -92,4 +95,8 @@ async function missingFileHint(host: HostPort, program: string, path: string): P
   return isOnHost
     ? `${path} is on the host but not in the container. Mount it with ${mount},`
     : `Create ${path} and see that ${mount} mounts it,`;
+}
+
+function leaves(value: unknown): unknown[] {
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(leaves) : [value];
 }

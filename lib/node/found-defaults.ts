@@ -1,3 +1,4 @@
+import { proxyVariables } from '../components/surroundings.js';
 import type { InitConfiguration } from '../config/config.js';
 import { DEFAULT_CRI_SOCKET } from '../config/node-defaults.js';
 import { type FoundDefaults, isUnspecifiedAddress } from '../config/resolve.js';
@@ -6,6 +7,7 @@ import type { Reporter } from '../effects/events.js';
 import { describeProblem, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { defaultAddress, hasAddress } from './default-address.js';
+import type { NodeState } from './state.js';
 
 /** The parts of an init or join document that the host can stand in for. */
 export interface NodeSettings extends Pick<InitConfiguration, 'nodeRegistration' | 'localAPIEndpoint'> {
@@ -16,22 +18,29 @@ export interface NodeSettings extends Pick<InitConfiguration, 'nodeRegistration'
 export async function findNodeDefaults(
   host: HostPort,
   settings: NodeSettings,
-  earlier?: FoundDefaults,
+  earlier?: NodeState,
 ): Promise<FoundDefaults> {
-  const hostname = earlier?.hostname ?? (await host.facts()).hostname;
+  const facts = await host.facts();
+  const hostname = earlier?.found.hostname ?? facts.hostname;
   const criSocket = settings.nodeRegistration?.criSocket
     ? DEFAULT_CRI_SOCKET
-    : (earlier?.criSocket ?? (await detectCriSocket(host)));
-  const given = settings.localAPIEndpoint?.advertiseAddress;
-  if (!settings.isControlPlane || (typeof given === 'string' && !isUnspecifiedAddress(given)))
-    return { hostname, criSocket };
-  const remembered = earlier?.advertiseAddress;
-  const isStillHere = remembered !== undefined && (await hasAddress(host, remembered));
-  return {
+    : (earlier?.found.criSocket ?? (await detectCriSocket(host)));
+  if (!settings.isControlPlane) return { hostname, criSocket };
+
+  const present = proxyVariables(facts.env);
+  // Until a run has finished, other proxy variables are a correction. None at all is only another shell.
+  const isCorrection = earlier?.status !== 'finished' && present.length > 0;
+  const found = {
     hostname,
     criSocket,
-    advertiseAddress: isStillHere ? remembered : await defaultAddress(host, `${given}`.includes(':') ? 6 : 4),
+    proxyVariables: isCorrection ? present : (earlier?.found.proxyVariables ?? present),
   };
+  const given = settings.localAPIEndpoint?.advertiseAddress;
+  if (typeof given === 'string' && !isUnspecifiedAddress(given)) return found;
+  const remembered = earlier?.found.advertiseAddress;
+  if (remembered !== undefined && (await hasAddress(host, remembered)))
+    return { ...found, advertiseAddress: remembered };
+  return { ...found, advertiseAddress: await defaultAddress(host, `${given}`.includes(':') ? 6 : 4) };
 }
 
 /** Only Linux can be a node. Files for one can be written anywhere, under a `root`. */

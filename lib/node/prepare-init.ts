@@ -30,7 +30,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   await requireLinux(host);
   const earlier = await earlierRun(context, 'init');
   const [nodeDefaults, kubernetesVersion] = await Promise.all([
-    findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier?.found),
+    findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
     defaultVersion(context, given, earlier?.found.kubernetesVersion),
   ]);
   const found = { ...nodeDefaults, kubernetesVersion };

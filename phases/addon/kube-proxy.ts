@@ -1,7 +1,6 @@
 import type { KubernetesObject, V1DaemonSet } from '@kubernetes/client-node';
 import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
 import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/addons/kube-proxy.js';
-import { proxyVariables } from '../../lib/components/surroundings.js';
 import { together } from '../../lib/effects/together.js';
 import { applyPatches } from '../../lib/patches/apply.js';
 import { readPatches } from '../../lib/patches/read.js';
@@ -14,7 +13,7 @@ export async function kubeProxyObjects({
   host,
   report,
 }: Pick<PhaseContext, 'config' | 'host' | 'report'>): Promise<[V1DaemonSet, ...KubernetesObject[]]> {
-  const daemonSet = kubeProxyDaemonSet(config.cluster, proxyVariables((await host.facts()).env));
+  const daemonSet = kubeProxyDaemonSet(config.cluster, config.node.proxyVariables ?? []);
   const patches = await readPatches(host, config, report);
   return [
     applyPatches('kubeproxydaemonset', daemonSet, patches),

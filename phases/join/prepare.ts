@@ -35,7 +35,7 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
     localAPIEndpoint: controlPlane?.localAPIEndpoint,
     isControlPlane: Boolean(controlPlane),
   };
-  const found = await findNodeDefaults(host, settings, earlier?.found);
+  const found = await findNodeDefaults(host, settings, earlier);
   const { node, warnings } = resolveJoinNode(given, found);
   reportWarnings(report, warnings);
   warnOfUnusedDocuments(context);

@@ -15,9 +15,12 @@ const withoutKubeProxy = sharedLab(async (lab) => {
   return { ...hosts, init, join: joinArguments(init.stdout) };
 });
 
-withoutKubeProxy('init prints the token only in the join command', (t, { init, join }) => {
+withoutKubeProxy('init prints the token for scripts, and keeps it out of the log', (t, { init, join }) => {
   const secret = join[join.indexOf('--token') + 1].split('.')[1];
-  t.is(init.stdout.split(secret).length, 2);
+  t.regex(
+    init.stdout,
+    /^tkadm join 10.213.0.11:6443 --token \S+ \\\n\t--discovery-token-ca-cert-hash sha256:\w{64}\s*$/m,
+  );
   t.regex(init.stderr, /tkadm:http/);
   t.false(init.stderr.includes(secret));
 });

@@ -70,7 +70,7 @@ test('events and the result tell each phase and change, and a second run changes
 });
 
 test('a dry run writes nothing, and later phases read what earlier ones would have written', async (t) => {
-  let seen;
+  let seen = [];
   const phases = [
     definePhase({
       name: 'a',
@@ -165,7 +165,7 @@ test('composing makes a new workflow, and fails on an unknown or repeated path',
 
 test('skipping, removing or replacing kube-proxy disables it in the config, and moving it does not', async (t) => {
   const disabledIn = async (workflow, skip = []) => {
-    let disabled;
+    let disabled = null;
     const spy = definePhase({
       name: 'spy',
       summary: 's',
