@@ -32,7 +32,7 @@ export const init: Workflow<InitResult> = {
     addon,
     showJoinCommand,
   ],
-  skipped: (config) => config.init?.skipPhases,
+  runSettings: (config) => config.init,
   prepare: prepareInit,
   result: initResult,
 };

@@ -30,7 +30,6 @@ export const command = workflowCommand({
       ...session,
       config,
       only,
-      dryRun: config.init?.dryRun,
       kubeconfig: flags.kubeconfig,
       kubeconfigDirectory: flags['kubeconfig-dir'],
       uploadCerts: flags['upload-certs'],

@@ -25,7 +25,7 @@ export const command = workflowCommand({
     // The section makes the role by being there, even when it is empty.
     const controlPlane = isControlPlane ? { ...merged.join?.controlPlane } : undefined;
     const config = { ...merged, join: { ...merged.join, controlPlane } };
-    const result = await run(join, { ...session, config, only, dryRun: config.join.dryRun });
+    const result = await run(join, { ...session, config, only });
     const role = result.role === 'worker' ? 'a worker' : 'a control plane';
     const closing = `\nThis node has joined the cluster at ${result.server} as ${role} named ${result.nodeName}.`;
     printResult(terminal, result, only === undefined ? closing : undefined);

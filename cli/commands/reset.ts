@@ -46,7 +46,7 @@ export const command = workflowCommand({
         hint,
       });
     }
-    const result = await run(reset, { ...session, config, only, dryRun, kubeconfig: flags.kubeconfig });
+    const result = await run(reset, { ...session, config, only, kubeconfig: flags.kubeconfig });
     printResult(terminal, result, only === undefined ? CLOSING : undefined);
   },
 });

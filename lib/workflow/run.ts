@@ -41,8 +41,8 @@ export function run<Result extends object>(
 /** Runs any list of phases in order, with the config prepared as for init. */
 export function run(phases: readonly Phase[], options?: RunOptions): Promise<InitResult & RunSummary>;
 export async function run(what: Workflow | readonly Phase[], options: RunOptions = {}): Promise<RunSummary> {
-  const workflow =
-    'prepare' in what ? what : { name: 'phases', phases: what, prepare: prepareInit, result: initResult };
+  const workflow = 'prepare' in what ? what : workflowOf(what);
+  const dryRun = options.dryRun || workflow.runSettings?.(options.config ?? {})?.dryRun;
   const phases: PhaseRecord[] = [];
   const changes: RunSummary['changes'][number][] = [];
   const onEvent = (event: TkadmEvent): void => {
@@ -53,7 +53,7 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     options.onEvent?.(event);
   };
 
-  return withSession({ ...options, onEvent }, async (session) => {
+  return withSession({ ...options, dryRun, onEvent }, async (session) => {
     const { gate, host, cluster } = session;
     const plan = planRun(workflow, options);
     await session.lock();
@@ -93,6 +93,12 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
   });
 }
 
+/** A config's `skipPhases` are paths in init's tree, so they do not apply to a bare list. */
+function workflowOf(phases: readonly Phase[]): Workflow {
+  const runSettings: Workflow['runSettings'] = (config) => ({ dryRun: config.init?.dryRun });
+  return { name: 'phases', phases, runSettings, prepare: prepareInit, result: initResult };
+}
+
 interface Plan {
   readonly given: Config;
   readonly only: string | undefined;
@@ -104,7 +110,7 @@ interface Plan {
 function planRun(workflow: Workflow, { config = {}, skip = [], only: single }: RunOptions): Plan {
   const resolve = (path: string): string => findPhase(workflow.phases, path).path;
   const only = single === undefined ? undefined : resolve(single);
-  const asked = [...skip, ...(workflow.skipped?.(config) ?? [])]
+  const asked = [...skip, ...(workflow.runSettings?.(config)?.skipPhases ?? [])]
     .map((path) => path.trim())
     .filter(Boolean)
     .map(resolve);

@@ -40,8 +40,8 @@ export interface Workflow<Result extends object = object> {
   readonly phases: readonly Phase[];
   /** The phases that were removed or replaced in making this workflow. */
   readonly omitted?: readonly Phase[];
-  /** The phases that a config asks to skip. */
-  skipped?(config: Config): readonly string[] | undefined;
+  /** The part of a config that says how this workflow is to run. */
+  runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
   prepare(context: PrepareContext): Promise<Prepared>;
   result(context: PhaseContext): Result | Promise<Result>;
 }

@@ -21,7 +21,7 @@ export interface JoinResult {
 export const join: Workflow<JoinResult> = {
   name: 'join',
   phases: [joinPreflight, joinKubeletStart, kubeletWaitBootstrap, waitControlPlane],
-  skipped: (config) => config.join?.skipPhases,
+  runSettings: (config) => config.join,
   prepare: prepareJoin,
   result(context: PhaseContext): JoinResult {
     const { name, role } = context.config.node;

@@ -20,7 +20,7 @@ const resetPreflight: Phase = definePhase({
 export const reset: Workflow<ResetResult> = {
   name: 'reset',
   phases: [resetPreflight, removeEtcdMember, cleanupNode],
-  skipped: (config) => config.reset?.skipPhases,
+  runSettings: (config) => config.reset,
   prepare: prepareReset,
   result: ({ config }) => ({ nodeName: config.node.name }),
 };

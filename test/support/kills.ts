@@ -1,7 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
+import { findPhase } from '../../lib/workflow/tree.js';
+import { init, join } from '../../phases/index.js';
 import type { TestHost } from '../hosts/index.js';
 
-/** Where to kill a command: a little after a line of its progress that matches. */
+/** Where to kill a command: a little after it starts the phase with this path. */
 export interface KillPoint {
   readonly after: string;
   readonly milliseconds: number;
@@ -51,7 +53,10 @@ export function killPoints(command: keyof typeof PHASES, count: number, random: 
 /** Runs tkadm and kills it at the point. Returns false if it had already ended by then. */
 export async function killAt(host: TestHost, args: readonly string[], point: KillPoint): Promise<boolean> {
   const running = host.spawn(['tkadm', ...args]);
-  await running.waitForOutput(`[${point.after}`);
+  const [top] = point.after.split('/');
+  await running.waitForOutput(
+    `[${top}] ${findPhase((args[0] === 'init' ? init : join).phases, point.after).phase.summary}`,
+  );
   await setTimeout(point.milliseconds);
   await running.kill('SIGKILL');
   return (await running.result).code !== 0;

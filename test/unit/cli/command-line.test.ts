@@ -92,3 +92,8 @@ test.serial('bash completes commands, phases and flags', async (t) => {
   t.is(await complete('token', 'create', '--pr'), '--print-join-command\n');
   t.is(await complete('version', '-o', ''), 'short json yaml\n');
 });
+
+test("the version is the package's", async (t) => {
+  const { version } = JSON.parse(await readFile('package.json', 'utf8'));
+  t.is((await tkadm('version', '-o', 'short')).stdout, `v${version}\n`);
+});

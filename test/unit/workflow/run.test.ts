@@ -10,7 +10,7 @@ import {
   replacePhase,
   run,
 } from '../../../lib/index.js';
-import { init, kubeProxy } from '../../../phases/index.js';
+import { certs, init, kubeProxy } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 
 function recordingTree() {
@@ -89,6 +89,13 @@ test('a dry run writes nothing, and later phases read what earlier ones would ha
   const { changes } = await run(phases, given);
   t.deepEqual(seen, ['token: abc\n', ['y']]);
   t.regex(changes[0].diff, /\+token: \(hidden\)/);
+  t.deepEqual(await readdir(given.root), []);
+});
+
+test("a config's dryRun is honoured", async (t) => {
+  const given = await options(t, { config: { ...SELF_CONTAINED, init: { ...SELF_CONTAINED.init, dryRun: true } } });
+  t.true((await run(init, { ...given, only: 'certs' })).dryRun);
+  t.true((await run([certs], given)).dryRun);
   t.deepEqual(await readdir(given.root), []);
 });
 
