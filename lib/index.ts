@@ -31,6 +31,9 @@ export type { ResolvedCluster, ResolvedConfig, ResolvedNode } from './config/res
 export { validateConfig } from './config/validate.js';
 export type { Change, Reporter, TkadmEvent } from './effects/events.js';
 export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
+export type { EtcdConnection } from './etcd/client.js';
+export type { EtcdAlarm, EtcdHealth, EtcdMember, EtcdMemberHealth } from './etcd/members.js';
+export type { EtcdPort } from './etcd/port.js';
 export { type ChrootOptions, createChrootHost } from './host/chroot.js';
 export type { WantedFile } from './host/files.js';
 export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress } from './host/host.js';

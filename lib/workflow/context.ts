@@ -1,6 +1,7 @@
 import { createClusterPort } from '../cluster/port.js';
 import { keyAlgorithm } from '../config/derived.js';
 import { createGate, type Gate } from '../effects/gate.js';
+import { createEtcdPort } from '../etcd/port.js';
 import { createStaticPodExecutor } from '../executor/static-pods.js';
 import type { HostPort } from '../host/port.js';
 import { kubeconfigPath } from '../node/paths.js';
@@ -39,6 +40,13 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
       history,
       host,
       cluster,
+      etcd: createEtcdPort({
+        host,
+        gate,
+        cluster,
+        settings: config.cluster,
+        timeout: config.node.timeouts.etcdAPICall,
+      }),
       executor: createStaticPodExecutor({ host, config, report: gate.report }),
       keys,
       outputs,

@@ -4,6 +4,7 @@ import type { Config } from '../config/config.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import type { Reporter } from '../effects/events.js';
 import { TkadmError } from '../errors/error.js';
+import type { EtcdPort } from '../etcd/port.js';
 import type { Executor } from '../executor/port.js';
 import type { HostPort } from '../host/port.js';
 import type { KeySource } from '../pki/key-source.js';
@@ -43,6 +44,7 @@ export interface PhaseContext {
   readonly history: History;
   readonly host: HostPort;
   readonly cluster: ClusterPort;
+  readonly etcd: EtcdPort;
   readonly executor: Executor;
   readonly keys: KeySource;
   readonly report: Reporter;

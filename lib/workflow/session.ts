@@ -6,6 +6,7 @@ import type { EventBody, TkadmEvent } from '../effects/events.js';
 import { createGate, type Gate } from '../effects/gate.js';
 import { redact } from '../effects/redact.js';
 import { messageOf, TkadmError } from '../errors/error.js';
+import { createEtcdPort, type EtcdPort } from '../etcd/port.js';
 import type { Host } from '../host/host.js';
 import { createHost } from '../host/local.js';
 import { createHostPort, type HostPort } from '../host/port.js';
@@ -33,6 +34,8 @@ export interface Session {
   readonly host: HostPort;
   /** Through the caller's kubeconfig, or else admin.conf. */
   readonly cluster: ClusterPort;
+  /** As this node's manifests describe it. Each call is retried for ten seconds. */
+  readonly etcd: EtcdPort;
   /** The path that events are stamped with. */
   phase: string | undefined;
   emit(event: EventBody): void;
@@ -65,10 +68,12 @@ export async function withSession<T>(
     ...callersConnection(options, host),
     timeout: options.apiTimeout,
   };
+  const cluster = createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } });
   const session: Session = {
     gate,
     host,
-    cluster: createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } }),
+    cluster,
+    etcd: createEtcdPort({ host, gate, cluster }),
     phase: undefined,
     emit,
     hostBehind,

@@ -1,0 +1,107 @@
+import type { ClusterPort } from '../cluster/port.js';
+import { messageOf, TkadmError } from '../errors/error.js';
+import type { HostPort } from '../host/port.js';
+import type { TlsSettings } from '../net/dial.js';
+import { NotYet, withDeadline } from '../time/retry.js';
+import { advertisedEndpoints, type EtcdSettings, ownAccess, peerEndpoints, readTls } from './access.js';
+import { type Call, callEtcd, type MemberList, membersOf, streamSnapshot } from './gateway.js';
+import type { EtcdMember } from './members.js';
+
+/** How to reach etcd, where that is not as the node's config and files say. */
+export interface EtcdConnection {
+  /** Client URLs to try first. */
+  readonly endpoints?: readonly string[];
+  readonly tls?: TlsSettings;
+  /** The API to ask for etcd's pods. */
+  readonly cluster?: ClusterPort;
+  /** How long each call is retried, in milliseconds. */
+  readonly timeout?: number;
+}
+
+export interface EtcdClientOptions extends EtcdConnection {
+  readonly host: HostPort;
+  readonly cluster: ClusterPort;
+  readonly settings?: EtcdSettings;
+}
+
+/** The members, according to the one at `endpoint`. */
+export interface View {
+  readonly members: readonly EtcdMember[];
+  readonly endpoint: string;
+  /** A quorum agrees with it. */
+  readonly isCurrent: boolean;
+}
+
+/** Single attempts, with no retry. */
+export interface EtcdClient {
+  call<T>(call: Omit<Call, 'tls'>): Promise<T>;
+  view(signal: AbortSignal): Promise<View>;
+  snapshot(endpoint: string, signal: AbortSignal): AsyncGenerator<Buffer>;
+}
+
+/** A host that is switched off never answers, and must not hold up the rest. In milliseconds. */
+export const ANSWER_WITHIN = 2_000;
+
+export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClientOptions): EtcdClient {
+  const known = new Set(given.endpoints);
+  const tls = async (): Promise<TlsSettings> => {
+    given.tls ??= await readTls(host, await ownAccess(host, settings));
+    return given.tls;
+  };
+  const call = async <T>(rest: Omit<Call, 'tls'>): Promise<T> => callEtcd(host.http, { ...rest, tls: await tls() });
+
+  /** The first answer, since any member that has one gives the same. */
+  async function ask(endpoints: readonly string[], isCurrent: boolean, signal: AbortSignal): Promise<View> {
+    const request = { path: 'cluster/member/list', body: { linearizable: isCurrent }, needsLeader: isCurrent };
+    const view = await Promise.any(
+      endpoints.map((endpoint) =>
+        withDeadline(signal, ANSWER_WITHIN, async (deadline) => {
+          const members = membersOf(await call<MemberList>({ ...request, endpoint, signal: deadline }));
+          return { members, endpoint, isCurrent };
+        }),
+      ),
+    );
+    for (const url of view.members.flatMap(({ clientUrls }) => clientUrls)) known.add(url);
+    return view;
+  }
+
+  return {
+    call,
+    async *snapshot(endpoint, signal): AsyncGenerator<Buffer> {
+      yield* streamSnapshot(host.http, { endpoint, tls: await tls(), signal });
+    },
+    async view(signal): Promise<View> {
+      await tls();
+      // The API is asked only if it must be: it is down whenever etcd is in trouble.
+      const sources = [
+        async (): Promise<readonly string[]> =>
+          known.size > 0 ? [...known] : (await ownAccess(host, settings)).endpoints,
+        async (): Promise<string[]> => [
+          ...(await withDeadline(signal, ANSWER_WITHIN, (soon) => advertisedEndpoints(cluster, soon)).catch(() => [])),
+          ...(await peerEndpoints(host)),
+        ],
+      ];
+      const failures = new Map<string, unknown>();
+      for (const source of sources) {
+        const endpoints = [...new Set(await source())].filter((endpoint) => !failures.has(endpoint));
+        try {
+          const first = await ask(endpoints, false, signal);
+          return await ask([...new Set([first.endpoint, ...known])], true, signal).catch(() => first);
+        } catch (error) {
+          if (!(error instanceof AggregateError)) throw error;
+          for (const [index, endpoint] of endpoints.entries()) failures.set(endpoint, error.errors[index]);
+        }
+      }
+      signal.throwIfAborted();
+      throw [...failures.values()].find((failure) => failure instanceof TkadmError) ?? noAnswer(failures);
+    },
+  };
+}
+
+function noAnswer(failures: ReadonlyMap<string, unknown>): NotYet {
+  const reasons = [...failures].map(([endpoint, failure]) => `${endpoint}: ${messageOf(failure)}`);
+  return new NotYet(reasons.length > 0 ? `no member answers (${reasons.join('; ')})` : 'the API lists no pod of etcd', {
+    code: 'etcd-unreachable',
+    hint: `Run \`tkadm status\` on a control plane, and check that this host can reach its ports 2379 and 2380.`,
+  });
+}

@@ -1,0 +1,105 @@
+import { messageOf, type Problem } from '../errors/error.js';
+import { withDeadline } from '../time/retry.js';
+import { ANSWER_WITHIN, type EtcdClient } from './client.js';
+import { hexId } from './gateway.js';
+import {
+  type EtcdAlarm,
+  type EtcdHealth,
+  type EtcdMember,
+  type EtcdMemberHealth,
+  isQuorum,
+  nameOf,
+  votersOf,
+} from './members.js';
+
+interface Status {
+  readonly header: { readonly member_id: string; readonly revision?: string };
+  readonly version?: string;
+  readonly dbSize?: string;
+  readonly dbSizeInUse?: string;
+  readonly dbSizeQuota?: string;
+  readonly leader?: string;
+  /** The whole cluster's alarms are among them. Unlike the list of alarms, they can be had without quorum. */
+  readonly errors?: readonly string[];
+}
+
+/** Asks every member how it is doing. */
+export async function readHealth(client: EtcdClient, signal: AbortSignal): Promise<EtcdHealth> {
+  const view = await client.view(signal);
+  const statuses = await Promise.all(view.members.map((member) => statusOf(client, member, signal)));
+  const members = view.members.map((member, index) => judge(member, statuses[index] ?? ''));
+  const errors = new Set(statuses.flatMap((status) => (typeof status === 'string' ? [] : (status.errors ?? []))));
+  return {
+    members,
+    leader: members.find(({ isLeader }) => isLeader)?.name,
+    hasQuorum: isQuorum(members),
+    alarms: [...errors].flatMap((error) => alarmIn(error, members) ?? []),
+  };
+}
+
+/** Its status, or else why there is none. */
+async function statusOf(client: EtcdClient, member: EtcdMember, signal: AbortSignal): Promise<Status | string> {
+  const [endpoint] = member.clientUrls;
+  if (!endpoint) return 'it has never started';
+  return withDeadline(signal, ANSWER_WITHIN, (deadline) =>
+    client.call<Status>({ endpoint, path: 'maintenance/status', signal: deadline }),
+  ).catch(messageOf);
+}
+
+function judge(member: EtcdMember, status: Status | string): EtcdMemberHealth {
+  const silent = { ...member, isHealthy: false, isLeader: false };
+  if (typeof status === 'string') return { ...silent, problem: status };
+  if (hexId(status.header.member_id) !== member.id) return { ...silent, problem: 'another etcd has its address' };
+  const leader = hexId(status.leader ?? '0');
+  return {
+    ...member,
+    isHealthy: leader !== '0',
+    problem: leader === '0' ? 'it has no leader' : undefined,
+    isLeader: leader === member.id,
+    version: status.version,
+    size: Number(status.dbSize ?? 0),
+    sizeInUse: Number(status.dbSizeInUse ?? 0),
+    quota: Number(status.dbSizeQuota) || undefined,
+    revision: status.header.revision,
+  };
+}
+
+function alarmIn(error: string, members: readonly EtcdMember[]): EtcdAlarm | undefined {
+  const kind = /alarm:\s*([A-Z]+)/.exec(error)?.[1];
+  if (!kind) return undefined;
+  const memberId = hexId(/memberID:\s*(\d+)/.exec(error)?.[1] ?? '0');
+  return { kind, memberId, member: members.find(({ id }) => id === memberId)?.name || memberId };
+}
+
+/** All that is wrong with an etcd cluster, the gravest first, each with its remedy. A learner is never a problem. */
+export function etcdProblems({ members, hasQuorum, alarms }: EtcdHealth): Problem[] {
+  const voters = votersOf(members);
+  const down = voters.filter(({ isHealthy }) => !isHealthy);
+  const lostQuorum = {
+    message: `etcd has no quorum: ${voters.length - down.length} of its ${voters.length} voters are healthy, and it needs ${Math.floor(voters.length / 2) + 1}`,
+    hint: 'Bring the others back. If they are gone for good, rebuild from a backup with `tkadm restore`.',
+  };
+  return [
+    ...(hasQuorum ? [] : [lostQuorum]),
+    ...alarms.map(alarmProblem),
+    ...down.map((member) => ({
+      message: `The etcd member ${nameOf(member)} is not healthy: ${member.problem}`,
+      hint: hasQuorum
+        ? `Bring it back. If it is gone for good, run \`tkadm etcd member remove ${member.name || member.id}\` on a control plane.`
+        : undefined,
+    })),
+  ];
+}
+
+export function alarmProblem({ kind, member }: EtcdAlarm): Problem {
+  const message = `etcd refuses writes, since ${member} raised the alarm ${kind}`;
+  return kind === 'NOSPACE'
+    ? {
+        message: `${message}: its database has reached its quota`,
+        hint: 'Run `tkadm etcd alarm disarm` on a control plane. It compacts and defragments first.',
+      }
+    : {
+        message: `${message}: its data differs from the others'`,
+        hint: `Replace that member: \`tkadm reset\` there, \`tkadm etcd alarm disarm ${kind}\` on another control plane, and join it again.`,
+      };
+}

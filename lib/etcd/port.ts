@@ -1,0 +1,159 @@
+import type { Change } from '../effects/events.js';
+import type { Gate } from '../effects/gate.js';
+import { messageOf, TkadmError } from '../errors/error.js';
+import { type Attempts, NotYet, withDeadline } from '../time/retry.js';
+import { createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
+import { decimalId, type MemberList, membersOf } from './gateway.js';
+import { readHealth } from './health.js';
+import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf } from './members.js';
+
+/** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
+export interface EtcdPort {
+  /** Without quorum, as one member last knew them. */
+  members(): Promise<readonly EtcdMember[]>;
+  /** It fails only if no member answers at all. */
+  health(): Promise<EtcdHealth>;
+  /**
+   * Has a member with this peer URL exist, as a learner if it is new, and returns all members. While another learner
+   * holds the one place that etcd has, it waits.
+   */
+  addLearner(peerUrl: string): Promise<readonly EtcdMember[]>;
+  /** Makes a learner a voter, as soon as it has caught up. */
+  promote(member: EtcdMember): Promise<void>;
+  /** It does not ask whether quorum survives. */
+  remove(member: EtcdMember): Promise<void>;
+  disarm(alarm: EtcdAlarm): Promise<void>;
+  /** Drops the history before a revision, and returns once its space is free. */
+  compact(revision: string): Promise<void>;
+  /** Gives a member's free space back to its disk. It serves nothing meanwhile. */
+  defragment(member: EtcdMember): Promise<void>;
+  /** The bytes of a snapshot file, from a member that has quorum. It fails at the end unless they were whole. */
+  snapshot(): AsyncIterable<Buffer>;
+  /** The same etcd with other endpoints, credentials or patience. */
+  using(connection: EtcdConnection): EtcdPort;
+}
+
+export interface EtcdPortOptions extends EtcdClientOptions {
+  readonly gate: Gate;
+}
+
+const DEFAULT_TIMEOUT = 10_000;
+/** Longer than etcd's own limit for a proposal, so that its answer is the one that is seen. */
+const CHANGE_WITHIN = 10_000;
+/** Compacting and defragmenting take as long as the database is large. */
+const MAINTENANCE_TIMEOUT = 600_000;
+/** Stands for the ID of a member that a dry run did not add. */
+const NO_ID = '0';
+
+export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
+  const { gate, timeout = DEFAULT_TIMEOUT } = options;
+  const client = createEtcdClient(options);
+  const about = (what: string): Attempts => ({ what, timeout, interval: 200 });
+  const members = async (): Promise<readonly EtcdMember[]> => (await gate.retry(about('etcd'), client.view)).members;
+
+  /** Each attempt starts from the list as it is now, so that a change whose reply was lost is seen as made. */
+  function withQuorum<T>(attempts: Attempts, attempt: (view: View, signal: AbortSignal) => Promise<T>): Promise<T> {
+    return gate.retry(attempts, async (signal) => {
+      const view = await client.view(signal);
+      if (view.isCurrent) return attempt(view, signal);
+      throw new NotYet('etcd has no quorum', { code: 'etcd-unhealthy', hint: 'Run `tkadm etcd member list`.' });
+    });
+  }
+  const change = (action: Change['action'], target: string, perform: () => Promise<unknown>): Promise<void> =>
+    gate.change({ port: 'etcd', action, target }, perform);
+
+  async function reconfigure(endpoint: string, verb: string, body: object, signal: AbortSignal): Promise<MemberList> {
+    return withDeadline(signal, CHANGE_WITHIN, (deadline) =>
+      client.call<MemberList>({ endpoint, path: `cluster/member/${verb}`, body, signal: deadline }),
+    ).catch((error) => {
+      const reason = messageOf(error);
+      // An earlier attempt took effect after all, which the next will see.
+      if (/already exists|not found|only promote a learner member$/.test(reason)) throw new NotYet(reason);
+      if (!/unhealthy cluster/.test(reason)) throw error;
+      throw new NotYet('its members must first have been in touch for five seconds', {
+        code: 'etcd-unhealthy',
+        hint: 'One of them may be down. `tkadm etcd member list` on a control plane shows which.',
+      });
+    });
+  }
+
+  return {
+    members,
+    health: () => gate.retry(about('etcd'), () => readHealth(client, gate.signal)),
+    async addLearner(peerUrl): Promise<readonly EtcdMember[]> {
+      const before = await members();
+      if (before.some((member) => hasPeerUrl(member, peerUrl))) return before;
+      let after = [...before, { id: NO_ID, name: '', peerUrls: [peerUrl], clientUrls: [], isLearner: true }];
+      await change('create', `etcd learner at ${peerUrl}`, async () => {
+        after = await withQuorum(about('etcd to take a new member'), async (view, signal) => {
+          if (view.members.some((member) => hasPeerUrl(member, peerUrl))) return [...view.members];
+          const body = { peerURLs: [peerUrl], isLearner: true };
+          const other = view.members.find(({ isLearner }) => isLearner);
+          // Even where etcd would take a second, its list of members would be out of date before it started.
+          if (other) throw placeIsTaken(other);
+          return membersOf(await reconfigure(view.endpoint, 'add', body, signal));
+        });
+      });
+      return after;
+    },
+    async promote(member): Promise<void> {
+      if (!member.isLearner) return;
+      await change('update', `etcd member ${nameOf(member)}, now a voter`, () =>
+        withQuorum({ ...about("this node's etcd to catch up"), interval: 100 }, async (view, signal) => {
+          const current = view.members.find(({ id }) => id === member.id);
+          if (!current) throw wasRemoved(member);
+          if (current.isLearner) await reconfigure(view.endpoint, 'promote', { ID: decimalId(member.id) }, signal);
+        }),
+      );
+    },
+    remove: (member) =>
+      change('delete', `etcd member ${nameOf(member)}`, () =>
+        withQuorum(about(`etcd to remove ${nameOf(member)}`), async (view, signal) => {
+          if (view.members.some(({ id }) => id === member.id))
+            await reconfigure(view.endpoint, 'remove', { ID: decimalId(member.id) }, signal);
+        }),
+      ),
+    disarm: ({ kind, memberId, member }) =>
+      change('delete', `etcd alarm ${kind} of ${member}`, () =>
+        withQuorum(about('etcd to clear the alarm'), ({ endpoint }, signal) => {
+          const body = { action: 'DEACTIVATE', memberID: decimalId(memberId), alarm: kind };
+          return client.call({ endpoint, path: 'maintenance/alarm', body, signal });
+        }),
+      ),
+    compact: (revision) =>
+      change('run', `compact etcd up to revision ${revision}`, async () => {
+        const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
+        await maintain('etcd to compact', endpoint, 'kv/compaction', { revision, physical: true }).catch((error) => {
+          if (!/has been compacted/.test(messageOf(error))) throw error;
+        });
+      }),
+    defragment: (member) =>
+      change('run', `defragment etcd member ${nameOf(member)}`, () =>
+        maintain(`${nameOf(member)} to defragment`, member.clientUrls[0] ?? '', 'maintenance/defragment'),
+      ),
+    async *snapshot(): AsyncGenerator<Buffer> {
+      const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
+      yield* client.snapshot(endpoint, gate.signal);
+    },
+    using: (connection) => createEtcdPort({ ...options, ...connection }),
+  };
+
+  /** The timeout limits how long it is tried again, but does not cut off a member that is at work. */
+  function maintain(what: string, endpoint: string, path: string, body?: object): Promise<unknown> {
+    return gate.retry(about(what), () =>
+      withDeadline(gate.signal, MAINTENANCE_TIMEOUT, (signal) => client.call({ endpoint, path, body, signal })),
+    );
+  }
+}
+
+function placeIsTaken(learner: EtcdMember): NotYet {
+  return new NotYet(`it takes one at a time, and the host at ${learner.peerUrls.join(', ')} is still joining`, {
+    code: 'etcd-learner-in-the-way',
+    hint: `Finish that join by running it again. If it was given up, run \`tkadm etcd member remove ${learner.id}\` on a control plane.`,
+  });
+}
+
+function wasRemoved(member: EtcdMember): TkadmError {
+  const message = `The etcd learner ${nameOf(member)} was removed before it became a voter`;
+  return new TkadmError({ code: 'etcd-member-removed', message, hint: 'Run the same command again.' });
+}
