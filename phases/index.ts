@@ -18,5 +18,7 @@ export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
 export { type ResetResult, reset } from './reset/index.js';
 export { showJoinCommand } from './show-join-command.js';
+export type { StatusCheck, StatusProblem } from './status/check.js';
+export { type NodeStatus, nodeStatus } from './status/index.js';
 export { uploadConfig } from './upload-config.js';
 export { waitControlPlane } from './wait-control-plane.js';

@@ -13,6 +13,7 @@ const commands: readonly Command[] = [
   { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
   { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
+  { name: 'status', summary: 'Say how this node is doing, and what to mend', load: () => import('./status.js') },
   { name: 'token', summary: 'Manage the tokens that nodes join with', load: () => import('./token.js') },
   {
     name: 'certs',

@@ -7,6 +7,7 @@ import {
   TkadmError,
 } from '../../lib/index.js';
 import { printerFlags, printerFor } from '../formats/printer.js';
+import { formatTimeLeft } from '../formats/time-left.js';
 import { defineCommand } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { duration, list, text, toggle } from '../frame/flags.js';
@@ -54,17 +55,10 @@ const create = defineCommand({
   },
 });
 
-/** The largest unit that fits, as kubectl shows ages. Hours go up to a day, and days up to a year. */
-function timeLeft(expires: string): string {
-  const seconds = Math.floor((Date.parse(expires) - Date.now()) / 1000);
-  if (!(seconds >= 0)) return '<invalid>';
-  const units = Object.entries({ y: 365 * 86_400, d: 86_400, h: 3600, m: 60 });
-  const [unit, size] = units.find(([, length]) => seconds >= length) ?? ['s', 1];
-  return `${Math.floor(seconds / size)}${unit}`;
-}
-
 function rowOf({ token, expires, usages, description, groups }: BootstrapToken): string[] {
-  const lifetime = expires ? [timeLeft(expires), expires] : ['<forever>', '<never>'];
+  const lifetime = expires
+    ? [formatTimeLeft(Math.floor((Date.parse(expires) - Date.now()) / 1000)), expires]
+    : ['<forever>', '<never>'];
   return [token, ...lifetime, ...[usages.join(','), description, groups.join(',')].map((cell) => cell || '<none>')];
 }
 

@@ -1,12 +1,14 @@
 import { argValue } from '../config/derived.js';
-import { codeOf, messageOf, TkadmError } from '../errors/error.js';
+import { codeOf, messageOf, type Problem, TkadmError } from '../errors/error.js';
+import type { HostPort } from '../host/port.js';
 import { readKubeletFile } from '../kubelet/files.js';
 import { stopwatch } from '../time/clock.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { cannotStart, RUN_AGAIN } from './blame.js';
-import { verdictOf } from './log-lines.js';
+import { type LogVerdict, verdictOf } from './log-lines.js';
 
-export type DiagnosisContext = Pick<PhaseContext, 'config' | 'host' | 'clock' | 'report' | 'history'>;
+export type NodeOnHost = Pick<PhaseContext, 'config' | 'host'>;
+export type DiagnosisContext = NodeOnHost & Pick<PhaseContext, 'clock' | 'report'>;
 
 const LOOK_INTERVAL = 1_000;
 /** Longer than a runtime or a stopped kubelet needs to be restarted by someone else. */
@@ -29,7 +31,8 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
   async function lookAtRuntime(): Promise<string | undefined> {
     const { criSocket } = config.node;
     try {
-      await warnOfCgroupDrivers(context);
+      const problem = await cgroupDriverProblem(context);
+      if (problem) context.report.warn(problem.message, problem);
     } catch (cause) {
       if (codeOf(cause) !== 'runtime-unreachable') return undefined;
       if (sinceRuntimeSeen() < OUTAGE) return `the container runtime does not answer at ${criSocket}`;
@@ -50,10 +53,7 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
       const hint = `Start it with \`systemctl start kubelet\`, ${RUN_AGAIN}`;
       throw new TkadmError({ code: 'kubelet-failed', message: 'The kubelet is stopped', hint });
     }
-    const log = await host.services.logs('kubelet', { invocation: unit.invocation, lines: 1000 });
-    // What systemd adds says only that it exited, unless the kubelet never got to speak.
-    const own = log.filter((line) => !/^(kubelet\.service: |Start(ed|ing) |Stopp(ed|ing) )/.test(line));
-    const verdict = verdictOf(own.length > 0 ? own : log);
+    const verdict = await kubeletVerdict(host, unit.invocation);
     crashes.add(unit.invocation ?? '');
     if (verdict.kind === 'bad-flag' || crashes.size > 1 || waited() > SECOND_CHANCE)
       throw await cannotStart(host, config, 'kubelet', verdict);
@@ -69,18 +69,24 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
   };
 }
 
+/** Why one start of the kubelet ended. */
+export async function kubeletVerdict(host: HostPort, invocation: string | undefined): Promise<LogVerdict> {
+  const log = await host.services.logs('kubelet', { invocation, lines: 1000 });
+  // What systemd adds says only that it exited, unless the kubelet never got to speak.
+  const own = log.filter((line) => !/^(kubelet\.service: |Start(ed|ing) |Stopp(ed|ing) )/.test(line));
+  return verdictOf(own.length > 0 ? own : log);
+}
+
 /** A newer runtime tells the kubelet which driver to use. With an older one, the two settings must agree. */
-async function warnOfCgroupDrivers({ config, host, report }: DiagnosisContext): Promise<void> {
+export async function cgroupDriverProblem({ config, host }: NodeOnHost): Promise<Problem | undefined> {
   const runtime = host.runtime(config.node.criSocket);
   const { systemdCgroups } = await runtime.status();
   const kubelet =
     argValue(config.node.kubeletExtraArgs, 'cgroup-driver') ?? (await readKubeletFile(host)).cgroupDriver ?? 'cgroupfs';
   if (systemdCgroups === undefined || systemdCgroups === (kubelet === 'systemd') || (await runtime.cgroupDriver()))
-    return;
-  report.warn(
-    `The kubelet's cgroup driver is ${kubelet}, and the runtime's is ${systemdCgroups ? 'systemd' : 'cgroupfs'}, so pods will fail`,
-    {
-      hint: "Make cgroupDriver in the KubeletConfiguration agree with the runtime's SystemdCgroup.",
-    },
-  );
+    return undefined;
+  return {
+    message: `The kubelet's cgroup driver is ${kubelet}, and the runtime's is ${systemdCgroups ? 'systemd' : 'cgroupfs'}, so pods will fail`,
+    hint: "Make cgroupDriver in the KubeletConfiguration agree with the runtime's SystemdCgroup.",
+  };
 }

@@ -1,9 +1,9 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Container } from '../cri/runtime.js';
-import { codeOf, type TkadmError } from '../errors/error.js';
+import { codeOf } from '../errors/error.js';
 import { stopwatch } from '../time/clock.js';
 import { cannotStart } from './blame.js';
-import type { DiagnosisContext } from './kubelet.js';
+import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
 import { containerLogLines, type LogVerdict, verdictOf } from './log-lines.js';
 import { whyUnstarted } from './unstarted.js';
 
@@ -12,6 +12,8 @@ export interface AilingPod {
   readonly name: string;
   readonly pod: V1Pod;
 }
+
+export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
 
 const LOOK_INTERVAL = 1_000;
 /** A cause that could pass by itself must still hold after this long. */
@@ -30,26 +32,18 @@ export async function watchStaticPods(
 ): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
-  const containers = (): Promise<Container[]> =>
-    runtime.containers({ 'io.kubernetes.pod.namespace': 'kube-system' }).catch(unlessRuntimeIsDown);
+  const containers = (): Promise<Container[]> => runtime.containers(SYSTEM_PODS).catch(unlessRuntimeIsDown);
   const earlier = new Set(isFresh ? (await containers()).map(({ id }) => id) : []);
   const waited = stopwatch(clock);
   let sinceLook = stopwatch(clock);
   let beforeRetry: ReadonlySet<string> | undefined;
   let trouble: string | undefined;
 
-  async function unstarted({ name, pod }: AilingPod): Promise<TkadmError | undefined> {
-    if (waited() < SETTLING) return undefined;
-    const invocation = (await host.services.status('kubelet'))?.invocation;
-    return whyUnstarted(context, name, pod, await host.services.logs('kubelet', { invocation, lines: 2000 }));
-  }
-
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
     const all = (await containers()).filter(({ id }) => !earlier.has(id));
-    for (const [place, candidate] of ailing.entries()) {
-      const { name } = candidate;
-      const [newest] = all.filter(({ labels }) => labels['io.kubernetes.pod.name'] === `${name}-${config.node.name}`);
-      const failure = newest ? undefined : await unstarted(candidate);
+    for (const [place, { name, pod }] of ailing.entries()) {
+      const newest = newestContainer(all, name, config.node.name);
+      const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
       if (failure) throw failure;
       const crash = newest?.state === 'exited' ? await readCrash(context, newest) : undefined;
       if (!newest || !crash) continue;
@@ -76,6 +70,10 @@ export async function watchStaticPods(
   };
 }
 
+export function newestContainer(all: readonly Container[], staticPod: string, nodeName: string): Container | undefined {
+  return all.find(({ labels }) => labels['io.kubernetes.pod.name'] === `${staticPod}-${nodeName}`);
+}
+
 function needsEarlier(ailing: readonly AilingPod[], place: number): boolean {
   return ailing.slice(0, place).some(({ name }) => name === 'etcd' || name === 'kube-apiserver');
 }
@@ -86,10 +84,11 @@ function unlessRuntimeIsDown(error: unknown): [] {
   throw error;
 }
 
-/** Why a container exited, if it did so as it started. */
+/** Why a container exited, if it did so within that many milliseconds of its start. */
 export async function readCrash(
-  { config, host }: Pick<DiagnosisContext, 'config' | 'host'>,
+  { config, host }: NodeOnHost,
   { id }: Container,
+  within: number = LONGEST_FAILED_START,
 ): Promise<LogVerdict | undefined> {
   const status = await host
     .runtime(config.node.criSocket)
@@ -98,6 +97,6 @@ export async function readCrash(
   if (!status || status.exitCode === 0) return undefined;
   if (status.reason === 'StartError') return verdictOf([status.message]);
   if (status.reason === 'OOMKilled') return verdictOf(['it ran out of memory']);
-  if ((status.finishedAt ?? 0) - (status.startedAt ?? 0) > LONGEST_FAILED_START) return undefined;
+  if ((status.finishedAt ?? 0) - (status.startedAt ?? 0) > within) return undefined;
   return verdictOf(containerLogLines((await host.readText(status.logPath)) ?? ''));
 }

@@ -3,19 +3,14 @@ import { TkadmError } from '../errors/error.js';
 import { manifestPath } from '../node/paths.js';
 import { valueAt } from '../yaml/value.js';
 import { configEntries, fieldProblem, RUN_AGAIN } from './blame.js';
-import type { DiagnosisContext } from './kubelet.js';
+import type { NodeOnHost } from './kubelet.js';
 import { essence, shown } from './log-lines.js';
 
 const MUST_EXIST = ['Directory', 'File', 'Socket', 'CharDevice', 'BlockDevice'];
 
 /** Why the kubelet has made no container for a static pod, if it is something that waiting will not mend. */
-export async function whyUnstarted(
-  context: DiagnosisContext,
-  name: string,
-  pod: V1Pod,
-  journal: readonly string[],
-): Promise<TkadmError | undefined> {
-  const { config } = context;
+export async function whyUnstarted(context: NodeOnHost, name: string, pod: V1Pod): Promise<TkadmError | undefined> {
+  const { config, host } = context;
   const failure = (
     reason: string,
     mend: string,
@@ -40,6 +35,8 @@ export async function whyUnstarted(
     );
   }
 
+  const invocation = (await host.services.status('kubelet'))?.invocation;
+  const journal = await host.services.logs('kubelet', { invocation, lines: 2000 });
   const line = journal.findLast(
     (entry) =>
       (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
@@ -83,7 +80,7 @@ export async function whyUnstarted(
 }
 
 async function unmountableVolume(
-  { host }: DiagnosisContext,
+  { host }: NodeOnHost,
   pod: V1Pod,
 ): Promise<{ path: string; problem: string } | undefined> {
   for (const { path, type = '' } of pod.spec?.volumes?.flatMap(({ hostPath }) => hostPath ?? []) ?? []) {

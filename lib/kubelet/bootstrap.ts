@@ -9,7 +9,7 @@ import { stopwatch } from '../time/clock.js';
 import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
 
-const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
+export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
 const INQUIRY_INTERVAL = 2_000;
 const SLOW_APPROVAL = 12_000;

@@ -44,14 +44,18 @@ export async function localApiEndpoint(host: HostPort): Promise<string | undefin
   return (await readManifest(host, 'kube-apiserver'))?.metadata?.annotations?.[ENDPOINT_ANNOTATION];
 }
 
-/** The Node's name, from the kubelet's certificate: it need not be the hostname. */
-export async function registeredName(host: HostPort): Promise<string | undefined> {
+/** The certificate that the kubelet shows the API server. */
+export async function kubeletCertificate(host: HostPort): Promise<X509Certificate | undefined> {
   const path = kubeconfigPath('kubelet');
   const document = await readKubeconfig(host, path);
   const certificate =
     document && (await embedFiles(currentEntry(document, path), host, path)).user['client-certificate-data'];
-  if (!certificate) return undefined;
-  return /^CN=system:node:(.+)$/m.exec(new X509Certificate(Buffer.from(certificate, 'base64')).subject)?.[1];
+  return certificate ? new X509Certificate(Buffer.from(certificate, 'base64')) : undefined;
+}
+
+/** The Node's name, from the kubelet's certificate: it need not be the hostname. */
+export async function registeredName(host: HostPort): Promise<string | undefined> {
+  return /^CN=system:node:(.+)$/m.exec((await kubeletCertificate(host))?.subject ?? '')?.[1];
 }
 
 /** What the files of a node that is set up say about it, whichever tool wrote them. What is damaged is left out. */

@@ -92,7 +92,7 @@ finished('init with another config changes nothing, and says what differs', asyn
 finished(
   'a second init writes nothing and brings nothing back, also behind a dead webhook',
   async (t, { cp1, init, join }) => {
-    await cp1.kubectl('taint', 'node/cp1', 'node-role.kubernetes.io/control-plane-');
+    await cp1.kubectl('taint', 'node', 'cp1', 'node-role.kubernetes.io/control-plane-');
     await cp1.kubectl('delete', '--namespace=kube-system', 'daemonset/kube-proxy');
     await cp1.apply(DEAD_WEBHOOK);
     const tryWrite = [

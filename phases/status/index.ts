@@ -1,0 +1,72 @@
+import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
+import { kubeconfigPath } from '../../lib/node/paths.js';
+import { readState } from '../../lib/node/state.js';
+import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
+import { certificateStatus } from './certificates.js';
+import { check, error, type Finding, type StatusCheck } from './check.js';
+import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
+import { driftStatus } from './drift.js';
+import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
+import { survey } from './survey.js';
+
+/** How a node is doing. */
+export interface NodeStatus {
+  readonly nodeName: string;
+  /** The list is open. `none` is a host that is not a node. */
+  readonly role: 'control-plane' | 'worker' | 'none';
+  /** No check has an error. */
+  readonly healthy: boolean;
+  /** Each after those that it depends on, so the first error is the one to mend. */
+  readonly checks: readonly StatusCheck[];
+}
+
+/** Says how this node is doing, and how to mend what is wrong. It only reads, and needs no API server. */
+export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promise<NodeStatus> {
+  return withSession(options, async (session) => {
+    const { host } = session;
+    const state = await readState(host);
+    const isUnfinished = state?.status === 'unfinished';
+    if (!isUnfinished && !(await host.stat(kubeconfigPath('kubelet')))) {
+      const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
+      const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
+      return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
+    }
+
+    const { context, api } = await survey(session, options);
+    const { config, pods, hasStoredConfig } = context;
+    const isControlPlane = config.node.role === 'control-plane';
+    const components = isControlPlane
+      ? CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || config.cluster.etcd.local)
+      : [];
+    const setup: Finding = isUnfinished
+      ? {
+          detail: 'unfinished',
+          problems: [error(`\`tkadm ${state.workflow}\` has not finished`, 'Run the same command again.')],
+        }
+      : { detail: state ? `by tkadm ${state.workflow}` : 'by kubeadm, or by single phases' };
+    const checks = await Promise.all([
+      check('setup', async () => setup),
+      check('runtime', () => runtimeStatus(context)),
+      check('kubelet', () => kubeletStatus(context)),
+      check('certificates', () => certificateStatus(context)),
+      ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
+      ...(isControlPlane ? [check('etcd members', () => etcdStatus(context))] : []),
+      api,
+      check('versions', () => versionStatus(context)),
+      ...(hasStoredConfig
+        ? [
+            check('node', () => nodeObjectStatus(context)),
+            check('CSRs', () => csrStatus(context)),
+            check('files', () => driftStatus(context)),
+          ]
+        : []),
+    ]);
+    session.gate.signal.throwIfAborted();
+    return {
+      nodeName: config.node.name,
+      role: config.node.role,
+      healthy: checks.every(({ state }) => state !== 'error'),
+      checks,
+    };
+  });
+}
