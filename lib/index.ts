@@ -34,6 +34,7 @@ export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
 export type { EtcdConnection } from './etcd/client.js';
 export type { EtcdAlarm, EtcdHealth, EtcdMember, EtcdMemberHealth } from './etcd/members.js';
 export type { EtcdPort } from './etcd/port.js';
+export { type Executor, needsKubelet, type ProcessExecutorOptions } from './executor/port.js';
 export { type ChrootOptions, createChrootHost } from './host/chroot.js';
 export type { WantedFile } from './host/files.js';
 export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress } from './host/host.js';

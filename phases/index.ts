@@ -8,6 +8,7 @@ export type { CertificateOptions } from './credentials/node.js';
 export { type Renewal, type RenewOptions, renewCertificates } from './credentials/renew.js';
 export { generateSigningRequests } from './credentials/signing-requests.js';
 export { createUserKubeconfig, type UserKubeconfigOptions } from './credentials/user.js';
+export { type ControlPlaneOptions, type EmbeddedControlPlane, startControlPlane } from './embedded.js';
 export { etcd } from './etcd.js';
 export { init } from './init.js';
 export { type JoinResult, join } from './join/index.js';

@@ -1,3 +1,4 @@
+import { prepareProcesses } from '../lib/executor/process/prepare.js';
 import { type InitResult, initResult, prepareInit } from '../lib/node/prepare-init.js';
 import type { Workflow } from '../lib/workflow/workflow.js';
 import { addon } from './addon/index.js';
@@ -34,5 +35,6 @@ export const init: Workflow<InitResult> = {
   ],
   runSettings: (config) => config.init,
   prepare: prepareInit,
+  prepareProcesses,
   result: initResult,
 };

@@ -1,4 +1,5 @@
 import { TkadmError } from '../lib/errors/error.js';
+import { needsKubelet } from '../lib/executor/port.js';
 import { currentEntry, readKubeconfig } from '../lib/kubeconfig/document.js';
 import { rotatedCertificatePath } from '../lib/kubelet/files.js';
 import { kubeconfigPath } from '../lib/node/paths.js';
@@ -35,6 +36,7 @@ const enableRotation = definePhase({
 export const kubeletFinalize: Phase = definePhase({
   name: 'kubelet-finalize',
   summary: 'Let the kubelet renew its own certificate',
+  when: needsKubelet,
   rerun: 'verify',
   children: [enableRotation],
 });

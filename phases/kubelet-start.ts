@@ -1,6 +1,7 @@
 import { kubeletConfig, unusualKubeletFields } from '../componentconfigs/kubelet.js';
 import { locate } from '../lib/config/locate.js';
 import { describeProblem } from '../lib/errors/error.js';
+import { needsKubelet } from '../lib/executor/port.js';
 import { ensureKubeletFiles } from '../lib/kubelet/files.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
 
@@ -8,6 +9,7 @@ import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phas
 export const kubeletStart: Phase = definePhase({
   name: 'kubelet-start',
   summary: "Write the kubelet's settings and start it",
+  when: needsKubelet,
   rerun: 'verify',
   async run(context): Promise<void> {
     const { config, report } = context;

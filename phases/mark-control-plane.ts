@@ -1,5 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { nodeRef } from '../lib/cluster/objects.js';
+import { needsKubelet } from '../lib/executor/port.js';
 import { waitForNode } from '../lib/kubelet/node-object.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
@@ -12,6 +13,7 @@ const LABELS = {
 export const markControlPlane: Phase = definePhase({
   name: 'mark-control-plane',
   summary: 'Label and taint this Node as a control plane',
+  when: needsKubelet,
   rerun: 'skip',
   async run({ config: { node }, cluster }): Promise<void> {
     await waitForNode(cluster, node.name, node.timeouts.kubernetesAPICall);

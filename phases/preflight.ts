@@ -1,6 +1,7 @@
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { requiredImages } from '../lib/components/images.js';
 import { argValue } from '../lib/config/derived.js';
+import { needsKubelet } from '../lib/executor/port.js';
 import { installedKubeletVersion } from '../lib/node/kubelet-version.js';
 import { applyPatches } from '../lib/patches/apply.js';
 import { readPatches } from '../lib/patches/read.js';
@@ -15,6 +16,7 @@ import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phas
 export const preflight: Phase = definePhase({
   name: 'preflight',
   summary: 'Check the host and pull images',
+  when: needsKubelet,
   run: (context) => checkHost(context, initChecks),
 });
 

@@ -1,4 +1,5 @@
 import { joinCommand } from '../lib/bootstrap/join-command.js';
+import { needsKubelet } from '../lib/executor/port.js';
 import { caPins } from '../lib/pki/pins.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 import { earlierTokens, publicEntry } from './bootstrap-token.js';
@@ -7,6 +8,7 @@ import { earlierTokens, publicEntry } from './bootstrap-token.js';
 export const showJoinCommand: Phase = definePhase({
   name: 'show-join-command',
   summary: 'Give the commands that join other nodes',
+  when: needsKubelet,
   async run(context): Promise<void> {
     const { config, outputs, report } = context;
     const { server, 'certificate-authority-data': ca = '' } = await publicEntry(context);

@@ -34,12 +34,12 @@ const kubeadm = definePhase({
 const kubelet = definePhase({
   name: 'kubelet',
   summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
-  async run({ config, cluster }): Promise<void> {
+  async run({ config, cluster, executor }): Promise<void> {
     await publish(cluster, kubeletConfig.configMap(config), 'kubeadm:kubelet-config', [
       NODES_GROUP,
       BOOTSTRAPPERS_GROUP,
     ]);
-    await recordCriSocket(cluster, config);
+    if (executor.kind === 'static-pod') await recordCriSocket(cluster, config);
   },
 });
 

@@ -1,4 +1,4 @@
-import { CONTROL_PLANE_PODS, waitForStaticPods } from '../lib/diagnosis/wait.js';
+import { CONTROL_PLANE_PODS } from '../lib/diagnosis/wait.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
 /** Waits until the API is ready and the other components are healthy, and names the cause if one cannot start. */
@@ -6,5 +6,5 @@ export const waitControlPlane: Phase = definePhase({
   name: 'wait-control-plane',
   summary: 'Wait until the control plane is healthy',
   when: ({ config }) => config.node.role === 'control-plane' || 'this node is a worker',
-  run: (context) => waitForStaticPods(context, CONTROL_PLANE_PODS),
+  run: ({ executor }) => executor.waitUntilHealthy(CONTROL_PLANE_PODS),
 });

@@ -1,3 +1,5 @@
+import { shellQuote } from '../../lib/host/shell.js';
+import type { ProcessExecutorOptions } from '../../lib/index.js';
 import type { InitResult } from '../../lib/node/prepare-init.js';
 import type { RunSummary } from '../../lib/workflow/run.js';
 
@@ -53,4 +55,14 @@ export function closingOf(result: Result): string {
     ran('show-join-command') && howToJoin(result).join('\n\n'),
   ];
   return lines.filter(Boolean).join('\n');
+}
+
+/** The last lines for a control plane of processes, which no node joins. */
+export function closingOfProcesses({ kubeconfig }: Result, { stateDirectory }: ProcessExecutorOptions): string {
+  return [
+    '\nThe control plane is running. To use it:',
+    `  export KUBECONFIG=${shellQuote(kubeconfig)}`,
+    'To stop it and delete its data:',
+    `  tkadm reset --executor process --state-dir ${shellQuote(stateDirectory)}`,
+  ].join('\n\n');
 }

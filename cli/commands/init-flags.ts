@@ -1,6 +1,7 @@
 import type { Config } from '../../lib/index.js';
 import { duration, type Flag, type FlagValues, list, pairs, text, toggle } from '../frame/flags.js';
 import { shared, sharedFlags } from '../frame/shared-flags.js';
+import { binDirFlag, executorFlags } from './executor-flags.js';
 
 function extraArgs(component: string, field: string): ReturnType<typeof pairs> {
   const deprecated = `Set ${field}.extraArgs in the ClusterConfiguration instead.`;
@@ -20,6 +21,8 @@ export const initFlags = {
   ...shared('apiserver-advertise-address', 'apiserver-bind-port', 'cert-dir', 'config', 'cri-socket', 'dry-run'),
   ...shared('feature-gates', 'ignore-preflight-errors', 'image-repository', 'kubernetes-version', 'node-name'),
   ...shared('output', 'patches', 'skip-phases'),
+  ...executorFlags,
+  ...binDirFlag,
   'apiserver-cert-extra-sans': list("More DNS names and IP addresses for the API server's certificate"),
   'certificate-key': text('The key that encrypts the uploaded certificates: 32 bytes in hex', { default: 'a new one' }),
   'control-plane-endpoint': text('The address that all control planes share, as host or host:port'),

@@ -4,7 +4,8 @@ import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { printResult, workflowCommand } from '../frame/workflow.js';
-import { closingOf, withholding } from './init-closing.js';
+import { executorFrom } from './executor-flags.js';
+import { closingOf, closingOfProcesses, withholding } from './init-closing.js';
 import { initFlags, initOverrides } from './init-flags.js';
 
 async function printManifest({ session, terminal }: Invocation, config: Config, only?: string): Promise<void> {
@@ -24,12 +25,14 @@ export const command = workflowCommand({
   aliases: { 'bootstrap-token': ['bootstraptoken'], 'upload-config': ['uploadconfig'] },
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;
+    const executor = executorFrom(flags);
     const config = await configFrom(invocation, initOverrides(flags));
     if (flags['print-manifest']) return printManifest(invocation, config, only);
     const result = await run(init, {
       ...session,
       config,
       only,
+      executor,
       kubeconfig: flags.kubeconfig,
       kubeconfigDirectory: flags['kubeconfig-dir'],
       uploadCerts: flags['upload-certs'],
@@ -38,6 +41,10 @@ export const command = workflowCommand({
       token: result.dryRun || flags['skip-token-print'] === true,
       certificateKey: result.dryRun || flags['skip-certificate-key-print'] === true,
     });
-    printResult(terminal, shown, closingOf(shown));
+    printResult(
+      terminal,
+      shown,
+      executor && only === undefined ? closingOfProcesses(shown, executor) : closingOf(shown),
+    );
   },
 });

@@ -5,6 +5,7 @@ import { configFrom } from '../frame/config.js';
 import { toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
 import { printResult, workflowCommand } from '../frame/workflow.js';
+import { executorFlags, executorFrom } from './executor-flags.js';
 
 const CLOSING = `
 This node has been reset. These are still there, should you want them gone too:
@@ -19,11 +20,13 @@ export const command = workflowCommand({
   flags: {
     ...shared('cert-dir', 'config', 'cri-socket', 'dry-run', 'ignore-preflight-errors'),
     ...shared('kubeconfig', 'output', 'skip-phases'),
+    ...executorFlags,
     'cleanup-tmp-dir': toggle('Also empty /etc/kubernetes/tmp'),
     force: toggle('Do not ask first', { short: 'f' }),
   },
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;
+    const executor = executorFrom(flags);
     const config = await configFrom(invocation, {
       reset: {
         certificatesDir: flags['cert-dir'],
@@ -36,8 +39,9 @@ export const command = workflowCommand({
       },
     });
     const { dryRun, force, skipPhases = [] } = config.reset ?? {};
-    // As in kubeadm, the question belongs to preflight.
-    const asks = !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');
+    // As in kubeadm, the question belongs to preflight, which a control plane of processes does not have.
+    const asks =
+      !executor && !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');
     if (asks && !(await terminal.confirm("This deletes the node's keys, pods and etcd data. Reset it?"))) {
       const hint = 'Answer y, or pass --force.';
       throw new TkadmError({
@@ -46,7 +50,7 @@ export const command = workflowCommand({
         hint,
       });
     }
-    const result = await run(reset, { ...session, config, only, kubeconfig: flags.kubeconfig });
-    printResult(terminal, result, only === undefined ? CLOSING : undefined);
+    const result = await run(reset, { ...session, config, only, executor, kubeconfig: flags.kubeconfig });
+    printResult(terminal, result, only === undefined && !executor ? CLOSING : undefined);
   },
 });

@@ -65,7 +65,7 @@ export function apiServerComponent({ cluster, node }: ClusterAndNode, surroundin
     ...probing(node, listener, { startup: '/livez', liveness: '/livez', readiness: '/readyz' }),
     resources: { requests: { cpu: '250m' } },
     annotations: { [API_ENDPOINT_ANNOTATION]: joinHostPort(advertiseAddress, bindPort) },
-    health: { url: healthUrl({ ...listener, port }, '/livez'), needsCredentials: true },
+    health: { url: healthUrl({ ...listener, port }, '/readyz'), needsCredentials: true },
     configField: 'apiServer',
   };
 }

@@ -83,7 +83,8 @@ export function etcdComponent(
     ...probing(node, metrics, { startup: '/readyz', liveness: '/livez', readiness: '/readyz' }),
     resources: { requests: { cpu: '100m', memory: '100Mi' } },
     annotations: { [ETCD_URLS_ANNOTATION]: etcdClientUrl(node) },
-    health: { url: healthUrl(metrics, '/readyz'), needsCredentials: false },
+    // Older releases, which distributions still package, have no /readyz.
+    health: { url: healthUrl(metrics, '/health'), needsCredentials: false },
     configField: 'etcd.local',
   };
 }

@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { SYSTEM_NAMESPACE } from '../cluster/objects.js';
-import { type Component, commandLine } from './component.js';
+import { type Component, checkComponentName, commandLine, type HealthEndpoint } from './component.js';
 import { sortedByName } from './overrides.js';
 
 /** The value of the class `system-node-critical`. The kubelet needs it before there is an API server to ask. */
@@ -8,7 +8,17 @@ const NODE_CRITICAL_PRIORITY = 2_000_001_000;
 
 /** The pod that runs a component. */
 export function staticPod(component: Component): V1Pod {
-  const { name, image, annotations, resources, probes, env = [], mounts = [], ports = [] } = component;
+  const {
+    name,
+    image,
+    annotations,
+    resources,
+    health,
+    env = [],
+    mounts = [],
+    ports = [],
+  } = checkComponentName(component);
+  const probes = component.probes ?? (health && probesOf(health));
   const volumeMounts = mounts.map(({ name, mountPath, readOnly }) => ({
     name,
     mountPath,
@@ -44,6 +54,17 @@ export function staticPod(component: Component): V1Pod {
       securityContext: { seccompProfile: { type: 'RuntimeDefault' } },
     },
     status: {},
+  };
+}
+
+function probesOf(health: HealthEndpoint): Component['probes'] {
+  const url = new URL(health.url);
+  const scheme = url.protocol === 'https:' ? 'HTTPS' : 'HTTP';
+  const port = Number(url.port) || (scheme === 'HTTPS' ? 443 : 80);
+  const httpGet = { scheme, host: url.hostname.replace(/^\[|\]$/g, ''), port, path: url.pathname + url.search };
+  return {
+    startup: { httpGet, timeoutSeconds: 15, failureThreshold: 24 },
+    liveness: { httpGet, timeoutSeconds: 15, failureThreshold: 8 },
   };
 }
 

@@ -6,6 +6,7 @@ import type { Arg, ComponentSettings, ResolvedCluster } from './resolved.js';
 type GivenComponent = NonNullable<ClusterConfiguration['scheduler']>;
 
 export const DEFAULT_CERTIFICATES_DIR = '/etc/kubernetes/pki';
+export const DEFAULT_ETCD_DATA_DIR = '/var/lib/etcd';
 export const DEFAULT_SERVICE_SUBNET = '10.96.0.0/12';
 
 /** Without the fields that kubeadm leaves out when it stores a config, so that equal settings compare equal. */
@@ -44,7 +45,7 @@ function canonicalEndpoint(text: string, defaultPort: number | undefined): strin
 
 function completeEtcd({ local, external }: ClusterConfiguration['etcd'] = {}): ResolvedCluster['etcd'] {
   if (external) return { external: { endpoints: [], ...compact(external) } };
-  return { local: completeComponent({ dataDir: '/var/lib/etcd', ...local }) };
+  return { local: completeComponent({ dataDir: DEFAULT_ETCD_DATA_DIR, ...local }) };
 }
 
 /**

@@ -44,7 +44,11 @@ export async function kubeletProbe(host: HostPort): Promise<(signal: AbortSignal
     port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }));
 }
 
-async function ask(signal: AbortSignal, request: (signal: AbortSignal) => Promise<HttpResponse>): Promise<Health> {
+/** One health request, with a deadline. */
+export async function ask(
+  signal: AbortSignal,
+  request: (signal: AbortSignal) => Promise<HttpResponse>,
+): Promise<Health> {
   try {
     const { status, body } = await withDeadline(signal, PROBE_TIMEOUT, request);
     const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { checkComponentName } from '../components/component.js';
 import { staticPod } from '../components/static-pod.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import type { Reporter } from '../effects/events.js';
@@ -16,11 +17,15 @@ export interface StaticPodOptions {
   readonly host: HostPort;
   readonly config: ResolvedConfig;
   readonly report: Reporter;
+  readonly waitUntilHealthy: Executor['waitUntilHealthy'];
 }
 
 /** Runs components as the kubelet's static pods, with the node's patches. */
-export function createStaticPodExecutor({ host, config, report }: StaticPodOptions): Executor {
+export function createStaticPodExecutor({ host, config, report, waitUntilHealthy }: StaticPodOptions): Executor {
   return {
+    kind: 'static-pod',
+    waitUntilHealthy,
+    port: async ({ usual }) => usual,
     async ensure(component): Promise<boolean> {
       const path = manifestPath(component.name);
       const patches = await readPatches(host, config, report);
@@ -29,7 +34,7 @@ export function createStaticPodExecutor({ host, config, report }: StaticPodOptio
       const content = existing && meansTheSame(`${existing}`, wanted) ? existing : wanted;
       return host.ensureFile({ path, content, mode: 0o600, directoryMode: 0o700 });
     },
-    remove: (name) => host.remove(manifestPath(name)),
+    remove: async (name) => host.remove(manifestPath(checkComponentName({ name }).name)),
   };
 }
 

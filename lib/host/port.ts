@@ -23,8 +23,8 @@ export interface HostPort extends Files {
   query(command: Command): Promise<CommandResult>;
   /** Runs a program for its effect, and fails if it does. A dry run only reports it. */
   perform(command: Command): Promise<void>;
-  /** The path of a program on the host's PATH. */
-  findProgram(name: string): Promise<string | undefined>;
+  /** The path of a program in these folders, or else on the host's PATH. */
+  findProgram(name: string, folders?: readonly string[]): Promise<string | undefined>;
   readonly services: Services;
   readonly mounts: Mounts;
   /** The container runtime at a CRI socket. It connects on first use. */
@@ -37,6 +37,8 @@ export interface HostPort extends Files {
   readonly http: HttpClient;
   connect(address: SocketAddress, signal?: AbortSignal): Promise<Duplex>;
   isPortFree(port: number, address?: string): Promise<boolean>;
+  /** Whether a loopback port is free. If it is, no other run can reserve it until this one ends. */
+  reservePort(port: number): Promise<boolean>;
   resolveName(name: string): Promise<string[]>;
   /** Polls until something is so. A dry run only reports that it would. */
   waitFor(wait: Wait): Promise<void>;
@@ -87,8 +89,8 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     locate: (path) => (root === undefined ? path : posix.join(root, posix.resolve('/', path))),
     query,
     perform,
-    async findProgram(name): Promise<string | undefined> {
-      for (const folder of ((await facts()).env.PATH ?? '').split(':').filter(Boolean)) {
+    async findProgram(name, folders): Promise<string | undefined> {
+      for (const folder of folders ?? ((await facts()).env.PATH ?? '').split(':').filter(Boolean)) {
         const path = posix.join(folder, name);
         const stat = await machine.stat(path).catch(() => undefined);
         if (stat?.type === 'file' && stat.mode & 0o111) return path;
@@ -115,6 +117,11 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     http,
     connect,
     isPortFree: (port, address) => host.isPortFree(port, address),
+    async reservePort(port): Promise<boolean> {
+      const release = await machine.lock(`port:${port}`);
+      if (release) onClose(release);
+      return release !== undefined && machine.isPortFree(port, '127.0.0.1');
+    },
     resolveName: (name) => host.resolveName(name),
     waitFor: gate.waitFor,
   };

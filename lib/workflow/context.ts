@@ -1,7 +1,9 @@
 import { createClusterPort } from '../cluster/port.js';
 import { keyAlgorithm } from '../config/derived.js';
+import { waitForStaticPods } from '../diagnosis/wait.js';
 import { createGate, type Gate } from '../effects/gate.js';
 import { createEtcdPort } from '../etcd/port.js';
+import { createProcessExecutor } from '../executor/process/executor.js';
 import { createStaticPodExecutor } from '../executor/static-pods.js';
 import type { HostPort } from '../host/port.js';
 import { kubeconfigPath } from '../node/paths.js';
@@ -21,6 +23,21 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
   const config = deepFreeze(structuredClone(prepared.config));
   const outputs: Outputs = {};
   const keys = createKeySource(keyAlgorithm(config.cluster), session.gate.signal);
+  // The verifying context has it too: a process that has died is started again, as a kubelet would start a pod.
+  const processes =
+    options.executor &&
+    createProcessExecutor({
+      host: session.host,
+      gate: session.gate,
+      config,
+      options: options.executor,
+      apiAt: (server) =>
+        session.cluster.using({
+          kubeconfig: kubeconfigPath('admin', options.kubeconfigDirectory),
+          server,
+          proxy: false,
+        }),
+    });
 
   function contextFor(gate: Gate, host: HostPort, beforeUse?: () => Promise<void>): PhaseContext {
     const connection = {
@@ -34,7 +51,8 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
       beforeUse,
       rehearsal: { objects: new Map(), isEmpty: clusterIsAbsent },
     });
-    return {
+    const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForStaticPods(context, names);
+    const context: PhaseContext = {
       config,
       options,
       history,
@@ -47,13 +65,14 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
         settings: config.cluster,
         timeout: config.node.timeouts.etcdAPICall,
       }),
-      executor: createStaticPodExecutor({ host, config, report: gate.report }),
+      executor: processes ?? createStaticPodExecutor({ host, config, report: gate.report, waitUntilHealthy }),
       keys,
       outputs,
       report: gate.report,
       clock: gate.clock,
       signal: gate.signal,
     };
+    return context;
   }
 
   const plain = contextFor(session.gate, session.host);

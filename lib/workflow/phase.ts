@@ -5,7 +5,7 @@ import type { ResolvedConfig } from '../config/resolved.js';
 import type { Reporter } from '../effects/events.js';
 import { TkadmError } from '../errors/error.js';
 import type { EtcdPort } from '../etcd/port.js';
-import type { Executor } from '../executor/port.js';
+import type { Executor, ProcessExecutorOptions } from '../executor/port.js';
 import type { HostPort } from '../host/port.js';
 import type { KeySource } from '../pki/key-source.js';
 import type { Clock } from '../time/clock.js';
@@ -18,6 +18,8 @@ export interface PhaseOptions {
   readonly kubeconfigDirectory?: string;
   /** Makes init store the shared certificates in the cluster, encrypted, for other control planes to fetch. */
   readonly uploadCerts?: boolean;
+  /** What runs the control plane. Static pods by default. */
+  readonly executor?: ProcessExecutorOptions;
 }
 
 /** What phases hand to later phases and to the result. Secrets travel here, and never in events. */

@@ -1,10 +1,12 @@
 import type { Config } from '../config/config.js';
 import type { Change, TkadmEvent } from '../effects/events.js';
 import { codeOf, messageOf } from '../errors/error.js';
+import { prepareProcesses } from '../executor/process/prepare.js';
 import { type InitResult, initResult, prepareInit } from '../node/prepare-init.js';
 import { stopwatch } from '../time/clock.js';
 import { type Contexts, createContexts } from './context.js';
 import { countKeys, type Phase, type PhaseContext, type PhaseOptions } from './phase.js';
+import { choosePreparation, inStateDirectory } from './preparation.js';
 import { type Session, type SessionOptions, withSession } from './session.js';
 import { findPhase, isWithin, listPhases, pathOf } from './tree.js';
 import type { Workflow } from './workflow.js';
@@ -43,9 +45,11 @@ export function run(phases: readonly Phase[], options?: RunOptions): Promise<Ini
 export async function run(what: Workflow | readonly Phase[], options: RunOptions = {}): Promise<RunSummary> {
   const workflow = 'prepare' in what ? what : workflowOf(what);
   const dryRun = options.dryRun || workflow.runSettings?.(options.config ?? {})?.dryRun;
+  const { prepare, root } = choosePreparation(workflow, options);
   const phases: PhaseRecord[] = [];
   const changes: RunSummary['changes'][number][] = [];
-  const onEvent = (event: TkadmEvent): void => {
+  const onEvent = (raw: TkadmEvent): void => {
+    const event = options.executor ? inStateDirectory(raw, options.executor) : raw;
     if (event.kind === 'change') {
       const { kind, time, ...change } = event;
       changes.push(change);
@@ -53,14 +57,14 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     options.onEvent?.(event);
   };
 
-  return withSession({ ...options, dryRun, onEvent }, async (session) => {
+  return withSession({ ...options, root, dryRun, onEvent }, async (session) => {
     const { gate, host, cluster } = session;
     const plan = planRun(workflow, options);
     await session.lock();
     session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: plan.paths, dryRun: gate.dryRun });
-    const { kubeconfig, kubeconfigDirectory, uploadCerts } = options;
-    const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts };
-    const prepared = await workflow.prepare({
+    const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
+    const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
+    const prepared = await prepare({
       given: plan.given,
       retry: gate.retry,
       phases: plan.paths,
@@ -96,7 +100,7 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
 /** A config's `skipPhases` are paths in init's tree, so they do not apply to a bare list. */
 function workflowOf(phases: readonly Phase[]): Workflow {
   const runSettings: Workflow['runSettings'] = (config) => ({ dryRun: config.init?.dryRun });
-  return { name: 'phases', phases, runSettings, prepare: prepareInit, result: initResult };
+  return { name: 'phases', phases, runSettings, prepare: prepareInit, prepareProcesses, result: initResult };
 }
 
 interface Plan {

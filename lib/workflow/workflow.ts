@@ -43,5 +43,7 @@ export interface Workflow<Result extends object = object> {
   /** The part of a config that says how this workflow is to run. */
   runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
   prepare(context: PrepareContext): Promise<Prepared>;
+  /** Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
+  prepareProcesses?(context: PrepareContext): Promise<Prepared>;
   result(context: PhaseContext): Result | Promise<Result>;
 }

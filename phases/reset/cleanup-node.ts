@@ -9,6 +9,7 @@ import {
 import { STATE_FILE } from '../../lib/node/state.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { emptyFolder } from './empty-folder.js';
+import { cleanUpProcesses } from './processes.js';
 
 const KUBECONFIGS: readonly KubeconfigName[] = [
   'admin',
@@ -23,7 +24,8 @@ export const cleanupNode: Phase = definePhase({
   name: 'cleanup-node',
   summary: 'Stop the kubelet, remove its pods and delete the files of init or join',
   async run(context): Promise<void> {
-    const { config, host } = context;
+    const { config, host, executor } = context;
+    if (executor.kind === 'process') return cleanUpProcesses(context);
     await orWarn(context, 'The kubelet may still be running', () => host.services.stop('kubelet'));
     await orWarn(context, 'Pods may still be running', () => removePods(context));
 

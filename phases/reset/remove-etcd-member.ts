@@ -6,6 +6,7 @@ const USUAL_DATA_FOLDER = '/var/lib/etcd';
 export const removeEtcdMember: Phase = definePhase({
   name: 'remove-etcd-member',
   summary: "Delete the data of this node's etcd member",
+  when: ({ executor }) => executor.kind === 'static-pod' || "cleanup-node deletes a process's data",
   async run(context): Promise<void> {
     const { config, host, report } = context;
     const { local } = config.cluster.etcd;

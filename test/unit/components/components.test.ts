@@ -40,10 +40,10 @@ test('health endpoints follow the address and port that a component really liste
   ];
   const config = configOf({ scheduler: { extraArgs } }, { localAPIEndpoint: { advertiseAddress: 'fd00::1' } });
   t.deepEqual(
-    [etcdComponent(config), ...controlPlaneComponents(config, PLAIN)].map(({ health }) => health.url),
+    [etcdComponent(config), ...controlPlaneComponents(config, PLAIN)].map(({ health }) => health?.url),
     [
-      'http://[::1]:2381/readyz',
-      'https://[fd00::1]:6443/livez',
+      'http://[::1]:2381/health',
+      'https://[fd00::1]:6443/readyz',
       'https://127.0.0.1:10257/healthz',
       'https://[::1]:1234/livez',
     ],

@@ -1,0 +1,40 @@
+import { posix } from 'node:path';
+import { resolveReset } from '../../lib/config/maintenance.js';
+import { resolveInit } from '../../lib/config/resolve.js';
+import { together } from '../../lib/effects/together.js';
+import { requireStateDirectory } from '../../lib/executor/process/prepare.js';
+import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/executor/process/record.js';
+import type { HostPort } from '../../lib/host/port.js';
+import { KUBELET_DIRECTORY, KUBERNETES_DIRECTORY } from '../../lib/node/paths.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
+
+/** The record says all that there is to undo, so the config is one of defaults. */
+export async function prepareProcessReset({ given, host }: PrepareContext): Promise<Prepared> {
+  await requireStateDirectory(host);
+  const found = { hostname: 'localhost', criSocket: '', advertiseAddress: '127.0.0.1' };
+  return { config: { ...resolveInit({}, found).config, given: { reset: resolveReset(given).reset } } };
+}
+
+/** Stops the recorded processes and deletes their files. What else is in the state directory stays. */
+export async function cleanUpProcesses({ host, executor, report }: PhaseContext): Promise<void> {
+  const plane = await readPlane(host);
+  const names = await recordedNames(host);
+  if (!plane && names.length === 0) return report.info(`There is no control plane in ${host.locate('/')}`);
+  // Clients go before their servers, since the API server waits for its watches to end, and for etcd.
+  const servers = ['kube-apiserver', 'etcd'];
+  await together(names.filter((name) => !servers.includes(name)).map((name) => executor.remove(name)));
+  for (const name of servers) await executor.remove(name);
+  const folders = [KUBERNETES_DIRECTORY, KUBELET_DIRECTORY, PROCESSES_DIRECTORY, ...(plane?.folders ?? [])];
+  for (const folder of folders) await removeWithEmptyParents(host, posix.resolve('/', folder));
+  await host.remove(PLANE_FILE);
+}
+
+async function removeWithEmptyParents(host: HostPort, path: string): Promise<void> {
+  if (path === '/') return;
+  const parent = posix.dirname(path);
+  // It fails on a link that leads out of the state directory.
+  await host.realPath(parent);
+  await host.remove(path);
+  if ((await host.list(parent))?.length === 0) await removeWithEmptyParents(host, parent);
+}
