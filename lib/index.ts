@@ -37,7 +37,7 @@ export type { EtcdPort } from './etcd/port.js';
 export { type Executor, needsKubelet, type ProcessExecutorOptions } from './executor/port.js';
 export { type ChrootOptions, createChrootHost } from './host/chroot.js';
 export type { WantedFile } from './host/files.js';
-export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress } from './host/host.js';
+export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress, StreamOptions } from './host/host.js';
 export { createHost } from './host/local.js';
 export type { HostPort } from './host/port.js';
 export type { InitResult } from './node/prepare-init.js';

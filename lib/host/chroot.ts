@@ -49,6 +49,9 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
   return {
     ...machine,
     readFile,
+    async *readStream(path): AsyncGenerator<Uint8Array> {
+      yield* machine.readStream(await forReading(path));
+    },
     exec,
     stat: async (path) => machine.stat(await forReading(path)),
     list: async (path) => machine.list(await forReading(path)),
@@ -57,6 +60,7 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
       return (await machine.stat(posix.join(top, inside))) && inside;
     },
     writeFile: async (path, content, mode) => machine.writeFile(await followed(path), content, mode),
+    writeStream: async (path, content, options) => machine.writeStream(await followed(path), content, options),
     makeDirectory: async (path, mode) => machine.makeDirectory(await followed(path), mode),
     remove: async (path) => machine.remove(await unfollowed(path)),
     rename: async (from, to) => machine.rename(await unfollowed(from), await unfollowed(to)),

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Gate, PlannedChange } from '../effects/gate.js';
 import { codeOf, messageOf, TkadmError } from '../errors/error.js';
-import type { FileStat } from './host.js';
+import type { FileStat, StreamOptions } from './host.js';
 import type { FileOperations } from './local-files.js';
 import { overlayFiles } from './overlay.js';
 
@@ -33,6 +33,10 @@ export interface FileReader {
 /** Reading and writing files. Each write happens only on a difference, is reported, and returns whether it happened. */
 export interface Files extends FileReader {
   ensureFile(file: WantedFile): Promise<boolean>;
+  /** A file of any size, in pieces. A missing one is the error `unreadable-file`. */
+  readStream(path: string): AsyncIterable<Uint8Array>;
+  /** Always writes, whole or not at all, into a folder that exists. A dry run does not ask for the content. */
+  writeStream(file: StreamOptions & { readonly path: string; content(): AsyncIterable<Uint8Array> }): Promise<void>;
   ensureDirectory(directory: { readonly path: string; readonly mode: number }): Promise<boolean>;
   /** Removes a file, or a folder with all it holds. */
   remove(path: string): Promise<boolean>;
@@ -88,6 +92,20 @@ export function createFiles(real: FileOperations, gate: Gate): Files {
         },
       );
     },
+    async *readStream(path): AsyncGenerator<Uint8Array> {
+      try {
+        yield* untilAborted(files.readStream(path), gate.signal);
+      } catch (cause) {
+        throw fileError('read', path, cause);
+      }
+    },
+    async writeStream({ path, content, ...options }): Promise<void> {
+      await change({ action: (await reader.stat(path)) ? 'update' : 'create', target: path }, () =>
+        gate.dryRun
+          ? files.writeFile(path, new Uint8Array(), options.mode)
+          : files.writeStream(path, untilAborted(content(), gate.signal), options),
+      );
+    },
     async ensureDirectory({ path, mode }): Promise<boolean> {
       if (await reader.stat(path)) return false;
       return change({ action: 'create', target: path }, () => files.makeDirectory(path, mode));
@@ -107,6 +125,13 @@ export function createFiles(real: FileOperations, gate: Gate): Files {
   };
 }
 
+async function* untilAborted(chunks: AsyncIterable<Uint8Array>, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    signal.throwIfAborted();
+    yield chunk;
+  }
+}
+
 const HINTS: Readonly<Record<string, string>> = {
   EACCES: 'Run as root, or as a user with access to it.',
   EPERM: 'Run as root, and check that the file is not immutable.',
@@ -120,12 +145,16 @@ async function explained<T>(verb: 'read' | 'write', path: string, operation: Pro
   try {
     return await operation;
   } catch (cause) {
-    if (cause instanceof TkadmError) throw cause;
-    throw new TkadmError({
-      code: verb === 'read' ? 'unreadable-file' : 'unwritable-file',
-      message: `Cannot ${verb} ${path}: ${messageOf(cause).replace(/^E[A-Z]+: ([^,]*).*/s, '$1')}`,
-      hint: HINTS[codeOf(cause) ?? ''] ?? 'Check the path and the disk, and run the same command again.',
-      cause,
-    });
+    throw fileError(verb, path, cause);
   }
+}
+
+function fileError(verb: 'read' | 'write', path: string, cause: unknown): TkadmError {
+  if (cause instanceof TkadmError) return cause;
+  return new TkadmError({
+    code: verb === 'read' ? 'unreadable-file' : 'unwritable-file',
+    message: `Cannot ${verb} ${path}: ${messageOf(cause).replace(/^E[A-Z]+: ([^,]*).*/s, '$1')}`,
+    hint: HINTS[codeOf(cause) ?? ''] ?? 'Check the path and the disk, and run the same command again.',
+    cause,
+  });
 }

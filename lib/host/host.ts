@@ -23,6 +23,13 @@ export interface FileStat {
   readonly size: number;
 }
 
+/** How a file is written from a stream. */
+export interface StreamOptions {
+  readonly mode: number;
+  /** Fails with the code `EEXIST` rather than replace a file. */
+  readonly exclusive?: boolean;
+}
+
 /** A program and its arguments. No shell reads them. */
 export interface Command {
   readonly command: string;
@@ -48,6 +55,8 @@ export type SocketAddress = { readonly host: string; readonly port: number } | {
 export interface Host {
   facts(): Promise<HostFacts>;
   readFile(path: string): Promise<Uint8Array | undefined>;
+  /** A file of any size, in pieces. Here a missing file is an error too. */
+  readStream(path: string): AsyncIterable<Uint8Array>;
   /** Follows links. */
   stat(path: string): Promise<FileStat | undefined>;
   /** The names in a folder. */
@@ -58,6 +67,8 @@ export interface Host {
   readLink(path: string): Promise<string | undefined>;
   /** Replaces a file in one step, with this mode from its first byte. Its folder exists. */
   writeFile(path: string, content: Uint8Array, mode: number): Promise<void>;
+  /** As `writeFile`, for content of any size. If the content fails, the path stays as it was. */
+  writeStream(path: string, content: AsyncIterable<Uint8Array>, options: StreamOptions): Promise<void>;
   /** Makes a folder with this mode, and its missing parents with 0755. */
   makeDirectory(path: string, mode: number): Promise<void>;
   /** Removes a file, a link, or a folder with all it holds, without following links. */

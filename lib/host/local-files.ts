@@ -1,20 +1,44 @@
-import { type FileHandle, mkdir, open, readdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import {
+  type FileHandle,
+  link,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../errors/error.js';
-import type { FileStat, Host } from './host.js';
+import type { FileStat, Host, StreamOptions } from './host.js';
 
 export type FileOperations = Pick<
   Host,
-  'readFile' | 'stat' | 'list' | 'realPath' | 'writeFile' | 'makeDirectory' | 'remove' | 'rename'
+  | 'readFile'
+  | 'readStream'
+  | 'stat'
+  | 'list'
+  | 'realPath'
+  | 'writeFile'
+  | 'writeStream'
+  | 'makeDirectory'
+  | 'remove'
+  | 'rename'
 >;
 
 /** This machine's own files. */
 export const localFiles: FileOperations = {
   readFile: (path) => unlessMissing(readFile(path)),
+  readStream: (path) => createReadStream(path),
   stat: (path) => unlessMissing(statOf(path)),
   list: (path) => unlessMissing(readdir(path)),
   realPath: (path) => unlessMissing(realpath(path)),
-  writeFile: writeAtomically,
+  writeFile: (path, content, mode) => writeAtomically(path, content, { mode }),
+  writeStream: writeAtomically,
   async makeDirectory(path, mode): Promise<void> {
     await mkdir(dirname(path), { recursive: true, mode: 0o755 });
     await mkdir(path, { recursive: true, mode });
@@ -38,7 +62,11 @@ async function statOf(path: string): Promise<FileStat> {
   return { type, mode: stats.mode & 0o7777, size: stats.size };
 }
 
-async function writeAtomically(path: string, content: Uint8Array, mode: number): Promise<void> {
+async function writeAtomically(
+  path: string,
+  content: Uint8Array | AsyncIterable<Uint8Array>,
+  { mode, exclusive }: StreamOptions,
+): Promise<void> {
   const target = (await unlessMissing(realpath(path))) ?? path;
   // The kubelet ignores names that start with a dot, and a fixed name lets the next run clear what a kill left.
   const draft = join(dirname(target), `.${basename(target)}.tkadm-new`);
@@ -48,15 +76,27 @@ async function writeAtomically(path: string, content: Uint8Array, mode: number):
       await file.chmod(mode);
       const previous = await unlessMissing(stat(target));
       if (previous && process.getuid?.() === 0) await file.chown(previous.uid, previous.gid);
-      await file.writeFile(content);
+      await writeFile(file, content);
       await file.sync();
     });
-    await rename(draft, target);
+    await (exclusive ? renameUnlessTaken : rename)(draft, target);
   } catch (error) {
     await rm(draft, { force: true });
     throw error;
   }
   if (process.platform !== 'win32') await withFile(open(dirname(target), 'r'), (folder) => folder.sync());
+}
+
+async function renameUnlessTaken(draft: string, target: string): Promise<void> {
+  try {
+    await link(draft, target);
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') throw error;
+    // FAT and some network file systems have no hard links. There, an empty file claims the name.
+    await (await open(target, 'wx', 0o600)).close();
+    return rename(draft, target);
+  }
+  await rm(draft);
 }
 
 async function withFile(opening: Promise<FileHandle>, use: (file: FileHandle) => Promise<void>): Promise<void> {

@@ -6,12 +6,28 @@ import { readlink } from 'node:fs/promises';
 import { connect, createServer, type ListenOptions, type Socket } from 'node:net';
 import os from 'node:os';
 import { codeOf } from '../errors/error.js';
+import { bufferedStreams } from './buffered.js';
 import type { Command, CommandResult, Host, HostFacts, SocketAddress } from './host.js';
 import { localFiles } from './local-files.js';
 
 /** A host: this machine, with the operations you give in place of its own. */
 export function createHost(overrides: Partial<Host> = {}): Host {
-  return { ...localFiles, readLink, facts, exec, connect: connectTo, isPortFree, resolveName, lock, ...overrides };
+  const host: Host = {
+    ...localFiles,
+    readLink,
+    facts,
+    exec,
+    connect: connectTo,
+    isPortFree,
+    resolveName,
+    lock,
+    ...overrides,
+  };
+  // A host whose files are elsewhere must not stream to this machine's.
+  const buffered = bufferedStreams(host);
+  if (overrides.readFile && !overrides.readStream) host.readStream = buffered.readStream;
+  if (overrides.writeFile && !overrides.writeStream) host.writeStream = buffered.writeStream;
+  return host;
 }
 
 async function facts(): Promise<HostFacts> {

@@ -1,13 +1,19 @@
 import { posix } from 'node:path';
+import { bufferedStreams } from './buffered.js';
 import type { FileStat } from './host.js';
 import type { FileOperations } from './local-files.js';
 
 type Entry =
   | { readonly type: 'file'; readonly mode: number; readonly content: Uint8Array }
+  /** A file that was moved is still read from where it lies below, since it may be as large as etcd's database. */
+  | { readonly type: 'moved'; readonly stat: FileStat; readonly origin: string }
   | { readonly type: 'directory'; readonly mode: number };
 
+type Below = Pick<FileOperations, 'readFile' | 'stat' | 'list' | 'realPath'> &
+  Partial<Pick<FileOperations, 'readStream'>>;
+
 /** Files whose writes stay in memory, where reads see them. What was not written is read from `below`. */
-export function overlayFiles(below: Pick<FileOperations, 'readFile' | 'stat' | 'list' | 'realPath'>): FileOperations {
+export function overlayFiles(below: Below): FileOperations {
   const written = new Map<string, Entry>();
   const removed = new Set<string>();
   const within = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
@@ -16,11 +22,17 @@ export function overlayFiles(below: Pick<FileOperations, 'readFile' | 'stat' | '
   const files: FileOperations = {
     async readFile(path): Promise<Uint8Array | undefined> {
       const entry = written.get(key(path));
+      if (entry?.type === 'moved') return below.readFile(entry.origin);
       if (entry) return entry.type === 'file' ? entry.content : undefined;
       return isHidden(path) ? undefined : below.readFile(path);
     },
+    readStream(path): AsyncIterable<Uint8Array> {
+      const isBelow = !written.has(key(path)) && !isHidden(path);
+      return (isBelow ? below.readStream?.(path) : undefined) ?? bufferedStreams(files).readStream(path);
+    },
     async stat(path): Promise<FileStat | undefined> {
       const entry = written.get(key(path));
+      if (entry?.type === 'moved') return entry.stat;
       if (entry) return { type: entry.type, mode: entry.mode, size: entry.type === 'file' ? entry.content.length : 0 };
       return isHidden(path) ? undefined : below.stat(path);
     },
@@ -40,6 +52,7 @@ export function overlayFiles(below: Pick<FileOperations, 'readFile' | 'stat' | '
     async writeFile(path, content, mode): Promise<void> {
       written.set(key(path), { type: 'file', mode, content });
     },
+    writeStream: (path, content, options) => bufferedStreams(files).writeStream(path, content, options),
     async makeDirectory(path, mode): Promise<void> {
       if (await files.stat(path)) return;
       if (posix.dirname(path) !== path) await files.makeDirectory(posix.dirname(path), 0o755);
@@ -52,7 +65,7 @@ export function overlayFiles(below: Pick<FileOperations, 'readFile' | 'stat' | '
     async rename(from, to): Promise<void> {
       const stat = await files.stat(from);
       if (stat?.type === 'directory') await files.makeDirectory(to, stat.mode);
-      else if (stat) await files.writeFile(to, (await files.readFile(from)) ?? new Uint8Array(), stat.mode);
+      else if (stat) written.set(key(to), written.get(key(from)) ?? { type: 'moved', stat, origin: from });
       for (const name of (stat?.type === 'directory' && (await files.list(from))) || []) {
         await files.rename(posix.join(from, name), posix.join(to, name));
       }

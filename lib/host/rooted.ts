@@ -12,6 +12,7 @@ export function underRoot(host: Host, root: string): Host {
   return {
     ...host,
     readFile: (path) => host.readFile(movedForReading(path)),
+    readStream: (path) => host.readStream(movedForReading(path)),
     stat: (path) => host.stat(movedForReading(path)),
     list: (path) => host.list(movedForReading(path)),
     readLink: (path) => host.readLink(movedForReading(path)),
@@ -24,6 +25,7 @@ export function underRoot(host: Host, root: string): Host {
       return posix.join('/', inside);
     },
     writeFile: (path, content, mode) => host.writeFile(moved(path), content, mode),
+    writeStream: (path, content, options) => host.writeStream(moved(path), content, options),
     makeDirectory: (path, mode) => host.makeDirectory(moved(path), mode),
     remove: (path) => host.remove(moved(path)),
     rename: (from, to) => host.rename(moved(from), moved(to)),
