@@ -6,11 +6,13 @@ import { stopwatch } from '../time/clock.js';
 import { NotYet, withDeadline } from '../time/retry.js';
 import { socketPath } from './detect.js';
 import type { Channel, Reply } from './grpc.js';
+import { type Call, runJob } from './job.js';
 import { readContainer, readContainerStatus, readRuntimeStatus, readSandbox } from './messages.js';
 import type {
   CgroupDriver,
   ContainerRuntime,
   ContainerStatus,
+  JobOutcome,
   Labels,
   RuntimeObject,
   RuntimeVersion,
@@ -46,14 +48,19 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     return channel;
   }
 
-  async function send(method: string, request: Fields, timeout: number = QUERY_TIMEOUT): Promise<Reply> {
+  async function send(
+    method: string,
+    request: Fields,
+    timeout: number = QUERY_TIMEOUT,
+    stop: AbortSignal = gate.signal,
+  ): Promise<Reply> {
     opening ??= openChannel();
     const channel = await opening;
     const path = `/runtime.v1.${method.includes('Image') ? 'Image' : 'Runtime'}Service/${method}`;
     try {
-      return await withDeadline(gate.signal, timeout, (signal) => channel.call(path, request, signal));
+      return await withDeadline(stop, timeout, (signal) => channel.call(path, request, signal));
     } catch (cause) {
-      gate.signal.throwIfAborted();
+      stop.throwIfAborted();
       throw cause instanceof TkadmError ? cause : unreachable(criSocket, cause);
     }
   }
@@ -89,7 +96,7 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     });
   }
 
-  return {
+  const runtime: ContainerRuntime = {
     async version(): Promise<RuntimeVersion> {
       const version = await ask('Version');
       return { name: version.text(2), version: version.text(3) };
@@ -116,7 +123,17 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     stopContainer: ({ id, name }, { grace = 0 } = {}) =>
       act(`stop container ${name}`, 'StopContainer', { 1: id, 2: Math.ceil(grace / 1000) }, ACTION_TIMEOUT + grace),
     removeContainer: ({ id, name }) => act(`remove container ${name}`, 'RemoveContainer', { 1: id }),
+    async runJob(job): Promise<JobOutcome | undefined> {
+      const call: Call = async (method, request, stop) =>
+        answerOf(method, await send(method, request, ACTION_TIMEOUT, stop));
+      let outcome: JobOutcome | undefined;
+      await gate.change({ port: 'host', action: 'run', target: redact(job.command.join(' ')) }, async () => {
+        outcome = await runJob(job, { runtime, call, gate });
+      });
+      return outcome;
+    },
   };
+  return runtime;
 }
 
 function select<T extends RuntimeObject>(all: T[], wanted: Labels = {}): T[] {

@@ -59,6 +59,22 @@ export interface ContainerStatus extends Omit<Container, 'sandboxId'> {
   readonly logPath: string;
 }
 
+/** A program to run once from an image, as root, in a pod of its own on the host's network. */
+export interface Job {
+  /** Of the pod. One that an earlier run left under this name is removed first. */
+  readonly name: string;
+  readonly image: string;
+  /** No shell reads it. */
+  readonly command: readonly string[];
+  /** A folder of the host, which the program sees under the same path. Its log goes there too. */
+  readonly folder: string;
+  /** In milliseconds. */
+  readonly timeout: number;
+}
+
+/** How a job ended. */
+export type JobOutcome = Pick<ContainerStatus, 'exitCode' | 'reason' | 'message' | 'logPath'>;
+
 /**
  * A container runtime, through the CRI. Actions are reported, and a dry run only reports them.
  * No answer is the error `runtime-unreachable`, and a refusal is `runtime-failed`.
@@ -85,4 +101,6 @@ export interface ContainerRuntime {
   /** Kills it after `grace` milliseconds, or at once. */
   stopContainer(container: Pick<Container, 'id' | 'name'>, options?: { readonly grace?: number }): Promise<void>;
   removeContainer(container: Pick<Container, 'id' | 'name'>): Promise<void>;
+  /** Runs a job to its end and removes its pod. A running kubelet would kill it as a stranger. Nothing in a dry run. */
+  runJob(job: Job): Promise<JobOutcome | undefined>;
 }

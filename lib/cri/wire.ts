@@ -1,14 +1,18 @@
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 
-/** A protobuf message to send: its values by field number. Numbers are whole and not negative. */
+/** A protobuf message to send: its values by field number. Numbers are whole and not negative. A list repeats its field. */
 export interface Fields {
-  readonly [field: number]: string | number | boolean | Fields;
+  readonly [field: number]: Value | readonly Value[];
 }
+
+type Value = string | number | boolean | Fields;
 
 export function encode(fields: Fields): Uint8Array {
   const writer = new BinaryWriter();
-  for (const [key, value] of Object.entries<Fields[number]>(fields as Record<string, Fields[number]>)) {
-    const field = Number(key);
+  const entries = Object.entries(fields as Record<string, Value | Value[]>);
+  for (const { field, value } of entries.flatMap(([key, values]) =>
+    [values].flat().map((value) => ({ field: Number(key), value })),
+  )) {
     if (typeof value === 'string') writer.tag(field, WireType.LengthDelimited).string(value);
     else if (typeof value === 'object') writer.tag(field, WireType.LengthDelimited).bytes(encode(value));
     else writer.tag(field, WireType.Varint).int64(BigInt(value));
