@@ -32,8 +32,16 @@ export { validateConfig } from './config/validate.js';
 export type { Change, Reporter, TkadmEvent } from './effects/events.js';
 export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
 export type { EtcdConnection } from './etcd/client.js';
+export {
+  checkEtcd,
+  type Defragmented,
+  type DisarmEtcdAlarmsOptions,
+  defragmentEtcd,
+  disarmEtcdAlarms,
+} from './etcd/maintain.js';
 export type { EtcdAlarm, EtcdHealth, EtcdMember, EtcdMemberHealth } from './etcd/members.js';
 export type { EtcdPort } from './etcd/port.js';
+export { type RemoveEtcdMemberOptions, removeEtcdMember } from './etcd/remove.js';
 export { type Executor, needsKubelet, type ProcessExecutorOptions } from './executor/port.js';
 export { type ChrootOptions, createChrootHost } from './host/chroot.js';
 export type { WantedFile } from './host/files.js';

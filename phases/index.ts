@@ -21,5 +21,6 @@ export { type ResetResult, reset } from './reset/index.js';
 export { showJoinCommand } from './show-join-command.js';
 export type { StatusCheck, StatusProblem } from './status/check.js';
 export { type NodeStatus, nodeStatus } from './status/index.js';
+export { uploadCerts } from './upload-certs.js';
 export { uploadConfig } from './upload-config.js';
 export { waitControlPlane } from './wait-control-plane.js';

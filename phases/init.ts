@@ -12,6 +12,7 @@ import { kubeletStart } from './kubelet-start.js';
 import { markControlPlane } from './mark-control-plane.js';
 import { preflight } from './preflight.js';
 import { showJoinCommand } from './show-join-command.js';
+import { uploadCerts } from './upload-certs.js';
 import { uploadConfig } from './upload-config.js';
 import { waitControlPlane } from './wait-control-plane.js';
 
@@ -27,6 +28,7 @@ export const init: Workflow<InitResult> = {
     kubeletStart,
     waitControlPlane,
     uploadConfig,
+    uploadCerts,
     markControlPlane,
     bootstrapToken,
     kubeletFinalize,

@@ -19,6 +19,8 @@ export const showJoinCommand: Phase = definePhase({
       return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
     outputs.joinCommand = joinCommand({ server, token, caCertHashes });
     if (!config.cluster.controlPlaneEndpoint) return;
+    // A run that only verifies uploads nothing, and knows the key only if it was given.
+    if (context.options.uploadCerts) outputs.certificateKey ??= config.node.certificateKey;
     const controlPlane = { certificateKey: outputs.certificateKey };
     outputs.controlPlaneJoinCommand = joinCommand({ server, token, caCertHashes, controlPlane });
   },

@@ -9,6 +9,7 @@ const commands: readonly Command[] = [
     summary: 'Print, check and convert config files, and pull images',
     load: () => import('./config.js'),
   },
+  { name: 'etcd', summary: "Look after etcd's members, alarms and size", load: () => import('./etcd.js') },
   { name: 'help', summary: 'Show help for a command', load: () => import('./help.js') },
   { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },

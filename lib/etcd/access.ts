@@ -1,21 +1,29 @@
 // Where etcd is, and what to show it.
 
 import { posix } from 'node:path';
-import type { V1Pod, V1PodList } from '@kubernetes/client-node';
-import { collectionPath, SYSTEM_NAMESPACE } from '../cluster/objects.js';
+import type { V1EndpointSlice, V1Pod, V1PodList } from '@kubernetes/client-node';
+import { collectionPath, objectPath, SYSTEM_NAMESPACE } from '../cluster/objects.js';
 import type { ClusterPort } from '../cluster/port.js';
 import { ETCD_CLIENT_PORT, ETCD_URLS_ANNOTATION, type InitialMember } from '../components/etcd.js';
 import type { ExternalEtcd, ResolvedCluster } from '../config/resolved.js';
 import { TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
+import { joinHostPort } from '../net/address.js';
 import type { TlsSettings } from '../net/dial.js';
 import { readManifest } from '../node/stored-config.js';
 
 export type EtcdSettings = Pick<ResolvedCluster, 'etcd' | 'certificatesDir'>;
 
+const API_SERVERS = {
+  apiVersion: 'discovery.k8s.io/v1',
+  kind: 'EndpointSlice',
+  namespace: 'default',
+  name: 'kubernetes',
+};
+
 /** The value that a static pod gives one of its flags. */
 export function podFlag(pod: V1Pod | undefined, name: string): string | undefined {
-  const { command = [], args = [] } = pod?.spec?.containers[0] ?? {};
+  const { command = [], args = [] } = pod?.spec?.containers?.[0] ?? {};
   return [...command, ...args].findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
 }
 
@@ -57,14 +65,17 @@ export async function readTls(host: HostPort, { caFile, certFile, keyFile }: Ext
   return { ca, cert, key };
 }
 
-/** The client URLs on etcd's mirror pods. */
+/** The client URLs on etcd's mirror pods. A new cluster has none yet, and then its API servers' addresses serve. */
 export async function advertisedEndpoints(cluster: ClusterPort, signal: AbortSignal): Promise<string[]> {
-  const path = collectionPath({ apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE });
-  const query = new URLSearchParams({ labelSelector: 'component=etcd,tier=control-plane' });
-  const { status, body } = await cluster.probe(`${path}?${query}`, signal);
-  if (status !== 200) throw new Error(`HTTP ${status}`);
-  const { items } = JSON.parse(`${body}`) as V1PodList;
-  return items.flatMap(({ metadata }) => metadata?.annotations?.[ETCD_URLS_ANNOTATION]?.split(',') ?? []);
+  const read = async <T>(path: string): Promise<Partial<T>> =>
+    JSON.parse(`${(await cluster.probe(path, signal)).body}`) as Partial<T>;
+  const pods = collectionPath({ apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE });
+  const { items = [] } = await read<V1PodList>(`${pods}?labelSelector=component%3Detcd,tier%3Dcontrol-plane`);
+  const urls = items.flatMap(({ metadata }) => metadata?.annotations?.[ETCD_URLS_ANNOTATION]?.split(',') ?? []);
+  if (urls.length > 0) return urls;
+  const { endpoints } = await read<V1EndpointSlice>(objectPath(API_SERVERS));
+  const addresses = (endpoints ?? []).flatMap((endpoint) => endpoint.addresses);
+  return addresses.map((address) => `https://${joinHostPort(address, ETCD_CLIENT_PORT)}`);
 }
 
 /** Where the members that this node's etcd first started among are likely to listen. */
@@ -72,6 +83,6 @@ export async function peerEndpoints(host: HostPort): Promise<string[]> {
   return initialMembersOf(await readManifest(host, 'etcd')).map(({ peerUrl }) => usualClientUrl(peerUrl));
 }
 
-export function usualClientUrl(url: string): string {
+function usualClientUrl(url: string): string {
   return url.replace(/(:\d+)?\/?$/, `:${ETCD_CLIENT_PORT}`);
 }

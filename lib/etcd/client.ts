@@ -5,7 +5,7 @@ import type { TlsSettings } from '../net/dial.js';
 import { NotYet, withDeadline } from '../time/retry.js';
 import { advertisedEndpoints, type EtcdSettings, ownAccess, peerEndpoints, readTls } from './access.js';
 import { type Call, callEtcd, type MemberList, membersOf, streamSnapshot } from './gateway.js';
-import type { EtcdMember } from './members.js';
+import { type EtcdMember, votersOf } from './members.js';
 
 /** How to reach etcd, where that is not as the node's config and files say. */
 export interface EtcdConnection {
@@ -61,7 +61,7 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         }),
       ),
     );
-    for (const url of view.members.flatMap(({ clientUrls }) => clientUrls)) known.add(url);
+    for (const url of votersOf(view.members).flatMap(({ clientUrls }) => clientUrls)) known.add(url);
     return view;
   }
 
@@ -86,7 +86,10 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         const endpoints = [...new Set(await source())].filter((endpoint) => !failures.has(endpoint));
         try {
           const first = await ask(endpoints, false, signal);
-          return await ask([...new Set([first.endpoint, ...known])], true, signal).catch(() => first);
+          // A learner takes no changes, so the view must be a voter's.
+          const learners = first.members.flatMap(({ isLearner, clientUrls }) => (isLearner ? clientUrls : []));
+          const voters = [...new Set([first.endpoint, ...known])].filter((url) => !learners.includes(url));
+          return await ask(voters, true, signal).catch(() => first);
         } catch (error) {
           if (!(error instanceof AggregateError)) throw error;
           for (const [index, endpoint] of endpoints.entries()) failures.set(endpoint, error.errors[index]);

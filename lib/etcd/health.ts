@@ -37,6 +37,10 @@ export async function readHealth(client: EtcdClient, signal: AbortSignal): Promi
   };
 }
 
+export async function healthOf(client: EtcdClient, member: EtcdMember, signal: AbortSignal): Promise<EtcdMemberHealth> {
+  return judge(member, await statusOf(client, member, signal));
+}
+
 /** Its status, or else why there is none. */
 async function statusOf(client: EtcdClient, member: EtcdMember, signal: AbortSignal): Promise<Status | string> {
   const [endpoint] = member.clientUrls;

@@ -55,7 +55,8 @@ export function nameOf(member: EtcdMember): string {
 
 /** Compares as URLs, since an IPv6 address has several spellings. */
 export function hasPeerUrl(member: EtcdMember, peerUrl: string): boolean {
-  return member.peerUrls.some((url) => URL.canParse(url) && new URL(url).origin === new URL(peerUrl).origin);
+  const canonical = (url: string): string => (URL.canParse(url) ? new URL(url).origin : url);
+  return member.peerUrls.some((url) => canonical(url) === canonical(peerUrl));
 }
 
 export function votersOf<T extends EtcdMember>(members: readonly T[]): T[] {

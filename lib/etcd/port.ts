@@ -1,18 +1,22 @@
 import type { Change } from '../effects/events.js';
 import type { Gate } from '../effects/gate.js';
 import { messageOf, TkadmError } from '../errors/error.js';
+import { stopwatch } from '../time/clock.js';
 import { type Attempts, NotYet, withDeadline } from '../time/retry.js';
-import { createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
+import { ANSWER_WITHIN, createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
 import { decimalId, type MemberList, membersOf } from './gateway.js';
-import { readHealth } from './health.js';
+import { healthOf, readHealth } from './health.js';
 import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf } from './members.js';
 
 /** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
 export interface EtcdPort {
   /** Without quorum, as one member last knew them. */
   members(): Promise<readonly EtcdMember[]>;
-  /** It fails only if no member answers at all. */
-  health(): Promise<EtcdHealth>;
+  /**
+   * It fails only if no member answers at all.
+   * @param isSettled while this is false, it asks again for a few seconds: long enough for an election
+   */
+  health(isSettled?: (health: EtcdHealth) => boolean): Promise<EtcdHealth>;
   /**
    * Has a member with this peer URL exist, as a learner if it is new, and returns all members. While another learner
    * holds the one place that etcd has, it waits.
@@ -38,6 +42,7 @@ export interface EtcdPortOptions extends EtcdClientOptions {
 }
 
 const DEFAULT_TIMEOUT = 10_000;
+const SETTLING = 3_000;
 /** Longer than etcd's own limit for a proposal, so that its answer is the one that is seen. */
 const CHANGE_WITHIN = 10_000;
 /** Compacting and defragmenting take as long as the database is large. */
@@ -79,7 +84,14 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
 
   return {
     members,
-    health: () => gate.retry(about('etcd'), () => readHealth(client, gate.signal)),
+    async health(isSettled = (): boolean => true): Promise<EtcdHealth> {
+      const waited = stopwatch(gate.clock);
+      for (;;) {
+        const health = await gate.retry(about('etcd'), () => readHealth(client, gate.signal));
+        if (isSettled(health) || waited() > SETTLING) return health;
+        await gate.clock.sleep(SETTLING / 16, gate.signal);
+      }
+    },
     async addLearner(peerUrl): Promise<readonly EtcdMember[]> {
       const before = await members();
       if (before.some((member) => hasPeerUrl(member, peerUrl))) return before;
@@ -101,16 +113,21 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       await change('update', `etcd member ${nameOf(member)}, now a voter`, () =>
         withQuorum({ ...about("this node's etcd to catch up"), interval: 100 }, async (view, signal) => {
           const current = view.members.find(({ id }) => id === member.id);
-          if (!current) throw wasRemoved(member);
-          if (current.isLearner) await reconfigure(view.endpoint, 'promote', { ID: decimalId(member.id) }, signal);
+          if (!current) throw wasRemoved(member.peerUrls.join(', '));
+          if (!current.isLearner) return;
+          // etcd would also promote one that caught up and then died, and so could lose its quorum.
+          const { problem } = await healthOf(client, current, signal);
+          if (problem) throw new NotYet(problem);
+          await reconfigure(view.endpoint, 'promote', { ID: decimalId(member.id) }, signal);
         }),
       );
     },
     remove: (member) =>
       change('delete', `etcd member ${nameOf(member)}`, () =>
         withQuorum(about(`etcd to remove ${nameOf(member)}`), async (view, signal) => {
-          if (view.members.some(({ id }) => id === member.id))
-            await reconfigure(view.endpoint, 'remove', { ID: decimalId(member.id) }, signal);
+          if (!view.members.some(({ id }) => id === member.id)) return;
+          if (!member.isLearner) await stepDown(member, signal);
+          await reconfigure(view.endpoint, 'remove', { ID: decimalId(member.id) }, signal);
         }),
       ),
     disarm: ({ kind, memberId, member }) =>
@@ -138,6 +155,19 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     using: (connection) => createEtcdPort({ ...options, ...connection }),
   };
 
+  /** Spares the others an election, in which they would take no writes. If it fails, they hold one. */
+  async function stepDown(member: EtcdMember, signal: AbortSignal): Promise<void> {
+    const { members: all } = await readHealth(client, signal);
+    if (!all.some(({ id, isLeader }) => id === member.id && isLeader)) return;
+    const heir = all.find(({ id, isHealthy, isLearner }) => id !== member.id && isHealthy && !isLearner);
+    const [endpoint] = member.clientUrls;
+    if (!heir || !endpoint) return;
+    const body = { targetID: decimalId(heir.id) };
+    await withDeadline(signal, ANSWER_WITHIN, (soon) =>
+      client.call({ endpoint, path: 'maintenance/transfer-leadership', body, signal: soon }),
+    ).catch(() => {});
+  }
+
   /** The timeout limits how long it is tried again, but does not cut off a member that is at work. */
   function maintain(what: string, endpoint: string, path: string, body?: object): Promise<unknown> {
     return gate.retry(about(what), () =>
@@ -153,7 +183,7 @@ function placeIsTaken(learner: EtcdMember): NotYet {
   });
 }
 
-function wasRemoved(member: EtcdMember): TkadmError {
-  const message = `The etcd learner ${nameOf(member)} was removed before it became a voter`;
+export function wasRemoved(peerUrl: string): TkadmError {
+  const message = `The etcd learner at ${peerUrl} was removed before it became a voter`;
   return new TkadmError({ code: 'etcd-member-removed', message, hint: 'Run the same command again.' });
 }

@@ -42,7 +42,7 @@ const FRONT_PROXY_CA: AuthoritySpec = {
   commonName: 'front-proxy-ca',
   purpose: 'the CA that extension API servers trust',
 };
-const ETCD_CA: AuthoritySpec = { name: 'etcd-ca', file: 'etcd/ca', commonName: 'etcd-ca', purpose: "etcd's CA" };
+export const ETCD_CA: AuthoritySpec = { name: 'etcd-ca', file: 'etcd/ca', commonName: 'etcd-ca', purpose: "etcd's CA" };
 
 export const AUTHORITIES: readonly AuthoritySpec[] = [CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA];
 

@@ -1,11 +1,13 @@
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
-import { joinPreflight } from '../preflight.js';
 import { waitControlPlane } from '../wait-control-plane.js';
-import { joinKubeletStart, joinSettings } from './kubelet-start.js';
+import { checkEtcd } from './check-etcd.js';
+import { controlPlaneJoin, controlPlanePrepare, etcdJoin, preflight } from './control-plane.js';
+import { joinKubeletStart } from './kubelet-start.js';
 import { kubeletWaitBootstrap } from './kubelet-wait-bootstrap.js';
 import { prepareJoin } from './prepare.js';
+import { joinSettings } from './settings.js';
 
 /** What join returns. */
 export interface JoinResult {
@@ -17,10 +19,19 @@ export interface JoinResult {
   readonly kubeconfig: string;
 }
 
-/** Joins this host to a cluster. It returns once the Node exists. */
+/** Joins this host to a cluster. It returns once the Node exists, and on a control plane once that is healthy. */
 export const join: Workflow<JoinResult> = {
   name: 'join',
-  phases: [joinPreflight, joinKubeletStart, kubeletWaitBootstrap, waitControlPlane],
+  phases: [
+    preflight,
+    checkEtcd,
+    controlPlanePrepare,
+    joinKubeletStart,
+    etcdJoin,
+    kubeletWaitBootstrap,
+    controlPlaneJoin,
+    waitControlPlane,
+  ],
   runSettings: (config) => config.join,
   prepare: prepareJoin,
   result(context: PhaseContext): JoinResult {

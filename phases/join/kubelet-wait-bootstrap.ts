@@ -2,7 +2,9 @@ import { together } from '../../lib/effects/together.js';
 import { waitForCertificate } from '../../lib/kubelet/bootstrap.js';
 import { recordCriSocket, waitForNode } from '../../lib/kubelet/node-object.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
-import { definePhase, type Phase } from '../../lib/workflow/phase.js';
+import { registeredName } from '../../lib/node/stored-config.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
+import { hasLocalKubelet } from './settings.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */
 export const kubeletWaitBootstrap: Phase = definePhase({
@@ -10,6 +12,7 @@ export const kubeletWaitBootstrap: Phase = definePhase({
   summary: 'Wait for the kubelet to get its certificate and register',
   async run(context): Promise<void> {
     const { config, host, cluster } = context;
+    if (hasLocalKubelet(context)) await waitForOwnApiServer(context);
     await waitForCertificate(context);
     const asNode = cluster.using({ kubeconfig: kubeconfigPath('kubelet') });
     await together([
@@ -19,3 +22,11 @@ export const kubeletWaitBootstrap: Phase = definePhase({
     await recordCriSocket(asNode, config);
   },
 });
+
+async function waitForOwnApiServer(context: PhaseContext): Promise<void> {
+  const isWaiting = async (): Promise<boolean> => !(await registeredName(context.host).catch(() => undefined));
+  if (!(await isWaiting())) return;
+  await context.executor.waitUntilHealthy(['etcd', 'kube-apiserver']);
+  // It has been asking in vain, with pauses that double up to half a minute. Starting it again ends the pause.
+  if (await isWaiting()) await context.host.services.restart('kubelet');
+}

@@ -1,0 +1,75 @@
+// The phases that only a control plane runs when it joins, under kubeadm's names.
+
+import { TkadmError } from '../../lib/errors/error.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { joinCerts } from '../certs/index.js';
+import { controlPlane } from '../control-plane.js';
+import { joinKubeconfig } from '../kubeconfig/index.js';
+import { markControlPlane } from '../mark-control-plane.js';
+import { joinPreflight } from '../preflight.js';
+import { downloadCerts, gatherSharedFiles } from './download-certs.js';
+import { joinEtcd } from './etcd-member.js';
+import { hasLocalKubelet, onControlPlane, withLocalEtcd } from './settings.js';
+
+/** Checks the host, and for a control plane first that the cluster can take one. */
+export const preflight: Phase = {
+  ...joinPreflight,
+  async run(context): Promise<void> {
+    if (onControlPlane(context) === true && context.history !== 'finished') {
+      requireEndpoint(context);
+      await gatherSharedFiles(context);
+    }
+    await joinPreflight.run?.(context);
+  },
+};
+
+function requireEndpoint({ config }: PhaseContext): void {
+  if (config.cluster.controlPlaneEndpoint) return;
+  throw new TkadmError({
+    code: 'no-control-plane-endpoint',
+    message: 'The cluster has no controlPlaneEndpoint, so its nodes would never use a second control plane',
+    hint: 'Set one in its ClusterConfiguration, such as the address of a load balancer, and run `tkadm apply --config FILE` on its control plane.',
+  });
+}
+
+export const controlPlanePrepare: Phase = {
+  name: 'control-plane-prepare',
+  summary: "Write a control plane's files",
+  rerun: 'verify',
+  when: onControlPlane,
+  children: [
+    downloadCerts,
+    joinCerts,
+    joinKubeconfig,
+    {
+      name: 'control-plane',
+      summary: 'Set up the API server, the controller manager and the scheduler',
+      async run(context): Promise<void> {
+        for (const phase of controlPlane.children ?? []) await phase.run?.(context);
+      },
+    },
+  ],
+};
+
+/** A kubelet that uses its own API server needs etcd before it has a certificate, so kubeadm has this phase twice. */
+function etcdPhase(name: string, isEarly: boolean): Phase {
+  return {
+    name,
+    summary: `Add this node to etcd, if ControlPlaneKubeletLocalMode is ${isEarly ? 'on' : 'off'}`,
+    rerun: 'verify',
+    when(context): true | string {
+      if (withLocalEtcd(context) !== true || hasLocalKubelet(context) === isEarly) return withLocalEtcd(context);
+      return `the phase ${isEarly ? 'control-plane-join/etcd' : 'etcd-join'} does it in this cluster`;
+    },
+    run: joinEtcd,
+  };
+}
+
+export const etcdJoin: Phase = etcdPhase('etcd-join', true);
+
+export const controlPlaneJoin: Phase = {
+  name: 'control-plane-join',
+  summary: 'Make this node one of the control planes',
+  when: onControlPlane,
+  children: [etcdPhase('etcd', false), markControlPlane],
+};

@@ -1,0 +1,140 @@
+// This node's place in etcd. Each step starts from what etcd and the disk say now, so a run may end anywhere.
+
+import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/components/etcd.js';
+import { argValue } from '../../lib/config/derived.js';
+import type { Health } from '../../lib/diagnosis/health.js';
+import { waitForKubelet, waitForStaticPods } from '../../lib/diagnosis/wait.js';
+import { together } from '../../lib/effects/together.js';
+import { messageOf, TkadmError } from '../../lib/errors/error.js';
+import { initialMembersOf, podFlag } from '../../lib/etcd/access.js';
+import { type EtcdMember, hasPeerUrl } from '../../lib/etcd/members.js';
+import { wasRemoved } from '../../lib/etcd/port.js';
+import { readManifest } from '../../lib/node/stored-config.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { ensureLocalEtcd } from '../etcd.js';
+
+const WITHDRAWAL_TIMEOUT = 5_000;
+
+/** The name, peer URL and data folder that this node's etcd is to have, the user's flags included. */
+export function etcdIdentity({ config }: PhaseContext): InitialMember & { readonly data: string } {
+  const { args } = etcdComponent(config);
+  const [peerUrl = etcdPeerUrl(config.node)] = argValue(args, 'initial-advertise-peer-urls')?.split(',') ?? [];
+  return { name: argValue(args, 'name') ?? '', peerUrl, data: `${config.cluster.etcd.local?.dataDir}/member` };
+}
+
+async function hasData(context: PhaseContext): Promise<boolean> {
+  return (await context.host.stat(`${etcdIdentity(context).data}/wal`)) !== undefined;
+}
+
+/** The member at this node's address, if there is one. It fails for a member that this node cannot stand in for. */
+export async function ownMember(
+  context: PhaseContext,
+  members: readonly EtcdMember[],
+): Promise<EtcdMember | undefined> {
+  const { name, peerUrl } = etcdIdentity(context);
+  const own = members.find((member) => hasPeerUrl(member, peerUrl));
+  const namesake = members.find((member) => member !== own && member.name === name && !member.isLearner);
+  const rival = namesake ?? (own && !own.isLearner && !(await hasData(context)) ? own : undefined);
+  if (!rival) return own;
+  throw new TkadmError({
+    code: 'etcd-member-exists',
+    message: `etcd already has a member ${rival.name} at ${rival.peerUrls.join(', ')}, whose data this host does not have`,
+    hint: `If this host replaces it, run \`tkadm etcd member remove ${rival.name}\` on a control plane, and then the same command again.`,
+  });
+}
+
+/** Makes this node a voter: it is added as a learner, started, and promoted once it has caught up. */
+export async function joinEtcd(context: PhaseContext): Promise<void> {
+  const { host, etcd, history } = context;
+  const { name, peerUrl } = etcdIdentity(context);
+  const startedAmong = initialMembersOf(await readManifest(host, 'etcd'));
+  if (history === 'finished' && startedAmong.length > 0) return ensureLocalEtcd(context, startedAmong);
+
+  // There is one place for a learner, which a host that cannot start it must not take.
+  const [before] = await together([etcd.members(), waitForKubelet(context)]);
+  await clearEarlierAttempt(context, before);
+  const members = await etcd.addLearner(peerUrl);
+  const own = members.find((member) => hasPeerUrl(member, peerUrl));
+  const current = members.flatMap((member) =>
+    member.peerUrls.map((url) => ({ name: member === own ? name : member.name || member.id, peerUrl: url })),
+  );
+  try {
+    // etcd reads the list only at its first start. A newer one would restart it for nothing.
+    await ensureLocalEtcd(context, startedAmong.length > 0 && (await hasData(context)) ? startedAmong : current);
+    // Its own readiness check will not do: from etcd 3.6, a learner fails it.
+    await waitForStaticPods(context, ['etcd'], () => memberHealth(context, peerUrl));
+    if (own) await etcd.promote({ ...own, name });
+  } catch (error) {
+    if (!context.signal.aborted) await withdraw(context, peerUrl);
+    throw error;
+  }
+}
+
+async function memberHealth({ etcd }: PhaseContext, peerUrl: string): Promise<Health> {
+  const own = (await etcd.health()).members.find((member) => hasPeerUrl(member, peerUrl));
+  if (!own) throw wasRemoved(peerUrl);
+  return own.problem ?? true;
+}
+
+/** A learner cannot go on without its data or at another address, and data is of no use once its member is gone. */
+async function clearEarlierAttempt(context: PhaseContext, members: readonly EtcdMember[]): Promise<void> {
+  const { host, etcd, clock, report } = context;
+  const own = await ownMember(context, members);
+  const manifest = await readManifest(host, 'etcd');
+  if (own && (!own.isLearner || (await hasData(context)) === (own.name !== ''))) return;
+
+  const earlierUrl = podFlag(manifest, 'initial-advertise-peer-urls');
+  const earlier = own ?? members.find((member) => earlierUrl && hasPeerUrl(member, earlierUrl));
+  if (earlier && !earlier.isLearner) throw movedVoter(earlier);
+  if (earlier) await etcd.remove(earlier);
+  const { data } = etcdIdentity(context);
+  if (!manifest && !(await host.stat(data))) return;
+  await stopEtcd(context);
+  // Inside the data folder, since that is often a volume of its own.
+  const aside = `${data}.removed-${clock.now().toISOString().replace(/[-:.]/g, '')}`;
+  if (await host.move({ from: data, to: aside }))
+    report.warn(`The data of an etcd member that is no longer in the cluster was moved to ${aside}`, {
+      hint: 'Delete it once you are sure that you do not need it.',
+    });
+}
+
+async function stopEtcd({ config, host, executor }: PhaseContext): Promise<void> {
+  await executor.remove('etcd');
+  await host.waitFor({
+    what: 'the earlier etcd to stop',
+    timeout: config.node.timeouts.etcdAPICall,
+    async check(): Promise<Health> {
+      const sandboxes = await host.runtime(config.node.criSocket).sandboxes();
+      return (
+        !sandboxes.some(({ name, state }) => name === `etcd-${config.node.name}` && state === 'ready') ||
+        'its pod is still there'
+      );
+    },
+  });
+}
+
+/** Frees the learner's place for other hosts. A voter is left as it is. */
+async function withdraw({ etcd, executor, report }: PhaseContext, peerUrl: string): Promise<void> {
+  const briefly = etcd.using({ timeout: WITHDRAWAL_TIMEOUT });
+  try {
+    const own = (await briefly.members()).find((member) => hasPeerUrl(member, peerUrl));
+    if (!own?.isLearner) return;
+    await briefly.remove(own);
+    await executor.remove('etcd');
+  } catch (error) {
+    report.warn(
+      `This node's etcd learner may be left, and other control planes cannot join meanwhile. ${messageOf(error)}`,
+      {
+        hint: 'The next join on this host takes it up again, and `tkadm reset` removes it.',
+      },
+    );
+  }
+}
+
+function movedVoter({ name, peerUrls }: EtcdMember): TkadmError {
+  return new TkadmError({
+    code: 'etcd-member-exists',
+    message: `This node is already the etcd member ${name}, at the other address ${peerUrls.join(', ')}`,
+    hint: 'Join with that address, or run `tkadm reset` first.',
+  });
+}

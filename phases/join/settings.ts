@@ -1,0 +1,45 @@
+// What join's phases ask of the config that its `prepare` made.
+
+import { featureGate } from '../../lib/config/derived.js';
+import { TkadmError } from '../../lib/errors/error.js';
+import type { KubeconfigEntry } from '../../lib/kubeconfig/document.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+
+type Configured = Pick<PhaseContext, 'config'>;
+
+/** What discovery found out. */
+export function joinSettings({ config }: Configured): {
+  readonly caCertPath: string;
+  readonly discovered: KubeconfigEntry;
+} {
+  const { caCertPath, discovered } = config.node.join ?? {};
+  if (caCertPath !== undefined && discovered) return { caCertPath, discovered };
+  throw new TkadmError({
+    code: 'invalid-phase',
+    message: 'This phase needs the discovery that join starts with',
+    hint: 'Run it in the join workflow.',
+  });
+}
+
+/** The cluster's CA, in PEM. */
+export function discoveredCa(context: Configured): string {
+  return Buffer.from(joinSettings(context).discovered.cluster['certificate-authority-data'] ?? '', 'base64').toString();
+}
+
+export function otherCa(path: string): TkadmError {
+  const hint = 'Move it away, or run `tkadm reset` to clear what the other cluster left.';
+  return new TkadmError({ code: 'other-ca', message: `${path} belongs to another cluster`, hint });
+}
+
+export function onControlPlane({ config }: Configured): true | string {
+  return config.node.role === 'control-plane' || 'this node is a worker';
+}
+
+export function withLocalEtcd(context: Configured): true | string {
+  return context.config.cluster.etcd.external ? 'etcd is external' : onControlPlane(context);
+}
+
+/** Whether this node's kubelet talks to its own API server, and so gets no certificate before that is up. */
+export function hasLocalKubelet({ config }: Configured): boolean {
+  return config.node.role === 'control-plane' && featureGate(config.cluster, 'ControlPlaneKubeletLocalMode');
+}

@@ -1,0 +1,59 @@
+import type { V1Secret } from '@kubernetes/client-node';
+import { issueToken, tokenSecret } from '../lib/bootstrap/token.js';
+import { BOOTSTRAPPERS_GROUP, group, readAccess } from '../lib/cluster/rbac.js';
+import { together } from '../lib/effects/together.js';
+import { codeOf, TkadmError } from '../lib/errors/error.js';
+import { readClusterConfiguration } from '../lib/node/stored-config.js';
+import { generateCertificateKey } from '../lib/pki/certificate-key.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+import { SHARED_SECRET, type SharedFile, seal, sharedFiles } from './certs/shared.js';
+
+/** It can be used for nothing. When it expires it is deleted, and takes the Secret that it owns with it. */
+const TIMER = { ttl: '2h', description: 'Expires together with the Secret kubeadm-certs', usages: [], groups: [] };
+
+/** Stores the certificates and keys that control planes share in the cluster, encrypted, for two hours. */
+export const uploadCerts: Phase = definePhase({
+  name: 'upload-certs',
+  summary: 'Store the shared certificates in the cluster, encrypted',
+  rerun: 'skip',
+  when: ({ options }) => options.uploadCerts === true || '--upload-certs was not given',
+  async run(context): Promise<void> {
+    const { config, cluster, clock, outputs } = context;
+    const key = config.node.certificateKey ?? generateCertificateKey();
+    const files = await filesToShare(context);
+    const entries = await Promise.all(files.map(async (file) => [file.name, await sealedFile(context, file, key)]));
+
+    const rights = readAccess('kubeadm:kubeadm-certs', SHARED_SECRET, [group(BOOTSTRAPPERS_GROUP)]);
+    const [{ metadata: { name: owner = '', uid = '' } = {} }] = await together([
+      cluster.ensure(tokenSecret(issueToken(TIMER, clock.now())), { policy: 'create' }),
+      ...rights.map((object) => cluster.ensure(object)),
+    ]);
+    const { apiVersion, kind, name, namespace } = SHARED_SECRET;
+    const ownerReferences = [{ apiVersion, kind, name: owner, uid, controller: true, blockOwnerDeletion: true }];
+    const metadata = { name, namespace, ownerReferences };
+    const secret: V1Secret = { apiVersion, kind, metadata, type: 'Opaque', data: Object.fromEntries(entries) };
+    await cluster.ensure(secret, { policy: 'replace' });
+    outputs.certificateKey = key;
+  },
+});
+
+/** The stored config says where the files are when the phase is run without one. */
+async function filesToShare({ config, cluster }: PhaseContext): Promise<SharedFile[]> {
+  const { given } = config;
+  const stored = await readClusterConfiguration(cluster).catch((error) => {
+    if (codeOf(error) !== 'config-absent') throw error;
+    return config.cluster;
+  });
+  return sharedFiles({
+    certificatesDir: (given.cluster?.certificatesDir ? config.cluster : stored).certificatesDir,
+    etcd: (given.cluster?.etcd?.external ? config.cluster : stored).etcd,
+  });
+}
+
+async function sealedFile({ host }: PhaseContext, { path, isOptional }: SharedFile, key: string): Promise<string> {
+  const content = path ? await host.readFile(path) : undefined;
+  if (content) return seal(content, key).toString('base64');
+  if (isOptional) return '';
+  const message = `There is no ${path} to upload`;
+  throw new TkadmError({ code: 'missing-certificate', message, hint: 'Run this on a control plane that has it.' });
+}
