@@ -19,7 +19,9 @@ export function podProbe(
   kubeconfig: string,
 ): (signal: AbortSignal) => Promise<Health> {
   const [container] = pod.spec?.containers ?? [];
-  const { httpGet } = container?.readinessProbe ?? container?.livenessProbe ?? {};
+  // The scheduler is ready only once its caches have sat out their back-off, which nothing that follows needs.
+  const readiness = pod.metadata?.name === 'kube-scheduler' ? undefined : container?.readinessProbe;
+  const { httpGet } = readiness ?? container?.livenessProbe ?? {};
   const port = container?.ports?.find(({ name }) => name === httpGet?.port)?.containerPort ?? httpGet?.port;
   if (!httpGet || port === undefined) return async () => true;
   const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[httpGet.host ?? '0.0.0.0'] ?? httpGet.host ?? '';

@@ -29,7 +29,7 @@ const PHASES = {
   worker: ['preflight', 'kubelet-start', 'kubelet-wait-bootstrap'],
   controlPlane: [
     'control-plane-prepare/download-certs',
-    'control-plane-prepare/certs',
+
     'control-plane-prepare/control-plane',
     'kubelet-start',
     'etcd-join',
