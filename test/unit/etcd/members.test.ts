@@ -1,0 +1,83 @@
+import { createEtcdPort } from '../../../lib/etcd/port.js';
+import { checkEtcd, removeEtcdMember } from '../../../lib/index.js';
+import type { HttpClient } from '../../../lib/net/http.js';
+import { withSession } from '../../../lib/workflow/session.js';
+import { programTest } from '../../hosts/index.js';
+import { freeUrl, loopbackEtcd } from './support.js';
+
+programTest('two join at once; a dead member is removed, but never one that quorum needs', async (t) => {
+  const { root, use, voter } = await loopbackEtcd(t);
+  await t.throwsAsync(removeEtcdMember({ root, member: 'a' }), { code: 'etcd-quorum-at-risk' });
+  const [b, c] = await Promise.all([voter('b'), voter('c')]);
+  const states = async () => (await checkEtcd({ root })).members.map((one) => [one.name, one.isHealthy, one.isLearner]);
+  t.deepEqual(
+    await states(),
+    ['a', 'b', 'c'].map((name) => [name, true, false]),
+  );
+
+  await c.kill();
+  await t.throwsAsync(removeEtcdMember({ root, member: 'b' }), { code: 'etcd-quorum-at-risk' });
+  await t.throwsAsync(removeEtcdMember({ root, member: 'd' }), { code: 'unknown-etcd-member' });
+  await removeEtcdMember({ root, member: 'c', dryRun: true });
+  t.deepEqual((await states()).at(-1), ['c', false, false]);
+  t.like(await removeEtcdMember({ root, member: c.member.id }), { name: 'c' });
+
+  await b.kill();
+  t.like(await use((etcd) => etcd.health(({ leader }) => !leader)), { hasQuorum: false, leader: undefined });
+  await t.throwsAsync(removeEtcdMember({ root, member: 'b' }), { code: 'etcd-unhealthy' });
+});
+
+programTest('changes whose replies are lost are made once, and the leader can remove itself', async (t) => {
+  const { root, learner } = await loopbackEtcd(t);
+  const { member } = await learner('b');
+  const lost: string[] = [];
+  await withSession({ root }, async ({ host, gate, cluster }) => {
+    const request: HttpClient['request'] = async (call) => {
+      const response = await host.http.request(call);
+      const verb = /(add|promote|remove)$/.exec(call.url)?.[1];
+      if (!verb || response.status !== 200) return response;
+      lost.push(verb);
+      throw new Error('socket hang up');
+    };
+    const etcd = createEtcdPort({ host: { ...host, http: { ...host.http, request } }, gate, cluster, timeout: 30_000 });
+    await etcd.promote(member);
+    const [unstarted] = await etcd.addLearner(await freeUrl());
+    await etcd.remove(unstarted ?? member);
+    t.deepEqual(lost, ['promote', 'add', 'remove']);
+
+    const [leader] = (await etcd.health()).members;
+    t.like(leader, { name: 'a', isLeader: true });
+    await etcd.remove(leader ?? member);
+    t.like(await etcd.health(), { leader: 'b', members: { length: 1 } });
+  });
+});
+
+programTest('a learner that died is not promoted, and nobody else takes its place', async (t) => {
+  const { use, learner } = await loopbackEtcd(t);
+  const { member, kill } = await learner('b');
+  await use((etcd) => etcd.health(({ members }) => members.every(({ isHealthy }) => isHealthy)));
+  await kill();
+  await use(async (patient) => {
+    const etcd = patient.using({ timeout: 500 });
+    await t.throwsAsync(etcd.promote(member), { message: /ECONNREFUSED/ });
+    const error = await t.throwsAsync(etcd.addLearner(await freeUrl()), { code: 'etcd-learner-in-the-way' });
+    t.like(error, {
+      hint: `Finish that join by running it again. If it was given up, run \`tkadm etcd member remove ${member.id}\` on a control plane.`,
+    });
+    t.deepEqual(
+      (await etcd.members()).map(({ isLearner }) => isLearner),
+      [false, true],
+    );
+    await etcd.remove(member);
+    await t.throwsAsync(etcd.promote(member), { code: 'etcd-member-removed' });
+  });
+});
+
+programTest('an etcd that is down, or has another CA, is told apart', async (t) => {
+  const [ours, theirs] = [await loopbackEtcd(t), await loopbackEtcd(t)];
+  await ours.first.kill();
+  await t.throwsAsync(checkEtcd({ root: ours.root }), { code: 'etcd-unreachable' });
+  const asking = ours.use((etcd) => etcd.using({ endpoints: [theirs.first.clientUrl] }).members());
+  await t.throwsAsync(asking, { code: 'etcd-untrusted' });
+  await t.throwsAsync(checkEtcd({ root: `${ours.root}/empty` }), { code: 'no-etcd' });
+});
