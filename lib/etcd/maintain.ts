@@ -20,6 +20,7 @@ export interface DisarmEtcdAlarmsOptions extends SessionOptions {
 }
 
 const ALARM_KINDS = ['NOSPACE', 'CORRUPT'];
+const NEARLY_FULL = 0.8;
 const DEFAULT_QUOTA = 2 * 2 ** 30;
 
 /** etcd's members, how each is doing, and its alarms. It needs neither the API server nor quorum. */
@@ -67,12 +68,15 @@ async function makeRoom(session: Session, health: EtcdHealth): Promise<void> {
   const sizes = await defragmentAll(session, health);
   const pod = await readManifest(host, 'etcd');
   const quota = leader?.quota ?? (pod && (Number(podFlag(pod, 'quota-backend-bytes')) || DEFAULT_QUOTA));
-  const full = sizes.find(({ after }) => quota && quota > 0 && after >= quota);
-  if (!full || gate.dryRun) return;
+  const [full] = sizes.sort((first, second) => second.after - first.after);
+  if (!full || !quota || quota < 0 || gate.dryRun || full.after < quota * NEARLY_FULL) return;
+  const message = `Even without its history, ${full.member} holds ${full.after} bytes, and its quota is ${quota}`;
+  const hint = 'Delete objects that you do not need, or raise quota-backend-bytes in `etcd.local.extraArgs`.';
+  if (full.after < quota) return gate.report.warn(`${message}, so the alarm will soon be back`, { hint });
   throw new TkadmError({
     code: 'etcd-still-full',
-    message: `Even without its history, ${full.member} holds ${full.after} bytes, and its quota is ${quota}. The alarm was left raised`,
-    hint: 'Delete objects that you do not need, or raise quota-backend-bytes in `etcd.local.extraArgs`. Then run the same command again.',
+    message: `${message}. The alarm was left raised`,
+    hint: `${hint} Then run the same command again.`,
   });
 }
 

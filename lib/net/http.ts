@@ -64,7 +64,10 @@ class Pool extends http.Agent {
     return true;
   }
 
-  override reuseSocket(): void {}
+  // Node's own also takes off the error listener that an idle socket is given.
+  override reuseSocket(socket: Duplex, request: http.ClientRequest): void {
+    super.reuseSocket('ref' in socket ? socket : Object.assign(socket, { ref: (): void => {} }), request);
+  }
 }
 
 export function createHttpClient({ connect, env, signal: runSignal, onClose }: HttpClientOptions): HttpClient {

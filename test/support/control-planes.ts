@@ -1,8 +1,18 @@
 import type { EtcdHealth } from '../../lib/index.js';
-import { joinArguments, KUBERNETES_VERSION, type TestHost } from '../hosts/index.js';
+import { type hostTest, joinArguments, KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
 import { tkadmJson } from './hosts.js';
 
 export const VERSION_FLAG = `--kubernetes-version=v${KUBERNETES_VERSION}`;
+
+/** A `hostTest` whose tests keep the lab from one to the next, and so wait for it only once. Each finds it empty. */
+export function inTurn(): typeof hostTest {
+  const shared = sharedLab(async () => undefined);
+  return (title, body) =>
+    shared(title, async (t, _, lab) => {
+      for (const host of lab.hosts) await host.destroy();
+      await body(t, lab);
+    });
+}
 
 /** The arguments that join a control plane, from the output of `init --upload-certs`. */
 export function controlPlaneArguments(printed: string): string[] {

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { ownAccess, readTls } from '../../../lib/etcd/access.js';
 import { callEtcd, decimalId } from '../../../lib/etcd/gateway.js';
 import { checkEtcd, disarmEtcdAlarms } from '../../../lib/index.js';
@@ -36,6 +36,9 @@ programTest('NOSPACE is cleared by dropping the history, but not in a dry run', 
 programTest('NOSPACE stays while the data itself fills the quota', async (t) => {
   const etcd = await loopbackEtcd(t, [QUOTA]);
   await fill(etcd, (index) => `key${index}`);
+  // As if the quota had been lowered since.
+  const manifest = `${etcd.root}/etc/kubernetes/manifests/etcd.yaml`;
+  await writeFile(manifest, (await readFile(manifest, 'utf8')).replace(QUOTA, 'quota-backend-bytes=500000'));
   await t.throwsAsync(disarmEtcdAlarms({ root: etcd.root }), { code: 'etcd-still-full' });
   await etcd.etcdctl('del', '--prefix', 'key');
   t.is((await disarmEtcdAlarms({ root: etcd.root })).length, 1);
