@@ -23,7 +23,7 @@ export async function discoverByFile(
   timeout: number,
 ): Promise<KubeconfigEntry> {
   const { host, cluster, report } = context;
-  const isUrl = location.startsWith('https://');
+  const isUrl = /^https:\/\//i.test(location);
   // A URL's login and query may be secrets.
   const source = isUrl ? new URL(location).origin + new URL(location).pathname : location;
   const bytes = isUrl ? await fetchFile(context, location, source, timeout) : await host.inputs.readFile(location);
@@ -34,8 +34,7 @@ export async function discoverByFile(
       hint: 'Check the path.',
     });
   const entry = await embedFiles(currentEntry(parseKubeconfig(decodeText(bytes), source), source), host.inputs, source);
-  if (!entry.cluster['certificate-authority-data'])
-    throw invalidKubeconfig(source, 'has no CA certificate to trust the cluster by');
+  requireVerification(entry, source);
 
   // The file may be old: over a connection that its CA vouches for, the cluster tells its present address and CA.
   const trusted = cluster.using({ kubeconfig: dumpYaml(documentOf(entry)), timeout });
@@ -59,6 +58,16 @@ export async function discoverByFile(
       'certificate-authority-data': ca ?? entry.cluster['certificate-authority-data'],
     },
   };
+}
+
+/** Over an unverified connection, anyone in between would get the credentials and choose the node's CA. */
+function requireVerification({ cluster }: KubeconfigEntry, source: string): void {
+  const hint =
+    "Give it the cluster's https URL and CA, as in the cluster-info ConfigMap, and no insecure-skip-tls-verify.";
+  if (!cluster['certificate-authority-data'])
+    throw invalidKubeconfig(source, 'has no CA certificate to trust the cluster by', hint);
+  if (cluster['insecure-skip-tls-verify'] || !cluster.server.startsWith('https://'))
+    throw invalidKubeconfig(source, 'would have the cluster trusted without checking its certificate', hint);
 }
 
 export function hasCredentials({ user }: KubeconfigEntry): boolean {

@@ -93,7 +93,31 @@ export function currentEntry(document: KubeconfigDocument, source: string): Kube
     throw invalidKubeconfig(source, 'has no server URL such as https://HOST:6443');
   }
   const user = document.users?.find(({ name }) => name === context?.user)?.user ?? {};
+  checkFields({ ...named.cluster, ...user }, source);
   return { clusterName: named.name ?? '', cluster: named.cluster, userName: context?.user ?? '', user };
+}
+
+const TEXT_FIELDS = [
+  'certificate-authority',
+  'certificate-authority-data',
+  'client-certificate',
+  'client-certificate-data',
+  'client-key',
+  'client-key-data',
+  'proxy-url',
+  'tls-server-name',
+  'token',
+  'tokenFile',
+] as const;
+
+/** A wrong value would otherwise pass for a server that cannot be reached, and be retried. */
+function checkFields(fields: KubeconfigCluster & KubeconfigUser, source: string): void {
+  const wrong = TEXT_FIELDS.find((field) => typeof (fields[field] ?? '') !== 'string');
+  if (wrong) throw invalidKubeconfig(source, `has a ${wrong} that is not a string`);
+  const { token, 'proxy-url': proxy } = fields;
+  if (/[^ -~]/.test(token?.trim() ?? '')) throw invalidKubeconfig(source, 'has a token that is not one line of ASCII');
+  if (proxy && !(proxy.includes('://') && URL.canParse(proxy)))
+    throw invalidKubeconfig(source, 'has a proxy-url that is not a URL such as http://HOST:3128');
 }
 
 /** Reads a kubeconfig file, or nothing if there is none. */
@@ -125,7 +149,7 @@ export async function embedFiles(entry: KubeconfigEntry, files: FileReader, sour
       ...user,
       'client-certificate-data': await embedded(user['client-certificate-data'], certificateFile),
       'client-key-data': await embedded(user['client-key-data'], keyFile),
-      token: user.token || (await read(tokenFile))?.toString().trim(),
+      token: user.token?.trim() || (await read(tokenFile))?.toString().trim(),
     },
   };
 }
@@ -143,10 +167,12 @@ export function documentOf({ clusterName, cluster, userName, user }: KubeconfigE
   };
 }
 
-export function invalidKubeconfig(source: string, problem: string): TkadmError {
+export function invalidKubeconfig(source: string, problem: string, hint?: string): TkadmError {
   return new TkadmError({
     code: 'invalid-kubeconfig',
     message: `The kubeconfig ${source} ${problem}`,
-    hint: 'Mend the file or put a good copy in its place. One that `tkadm init phase kubeconfig` writes can be moved away and made again.',
+    hint:
+      hint ??
+      'Mend the file or put a good copy in its place. One that `tkadm init phase kubeconfig` writes can be moved away and made again.',
   });
 }

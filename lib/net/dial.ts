@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import { isIP, type Socket } from 'node:net';
+import querystring from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import tls from 'node:tls';
 import { messageOf } from '../errors/error.js';
@@ -50,10 +51,14 @@ export function addressOf(url: URL): { host: string; port: number } {
   };
 }
 
+/** A URL's user and password as a header's value. A `%` that starts no escape stands for itself. */
+export function basicLogin({ username, password }: URL): string {
+  return `Basic ${Buffer.from(querystring.unescape(`${username}:${password}`)).toString('base64')}`;
+}
+
 async function tunnel(connect: Connect, proxy: URL, url: URL, signal: AbortSignal): Promise<Duplex> {
   const path = `${url.hostname}:${addressOf(url).port}`;
-  const login = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
-  const headers = proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(login).toString('base64')}` } : {};
+  const headers = proxy.username ? { 'proxy-authorization': basicLogin(proxy) } : {};
   let socket: Duplex | undefined;
   try {
     if (!/^https?:$/.test(proxy.protocol)) throw new Error('only http and https proxies are supported');

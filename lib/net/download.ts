@@ -1,5 +1,6 @@
 import { rootCertificates } from 'node:tls';
 import type { HostPort } from '../host/port.js';
+import { basicLogin } from './dial.js';
 import type { HttpResponse } from './http.js';
 
 const SYSTEM_BUNDLES = [
@@ -15,11 +16,16 @@ export async function download(host: HostPort, url: string, signal: AbortSignal)
   const tls = { ca: await trustedCertificates(host) };
   let next = url;
   for (let redirects = 0; ; redirects++) {
-    const response = await host.http.request({ url: next, tls, signal });
+    const response = await host.http.request({ url: next, headers: loginOf(new URL(next)), tls, signal });
     const location = response.status >= 300 && response.status < 400 ? response.headers.location : undefined;
     if (!location || redirects === MOST_REDIRECTS || new URL(location, next).protocol !== 'https:') return response;
     next = new URL(location, next).href;
   }
+}
+
+/** A redirect keeps the login only if it is relative, and so to the same server. */
+function loginOf(url: URL): Record<string, string> {
+  return url.username ? { authorization: basicLogin(url) } : {};
 }
 
 async function trustedCertificates(host: HostPort): Promise<string> {

@@ -66,7 +66,8 @@ export function checkDiscovery(discovery: GivenDiscovery = {}, report: Report): 
   if (byToken && location) report.error('join.discovery', 'has both bootstrapToken and file', 'Keep one of them.');
   else if (byToken) checkTokenDiscovery(bootstrapToken, report);
   else if (!location) report.error('join.discovery', 'needs a bootstrapToken or a file', JOIN_COMMAND_HINT);
-  if (location && /^(?!https:)[a-z][a-z\d+.-]*:\/\//i.test(location)) {
+  const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(location ?? '')?.[1]?.toLowerCase();
+  if (scheme && !(scheme === 'https' && URL.canParse(location ?? ''))) {
     report.error('join.discovery.file.kubeConfigPath', 'must be a path or an https URL');
   }
   checkToken(report, 'join.discovery.tlsBootstrapToken', tlsBootstrapToken);

@@ -50,4 +50,5 @@ test("a request is tunnelled with the proxy's login, and a refusal does not show
   t.is(`${(await get('me:p%40ss')).body}`, '"through"');
   const { message } = await t.throwsAsync(get('me:hunter2'), { message: /407/ });
   t.notRegex(message, /hunter2/);
+  await t.throwsAsync(get('me:100%'), { message: /407/ });
 });
