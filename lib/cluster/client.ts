@@ -1,10 +1,11 @@
 import { buffer } from 'node:stream/consumers';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig, KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
 import type { FileReader } from '../host/files.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
-import { NotYet, withDeadline } from '../time/retry.js';
+import { withDeadline } from '../time/retry.js';
+import { isRecord } from '../yaml/value.js';
 import { credentialsOf, type KubeconfigSource, loadKubeConfig } from './credentials.js';
-import { connectionFailure, failureOf } from './failures.js';
+import { connectionFailure, failureOf, notTheApi } from './failures.js';
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -14,13 +15,15 @@ export interface ApiRequest {
 }
 
 /**
- * Single attempts at the API, in plain JSON so that no field is lost. A failure that may pass is a {@link NotYet}.
+ * Single attempts at the API, in plain JSON so that no field is lost. A failure that may pass is a `NotYet`.
  */
 export interface ApiClient {
   /** Any status is an answer. */
   send(request: ApiRequest): Promise<HttpResponse>;
   /** The body of a success. */
   call<T>(request: ApiRequest): Promise<T>;
+  /** The body of a success that must be a list. */
+  list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>>;
   /** The values of a stream of JSON lines. */
   lines(request: ApiRequest): AsyncGenerator<unknown>;
 }
@@ -64,12 +67,19 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
     }
   }
 
+  async function call<T>(request: ApiRequest): Promise<T> {
+    const response = await send(request);
+    if (response.status >= 300) throw failureOf(response, describe(request));
+    return parse(response.body.toString()) as T;
+  }
+
   return {
     send,
-    async call<T>(request: ApiRequest): Promise<T> {
-      const response = await send(request);
-      if (response.status >= 300) throw failureOf(response, describe(request));
-      return parse(response.body.toString()) as T;
+    call,
+    async list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>> {
+      const list = await call<KubernetesListObject<T>>(request);
+      if (!Array.isArray(list.items)) throw notTheApi('a list');
+      return list;
     },
     async *lines(request): AsyncGenerator<unknown> {
       const outgoing = await toHttp(request);
@@ -92,13 +102,12 @@ function describe({ method = 'GET', path }: ApiRequest): string {
 
 function parse(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    if (isRecord(value)) return value;
   } catch {
-    throw new NotYet('its answer is not JSON', {
-      code: 'api-unavailable',
-      hint: 'Check that the address is an API server.',
-    });
+    // Told below, without the text.
   }
+  throw notTheApi('a JSON object');
 }
 
 async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {

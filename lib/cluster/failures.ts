@@ -41,6 +41,12 @@ export function failureOf({ status, headers, body }: HttpResponse, request: stri
   });
 }
 
+/** A success that no API server would give, as from a load balancer's placeholder. */
+export function notTheApi(expected: string): NotYet {
+  const hint = 'Check that the address is an API server.';
+  return new NotYet(`its answer is not ${expected}`, { code: 'api-unavailable', hint });
+}
+
 function reasonIn(body: Buffer): string {
   try {
     const status: unknown = JSON.parse(body.toString());

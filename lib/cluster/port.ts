@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../effects/gate.js';
 import type { FileReader } from '../host/files.js';
 import type { HostPort } from '../host/port.js';
@@ -163,7 +163,7 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     }: Parameters<ClusterPort['list']>[0]): Promise<T[]> {
       const path = `${collectionPath(collection)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;
       return persist(about(`the list of ${collection.kind}s`), async (signal) => {
-        const items = isImagined ? [] : (await client.call<KubernetesListObject<T>>({ path, signal })).items;
+        const items = isImagined ? [] : (await client.list<T>({ path, signal })).items;
         return items.map((item) => ({ ...item, apiVersion: collection.apiVersion, kind: collection.kind }));
       });
     },

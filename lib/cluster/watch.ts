@@ -1,4 +1,4 @@
-import type { KubernetesListObject, KubernetesObject, V1Status } from '@kubernetes/client-node';
+import type { KubernetesObject, V1Status } from '@kubernetes/client-node';
 import { NotYet } from '../time/retry.js';
 import type { ApiClient } from './client.js';
 import { ApiError } from './failures.js';
@@ -42,7 +42,7 @@ export function followObject<T extends KubernetesObject>(
 
   return async (signal) => {
     if (version === undefined) {
-      const list = await client.call<KubernetesListObject<T>>({ path, signal });
+      const list = await client.list<T>({ path, signal });
       version = list.metadata?.resourceVersion;
       answer = until(list.items[0]);
     } else {
