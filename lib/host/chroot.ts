@@ -1,8 +1,8 @@
-import { readlink } from 'node:fs/promises';
 import { posix, resolve } from 'node:path';
-import { codeOf, TkadmError } from '../errors/error.js';
+import { TkadmError } from '../errors/error.js';
 import type { Command, CommandResult, Host } from './host.js';
 import { createHost } from './local.js';
+import { isKernelPath } from './rooted.js';
 
 /** Which system to act on. */
 export interface ChrootOptions {
@@ -24,17 +24,14 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
   if ((await machine.stat(top))?.type !== 'directory') refuseRoot(directory);
   if (top === '/') return machine;
 
-  const followed = async (path: string): Promise<string> => posix.join(top, await resolveInside(top, path));
+  const followed = async (path: string): Promise<string> => posix.join(top, await resolveInside(machine, top, path));
   /** For what acts on a link itself. */
   const unfollowed = async (path: string): Promise<string> => {
     const whole = posix.resolve('/', path);
     return posix.join(await followed(posix.dirname(whole)), posix.basename(whole));
   };
   /** A bare folder has no /proc or /sys, and the kernel is the same one. Its mounts are another matter. */
-  const forReading = async (path: string): Promise<string> => {
-    const isKernels = /^\/(proc|sys)\//.test(posix.normalize(path));
-    return isKernels ? path : followed(path);
-  };
+  const forReading = async (path: string): Promise<string> => (isKernelPath(path) ? path : followed(path));
 
   async function readFile(path: string): Promise<Uint8Array | undefined> {
     const content = await machine.readFile(await forReading(path));
@@ -55,8 +52,9 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
     exec,
     stat: async (path) => machine.stat(await forReading(path)),
     list: async (path) => machine.list(await forReading(path)),
+    readLink: async (path) => machine.readLink(isKernelPath(path) ? path : await unfollowed(path)),
     async realPath(path): Promise<string | undefined> {
-      const inside = await resolveInside(top, path);
+      const inside = await resolveInside(machine, top, path);
       return (await machine.stat(posix.join(top, inside))) && inside;
     },
     writeFile: async (path, content, mode) => machine.writeFile(await followed(path), content, mode),
@@ -89,13 +87,13 @@ function mountsInside(top: string, table: Uint8Array, column: number): Uint8Arra
 }
 
 /** The path with its links resolved as if `top` were `/`. Its last parts need not exist. */
-async function resolveInside(top: string, path: string): Promise<string> {
+async function resolveInside(machine: Host, top: string, path: string): Promise<string> {
   const rest = path.split('/');
   let reached = '/';
   let links = 0;
   for (let part = rest.shift(); part !== undefined; part = rest.shift()) {
     const next = posix.resolve(reached, part);
-    const target = await linkTarget(posix.join(top, next));
+    const target = await machine.readLink(posix.join(top, next));
     if (target === undefined) {
       reached = next;
       continue;
@@ -105,15 +103,6 @@ async function resolveInside(top: string, path: string): Promise<string> {
     rest.unshift(...target.split('/'));
   }
   return reached;
-}
-
-async function linkTarget(path: string): Promise<string | undefined> {
-  try {
-    return await readlink(path);
-  } catch (error) {
-    if (['EINVAL', 'ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '')) return undefined;
-    throw error;
-  }
 }
 
 function refuseRoot(directory: string): never {

@@ -7,8 +7,7 @@ import type { Host } from './host.js';
 export function underRoot(host: Host, root: string): Host {
   // Resolving first keeps `..` from climbing out.
   const moved = (path: string): string => posix.join(root, posix.resolve('/', path));
-  const movedForReading = (path: string): string =>
-    /^\/(proc|sys)\//.test(posix.normalize(path)) ? path : moved(path);
+  const movedForReading = (path: string): string => (isKernelPath(path) ? path : moved(path));
   return {
     ...host,
     readFile: (path) => host.readFile(movedForReading(path)),
@@ -35,6 +34,11 @@ export function underRoot(host: Host, root: string): Host {
     },
     lock: (name) => host.lock(`${root}:${name}`),
   };
+}
+
+/** Whether the kernel, not a disk, answers for a path. */
+export function isKernelPath(path: string): boolean {
+  return /^\/(proc|sys)\//.test(posix.normalize(path));
 }
 
 export function refusedUnderRoot(action: string, root: string): TkadmError {
