@@ -8,6 +8,9 @@ const SECRETS: readonly (readonly [RegExp, string])[] = [
   [/(_proxy["']?(?:=|\s+value: )["']?[^\s/:@]*):[^\s/]*@/gi, `$1:${HIDDEN}@`],
   [/^(\s*(?:- )?(?:client-key-data|token|password|secret|certificateKey): ).+$/gm, `$1${HIDDEN}`],
   [/(--[\w-]*(?:certificate-key|password|secret)=)\S+/g, `$1${HIDDEN}`],
+  // An entry of `extraArgs`, in YAML or JSON.
+  [/(name: [\w-]*(?:password|secret)\s+value: ).+/g, `$1${HIDDEN}`],
+  [/("name":"[\w-]*(?:password|secret)","value":")(?:[^"\\]|\\.)*/g, `$1${HIDDEN}`],
   [/(name: \w*(?:PASSWORD|SECRET|TOKEN|KEY)\w*\s+value: ).+/g, `$1${HIDDEN}`],
 ];
 

@@ -12,14 +12,18 @@ export interface AddonObjectsOptions extends SessionOptions {
   readonly config?: Config;
 }
 
-/** The API objects that an addon's phase would give a new cluster, with patches applied. It asks no cluster. */
+/**
+ * The API objects that an addon's phase would give a new cluster, with patches applied. It asks no cluster, and leaves
+ * out the host's proxy variables, which may hold a password.
+ */
 export async function addonObjects({ addon, ...options }: AddonObjectsOptions): Promise<KubernetesObject[]> {
   let objects: KubernetesObject[] = [];
   const describe: Phase = {
     name: addon,
     summary: `Describe ${addon}`,
     async run(context): Promise<void> {
-      objects = await (addon === 'coredns' ? coreDnsObjects(context) : kubeProxyObjects(context));
+      const config = { ...context.config, node: { ...context.config.node, proxyVariables: [] } };
+      objects = await (addon === 'coredns' ? coreDnsObjects : kubeProxyObjects)({ ...context, config });
     },
   };
   // It changes nothing, so it should neither need the host's lock nor keep it from another run.

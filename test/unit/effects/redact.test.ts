@@ -8,6 +8,8 @@ for (const [text, shown] of [
   ['    client-key-data: QUJD', '    client-key-data: (hidden)'],
   ['-----BEGIN EC PRIVATE KEY-----\nQUJD\n-----END EC PRIVATE KEY-----\n', '(hidden)\n'],
   ['- name: DB_PASSWORD\n  value: pw', '- name: DB_PASSWORD\n  value: (hidden)'],
+  ['- name: client-secret\n  value: pw', '- name: client-secret\n  value: (hidden)'],
+  ['[{"name":"db-password","value":"p\\"w"}]', '[{"name":"db-password","value":"(hidden)"}]'],
   ['https://[fd00::1]:6443/a@b', 'https://[fd00::1]:6443/a@b'],
   ['master.kubernetescluste.test', 'master.kubernetescluste.test'],
 ]) {
