@@ -100,14 +100,22 @@ export function defaultConfig(options: { command: 'init' | 'join' | 'reset' | 'u
     reset: { reset: { criSocket: DEFAULT_CRI_SOCKET } },
     upgrade: { upgrade: {} },
   };
-  return spellOutDefaults(examples[options.command]);
+  const config = spellOutDefaults(examples[options.command]);
+  const { init } = config;
+  // As in kubeadm, the example leaves the taints to the node's role.
+  return init
+    ? compact({ ...config, init: { ...init, nodeRegistration: { ...init.nodeRegistration, taints: undefined } } })
+    : config;
 }
 
 /** A config as the text of a file, one YAML document for each part. */
 export function dumpConfig(config: Config): string {
   const documents = DOCUMENT_NAMES.filter((name) => config[name]).map((name) => {
     const { apiVersion, kind } = DOCUMENT_TYPES[name];
-    return dumpYaml({ ...config[name], apiVersion, kind });
+    const registration = name === 'init' || name === 'join' ? config[name]?.nodeRegistration : undefined;
+    // kubeadm writes null for unset taints, and scripts replace that line.
+    const nodeRegistration = registration && { ...registration, taints: registration.taints ?? null };
+    return dumpYaml({ ...config[name], ...(nodeRegistration && { nodeRegistration }), apiVersion, kind });
   });
   return documents.join('---\n');
 }

@@ -41,6 +41,12 @@ test('the printed defaults are valid without a warning', (t) => {
   }
 });
 
+test('the printed defaults leave the taints null, and none stay none', (t) => {
+  for (const command of ['init', 'join'] as const)
+    t.regex(dumpConfig(defaultConfig({ command })), /^ {2}taints: null$/m);
+  t.regex(dumpConfig({ init: { nodeRegistration: { taints: [] } } }), /taints: \[\]/);
+});
+
 test('the JSON Schema accepts valid files and refuses wrong shapes', (t) => {
   const { allOf } = JSON.parse(JSON.stringify(configJsonSchema()));
   const validate = fromJSONSchema({ anyOf: allOf.map((branch: { then: object }) => branch.then) });
