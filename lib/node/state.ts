@@ -34,7 +34,7 @@ export async function readState(host: HostPort): Promise<NodeState | undefined> 
   if (!(await host.stat(state.status === 'unfinished' ? UNFINISHED_MARK : kubeconfigPath('kubelet')))) return undefined;
   const ca = state.ca && (await host.readText(state.ca.path));
   // A missing CA is damage to this cluster; another CA is another cluster.
-  return ca && !matchesPins(ca, state.ca?.pins ?? []) ? undefined : state;
+  return ca && !matchesPins(ca, state.ca?.pins ?? [], state.ca?.path) ? undefined : state;
 }
 
 export async function writeState(host: HostPort, state: NodeState): Promise<void> {
@@ -65,7 +65,8 @@ function parseState(text: string): NodeState {
 
 function isState(value: unknown): value is NodeState {
   if (!isRecord(value)) return false;
-  const { workflow, status, found, settings, phases } = value;
+  const { workflow, status, found, settings, phases, ca } = value;
+  const hasGoodCa = ca === undefined || (isRecord(ca) && typeof ca.path === 'string' && Array.isArray(ca.pins));
   const isKnown = (workflow === 'init' || workflow === 'join') && (status === 'unfinished' || status === 'finished');
-  return isKnown && isRecord(found) && isRecord(settings) && Array.isArray(phases);
+  return isKnown && hasGoodCa && isRecord(found) && isRecord(settings) && Array.isArray(phases);
 }
