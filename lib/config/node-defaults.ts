@@ -1,4 +1,4 @@
-import { canonicalIp } from '../net/address.js';
+import { canonicalIp, isLoopback } from '../net/address.js';
 import { parseDuration } from '../time/duration.js';
 import { canonicalDuration, compact, completeArgs, DEFAULT_CERTIFICATES_DIR } from './cluster-defaults.js';
 import type { InitConfiguration, JoinConfiguration } from './config.js';
@@ -8,7 +8,7 @@ import type { Discovery, ResolvedNode, Timeouts, TokenSettings } from './resolve
 export interface FoundDefaults {
   readonly hostname: string;
   readonly criSocket: string;
-  /** Used when the config has no address, or `0.0.0.0` or `::`. */
+  /** Used when the config has no address, or `0.0.0.0`, `::` or a loopback address. */
   readonly advertiseAddress?: string;
   /** An exact version. Used when the config has none, or a label such as `stable-1.34`. */
   readonly kubernetesVersion?: string;
@@ -72,7 +72,8 @@ function completeNode(
 ): ResolvedNode {
   const { nodeRegistration: registration = {} } = document;
   const { advertiseAddress, bindPort } = controlPlane?.localAPIEndpoint ?? {};
-  const address = (isUnspecifiedAddress(advertiseAddress) ? found.advertiseAddress : advertiseAddress) ?? '';
+  const isLeftToHost = isUnspecifiedAddress(advertiseAddress) || isLoopback(advertiseAddress ?? '');
+  const address = (isLeftToHost ? found.advertiseAddress : advertiseAddress) ?? '';
   const defaultTaints = controlPlane ? [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] : [];
   return {
     name: (registration.name ?? found.hostname).trim().toLowerCase(),

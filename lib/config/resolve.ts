@@ -1,6 +1,5 @@
 import type { Problem } from '../errors/error.js';
-import { ipFamily } from '../net/address.js';
-import { subnetContains } from '../net/subnet.js';
+import { ipFamily, isLoopback } from '../net/address.js';
 import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
 import { isVersionLabel, withV } from '../versions/version.js';
 import { completeCluster } from './cluster-defaults.js';
@@ -41,12 +40,15 @@ function checkFoundValues(node: ResolvedNode, document: 'init' | 'join', given: 
   }
   if (node.role === 'worker') return;
   const path = `${document === 'init' ? 'init' : 'join.controlPlane'}.localAPIEndpoint.advertiseAddress`;
-  const address = node.localAPIEndpoint.advertiseAddress;
-  if (address === '') {
+  if (node.localAPIEndpoint.advertiseAddress !== '') return;
+  const { advertiseAddress = '' } =
+    (document === 'init' ? given.init : given.join?.controlPlane)?.localAPIEndpoint ?? {};
+  if (isLoopback(advertiseAddress)) {
+    const message = `${advertiseAddress} is a loopback address, which no pod or other node can reach, and the interface lo has no other`;
+    report.error(path, message, 'Give an address that other nodes reach this one at, or leave it out.');
+  } else {
     const hint = 'Set this field, or pass --apiserver-advertise-address.';
     report.error(path, 'is not set, and no address was found on the host', hint);
-  } else if (address === '::1' || subnetContains('127.0.0.0/8', address)) {
-    report.warn(path, `${address} is a loopback address, which no pod or other node can reach`);
   }
 }
 

@@ -51,6 +51,11 @@ export function ipFamily(text: string): IpFamily | undefined {
   return parseIp(text)?.family;
 }
 
+/** Whether a text is an address in 127.0.0.0/8, or `::1`. */
+export function isLoopback(text: string): boolean {
+  return /^(127\.|::1$)/.test(canonicalIp(text) ?? '');
+}
+
 /** `host:port`, with brackets around an IPv6 address. */
 export function joinHostPort(host: string, port: number | string): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;

@@ -21,6 +21,12 @@ export async function defaultAddress(host: HostPort, preferred: IpFamily = 4): P
   )[0];
 }
 
+/** An address on the loopback interface that other nodes can reach, as with unnumbered BGP. */
+export async function routedLoopbackAddress(host: HostPort, preferred: IpFamily): Promise<string | undefined> {
+  const { lo = [] } = (await host.facts()).interfaces;
+  return ownAddresses(lo, preferred)[0] ?? ownAddresses(lo, preferred === 4 ? 6 : 4)[0];
+}
+
 /** A lone /32 or /128 comes last: beside a real address it is a floating one, such as kube-vip's. */
 function ownAddresses(cidrs: readonly string[], family: IpFamily): string[] {
   const isFloating = (cidr: string): number => Number(cidr.endsWith(family === 4 ? '/32' : '/128'));

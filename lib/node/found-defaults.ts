@@ -6,7 +6,8 @@ import { detectCriSocket } from '../cri/detect.js';
 import type { Reporter } from '../effects/events.js';
 import { describeProblem, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
-import { defaultAddress, hasAddress } from './default-address.js';
+import { isLoopback } from '../net/address.js';
+import { defaultAddress, hasAddress, routedLoopbackAddress } from './default-address.js';
 import type { NodeState } from './state.js';
 
 /** The parts of an init or join document that the host can stand in for. */
@@ -36,11 +37,14 @@ export async function findNodeDefaults(
     proxyVariables: isCorrection ? present : (earlier?.found.proxyVariables ?? present),
   };
   const given = settings.localAPIEndpoint?.advertiseAddress;
+  const family = `${given}`.includes(':') ? 6 : 4;
+  // As in kubeadm, a loopback address asks for the routed one on that interface.
+  if (isLoopback(`${given}`)) return { ...found, advertiseAddress: await routedLoopbackAddress(host, family) };
   if (typeof given === 'string' && !isUnspecifiedAddress(given)) return found;
   const remembered = earlier?.found.advertiseAddress;
   if (remembered !== undefined && (await hasAddress(host, remembered)))
     return { ...found, advertiseAddress: remembered };
-  return { ...found, advertiseAddress: await defaultAddress(host, `${given}`.includes(':') ? 6 : 4) };
+  return { ...found, advertiseAddress: await defaultAddress(host, family) };
 }
 
 /** Only Linux can be a node. Files for one can be written anywhere, under a `root`. */

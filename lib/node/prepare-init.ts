@@ -33,7 +33,9 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
     findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
     defaultVersion(context, given, earlier?.found.kubernetesVersion),
   ]);
-  const found = { ...nodeDefaults, kubernetesVersion };
+  // Only plain processes, which serve no pod or node, listen on loopback itself.
+  const ownAddress = options.executor && { advertiseAddress: given.init?.localAPIEndpoint?.advertiseAddress };
+  const found = { ...nodeDefaults, ...ownAddress, kubernetesVersion };
   const { config, warnings } = resolveInit(given, found);
   reportWarnings(report, warnings);
   // Reading them now makes a bad patch fail before anything is written.
