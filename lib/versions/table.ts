@@ -43,8 +43,6 @@ export interface Release {
   /** Whether external etcd has `httpEndpoints`. */
   readonly etcdHttpEndpoints: boolean;
   readonly patchTargets: readonly string[];
-  /** The versions of kubeadm's config API that this release's kubeadm reads. */
-  readonly configApiVersions: readonly string[];
 }
 
 const V1_34: Release = {
@@ -73,7 +71,6 @@ const V1_34: Release = {
     'kubeletconfiguration',
     'corednsdeployment',
   ],
-  configApiVersions: ['v1beta3', 'v1beta4'],
 };
 
 /** As kubeadm 1.34 makes a 1.33 cluster. */
@@ -121,7 +118,6 @@ const V1_37: Release = {
   },
   kubeletClientRights: 'role-binding',
   patchTargets: [...V1_36.patchTargets, 'kubeproxydaemonset'],
-  configApiVersions: ['v1beta4'],
 };
 
 /** Oldest first. */
