@@ -1,7 +1,7 @@
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { localApiUrl } from '../lib/config/derived.js';
+import type { Config } from '../lib/config/config.js';
 import { requireStateDirectory } from '../lib/executor/process/prepare.js';
 import { processFile } from '../lib/executor/process/record.js';
 import { watchOver } from '../lib/executor/process/watchdog.js';
@@ -10,6 +10,7 @@ import type { Phase } from '../lib/workflow/phase.js';
 import { type RunOptions, run } from '../lib/workflow/run.js';
 import { withSession } from '../lib/workflow/session.js';
 import type { Workflow } from '../lib/workflow/workflow.js';
+import { createUserKubeconfig } from './credentials/user.js';
 import { init } from './init.js';
 
 /** What {@link startControlPlane} takes. */
@@ -22,10 +23,10 @@ export interface ControlPlaneOptions extends Pick<RunOptions, 'config' | 'skip' 
 
 /** A running control plane. It ends with `stop()`, with the scope of an `await using`, or with this process. */
 export interface EmbeddedControlPlane extends InitResult, AsyncDisposable {
-  /** The URL of the API server. */
-  readonly server: string;
   /** The temporary folder with its files. The logs are in `processes/` there. */
   readonly stateDirectory: string;
+  /** The text of a kubeconfig for another user, who has only the rights that RBAC gives them. */
+  kubeconfigFor(identity: { readonly user: string; readonly groups?: readonly string[] }): Promise<string>;
   /** Ends its processes and removes its folder. It may be called again. */
   stop(): Promise<void>;
 }
@@ -51,17 +52,37 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   await withSession({ root: tmpdir() }, ({ host }) => requireStateDirectory(host));
   const stateDirectory = await mkdtemp(join(tmpdir(), 'tkadm-plane-'));
   const stop = await watchOver(stateDirectory);
-  const embedded: Workflow<InitResult & { server: string }> = {
-    ...workflow,
-    phases: [...workflow.phases, defaultServiceAccount],
-    result: async (context) => ({ ...(await workflow.result(context)), server: localApiUrl(context.config) }),
-  };
+  const embedded = { ...workflow, phases: [...workflow.phases, defaultServiceAccount] };
   try {
     const executor = { kind: 'process', stateDirectory, binDirectory } as const;
     const { dryRun, phases, changes, ...result } = await run(embedded, { ...rest, executor });
-    return { ...result, stateDirectory, stop, [Symbol.asyncDispose]: stop };
+    const kubeconfigFor: EmbeddedControlPlane['kubeconfigFor'] = ({ user, groups }) =>
+      createUserKubeconfig({
+        root: stateDirectory,
+        config: configOf(result, rest.config),
+        clientName: user,
+        organizations: groups,
+      });
+    return { ...result, stateDirectory, kubeconfigFor, stop, [Symbol.asyncDispose]: stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+/** All that signing for one more user needs to know. */
+function configOf({ server, kubernetesVersion, nodeName }: InitResult, given?: Config): Config {
+  const { hostname, port } = new URL(server);
+  return {
+    cluster: {
+      kubernetesVersion,
+      encryptionAlgorithm: 'ECDSA-P256',
+      certificatesDir: given?.cluster?.certificatesDir,
+      controlPlaneEndpoint: `${hostname}:${port || 443}`,
+    },
+    init: {
+      nodeRegistration: { name: nodeName },
+      localAPIEndpoint: { advertiseAddress: '127.0.0.1', bindPort: Number(port || 443) },
+    },
+  };
 }

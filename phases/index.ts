@@ -13,6 +13,7 @@ export { etcd } from './etcd.js';
 export { init } from './init.js';
 export { type JoinResult, join } from './join/index.js';
 export { kubeconfig } from './kubeconfig/index.js';
+export { type ComponentKubeconfig, type ComponentKubeconfigOptions, componentKubeconfig } from './kubeconfig/own.js';
 export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';

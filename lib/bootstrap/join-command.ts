@@ -1,3 +1,5 @@
+import { shellQuote } from '../host/shell.js';
+
 /** What a join command is made of. */
 export interface JoinCommandOptions {
   /** The cluster's URL. */
@@ -21,5 +23,5 @@ export function joinCommand({ server, token, caCertHashes, controlPlane }: JoinC
 
 /** An IPv6 endpoint stays bare, as scripts that split the line expect. */
 function shellWord(word: string): string {
-  return /^([\w.:/@%+=,-]+|\[[\da-f:.]+\]:\d+)$/i.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  return /^\[[\da-f:.]+\]:\d+$/i.test(word) ? word : shellQuote(word);
 }

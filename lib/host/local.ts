@@ -5,29 +5,37 @@ import { once } from 'node:events';
 import { readlink } from 'node:fs/promises';
 import { connect, createServer, type ListenOptions, type Socket } from 'node:net';
 import os from 'node:os';
-import { codeOf } from '../errors/error.js';
+import { codeOf, TkadmError } from '../errors/error.js';
 import { bufferedStreams } from './buffered.js';
 import type { Command, CommandResult, Host, HostFacts, SocketAddress } from './host.js';
 import { localFiles } from './local-files.js';
 
-/** A host: this machine, with the operations you give in place of its own. */
-export function createHost(overrides: Partial<Host> = {}): Host {
-  const host: Host = {
-    ...localFiles,
-    readLink,
-    facts,
-    exec,
-    connect: connectTo,
-    isPortFree,
-    resolveName,
-    lock,
-    ...overrides,
-  };
-  // A host whose files are elsewhere must not stream to this machine's.
+/**
+ * With no argument, this machine. Otherwise a host of the operations you give, and one that you leave out fails with
+ * `incomplete-host` rather than act on this machine. To change some of this machine's own, give them all:
+ * `createHost({ ...createHost(), exec })`.
+ */
+export function createHost(overrides?: Partial<Host>): Host {
+  const local = { ...localFiles, readLink, facts, exec, connect: connectTo, isPortFree, resolveName, lock };
+  if (overrides === undefined) return local;
+  const names = Object.keys(local) as (keyof Host)[];
+  const operations = names.map((name) => [name, overrides[name]?.bind(overrides) ?? (() => refuseMissing(name))]);
+  const host: Host = Object.fromEntries(operations);
+  // Streams follow the whole-file operations that were given, unless they were given too.
   const buffered = bufferedStreams(host);
-  if (overrides.readFile && !overrides.readStream) host.readStream = buffered.readStream;
-  if (overrides.writeFile && !overrides.writeStream) host.writeStream = buffered.writeStream;
+  const follows = (stream: keyof typeof buffered, whole: 'readFile' | 'writeFile'): boolean =>
+    !overrides[stream] || (overrides[stream] === local[stream] && overrides[whole] !== local[whole]);
+  if (follows('readStream', 'readFile')) host.readStream = buffered.readStream;
+  if (follows('writeStream', 'writeFile')) host.writeStream = buffered.writeStream;
   return host;
+}
+
+async function refuseMissing(operation: string): Promise<never> {
+  throw new TkadmError({
+    code: 'incomplete-host',
+    message: `The host that was given has no ${operation} operation`,
+    hint: `Give it one. If it stands for this machine, start from that: createHost({ ...createHost(), ...yours }).`,
+  });
 }
 
 async function facts(): Promise<HostFacts> {
@@ -67,15 +75,20 @@ async function exec({ command, args = [], input, signal }: Command): Promise<Com
   try {
     await once(child, 'close');
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return { code: 127, stdout: '', stderr: `${command}: not found` };
-    if (codeOf(error) === 'EACCES') return { code: 126, stdout: '', stderr: `${command}: permission denied` };
-    throw error;
+    return unstartable(command, error);
   }
   return {
     code: child.exitCode ?? 128,
     stdout: Buffer.concat(stdout).toString(),
     stderr: Buffer.concat(stderr).toString(),
   };
+}
+
+/** What a shell answers for a program that cannot be started. Any other error is thrown on. */
+export function unstartable(command: string, error: unknown): CommandResult {
+  if (codeOf(error) === 'ENOENT') return { code: 127, stdout: '', stderr: `${command}: not found` };
+  if (codeOf(error) === 'EACCES') return { code: 126, stdout: '', stderr: `${command}: permission denied` };
+  throw error;
 }
 
 async function connectTo(address: SocketAddress, signal?: AbortSignal): Promise<Socket> {
@@ -102,7 +115,12 @@ async function resolveName(name: string): Promise<string[]> {
 /** An abstract socket is the one lock that Node can hold by itself and that the kernel drops on a kill. */
 async function lock(name: string): Promise<(() => Promise<void>) | undefined> {
   if (process.platform !== 'linux') return async () => {};
-  return occupy({ path: `\0tkadm-${createHash('sha256').update(name).digest('hex')}` });
+  return occupy({ path: lockAddress(name) });
+}
+
+/** It fills the whole address, since some releases of Node pad a shorter one and others do not. */
+export function lockAddress(name: string): string {
+  return `\0tkadm-${createHash('sha256').update(name).digest('hex')}`.padEnd(108, '-');
 }
 
 async function occupy(address: ListenOptions): Promise<(() => Promise<void>) | undefined> {

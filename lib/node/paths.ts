@@ -4,6 +4,8 @@ export const KUBERNETES_DIRECTORY = '/etc/kubernetes';
 export const MANIFESTS_DIRECTORY = '/etc/kubernetes/manifests';
 /** tkadm's own files. */
 export const TKADM_DIRECTORY = '/etc/kubernetes/tkadm';
+/** The kubeconfigs of callers' own components. */
+export const OWN_KUBECONFIGS_DIRECTORY = '/etc/kubernetes/tkadm/kubeconfigs';
 export const KUBELET_DIRECTORY = '/var/lib/kubelet';
 export const KUBELET_CONFIG = '/var/lib/kubelet/config.yaml';
 export const KUBELET_INSTANCE_CONFIG = '/var/lib/kubelet/instance-config.yaml';
@@ -12,7 +14,7 @@ export const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
 export type KubeconfigName =
   'admin' | 'super-admin' | 'kubelet' | 'bootstrap-kubelet' | 'controller-manager' | 'scheduler';
 
-export function kubeconfigPath(name: KubeconfigName, directory: string = KUBERNETES_DIRECTORY): string {
+export function kubeconfigPath(name: KubeconfigName | (string & {}), directory: string = KUBERNETES_DIRECTORY): string {
   return `${directory}/${name}.conf`;
 }
 

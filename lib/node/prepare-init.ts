@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { clusterRoleBinding, group } from '../cluster/rbac.js';
-import { localApiUrl } from '../config/derived.js';
+import { controlPlaneUrl, localApiUrl } from '../config/derived.js';
 import { resolveInit } from '../config/resolve.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import { readPatches } from '../patches/read.js';
@@ -17,6 +17,8 @@ import { localApiEndpoint, readClusterConfiguration } from './stored-config.js';
 export interface InitResult extends Readonly<Outputs> {
   /** The path of the administrator's kubeconfig. */
   readonly kubeconfig: string;
+  /** The URL of the API server: the cluster's shared one, or else this node's. */
+  readonly server: string;
   readonly nodeName: string;
   readonly kubernetesVersion: string;
 }
@@ -89,5 +91,11 @@ async function refuseMember(
 
 export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {
   const kubeconfig = host.locate(kubeconfigPath('admin', options.kubeconfigDirectory));
-  return { kubeconfig, nodeName: config.node.name, kubernetesVersion: config.cluster.kubernetesVersion, ...outputs };
+  return {
+    kubeconfig,
+    server: controlPlaneUrl(config),
+    nodeName: config.node.name,
+    kubernetesVersion: config.cluster.kubernetesVersion,
+    ...outputs,
+  };
 }

@@ -64,3 +64,7 @@ export function encodeKey(key: KeyObject): string {
 export function encodePublicKey(key: KeyObject): string {
   return createPublicKey(key).export({ type: 'spki', format: 'pem' }).toString();
 }
+
+export function isKeyAlgorithm(name: string): name is KeyAlgorithm {
+  return Object.hasOwn(PARAMETERS, name);
+}

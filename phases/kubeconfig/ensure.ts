@@ -27,6 +27,9 @@ import { objectToMissing } from '../certs/external.js';
 import { issueNow } from '../certs/leaf.js';
 import type { KubeconfigSpec } from './catalog.js';
 
+/** One of the catalog, or that of a caller's own component. */
+type AnySpec = Omit<KubeconfigSpec, 'name'> & { readonly name: string };
+
 /** The kubeconfig of a spec, with this user. Without a CA, whoever signs the user's certificate fills that in. */
 export function documentFor(
   spec: Pick<KubeconfigSpec, 'identity' | 'server'>,
@@ -43,7 +46,7 @@ export function documentFor(
 }
 
 /** Makes a kubeconfig, or checks the one that is there. */
-export async function ensureKubeconfig(context: PhaseContext, spec: KubeconfigSpec): Promise<void> {
+export async function ensureKubeconfig(context: PhaseContext, spec: AnySpec): Promise<void> {
   const { config, host, keys, options } = context;
   const path = kubeconfigPath(spec.name, options.kubeconfigDirectory);
   const authority = await requireAuthority(context, CLUSTER_CA);
@@ -57,7 +60,7 @@ export async function ensureKubeconfig(context: PhaseContext, spec: KubeconfigSp
 
 async function checkKubeconfig(
   context: PhaseContext,
-  spec: KubeconfigSpec,
+  spec: AnySpec,
   stored: StoredKubeconfig,
   authority: Authority,
 ): Promise<void> {

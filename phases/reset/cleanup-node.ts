@@ -5,6 +5,7 @@ import {
   type KubeconfigName,
   kubeconfigPath,
   MANIFESTS_DIRECTORY,
+  OWN_KUBECONFIGS_DIRECTORY,
 } from '../../lib/node/paths.js';
 import { STATE_FILE } from '../../lib/node/state.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
@@ -45,7 +46,7 @@ export const cleanupNode: Phase = definePhase({
       config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
     ];
     for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
-    for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), STATE_FILE]) {
+    for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), OWN_KUBECONFIGS_DIRECTORY, STATE_FILE]) {
       await attempt(() => host.remove(path));
     }
     if (problems.length === 0) return;

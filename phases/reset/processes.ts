@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { resolveReset } from '../../lib/config/maintenance.js';
-import { resolveInit } from '../../lib/config/resolve.js';
+import { resolveConfig } from '../../lib/config/value.js';
 import { together } from '../../lib/effects/together.js';
 import { requireStateDirectory } from '../../lib/executor/process/prepare.js';
 import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/executor/process/record.js';
@@ -12,8 +12,8 @@ import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 /** The record says all that there is to undo, so the config is one of defaults. */
 export async function prepareProcessReset({ given, host }: PrepareContext): Promise<Prepared> {
   await requireStateDirectory(host);
-  const found = { hostname: 'localhost', criSocket: '', advertiseAddress: '127.0.0.1' };
-  return { config: { ...resolveInit({}, found).config, given: { reset: resolveReset(given).reset } } };
+  const config = resolveConfig({ hostname: 'localhost', address: '127.0.0.1' });
+  return { config: { ...config, given: { reset: resolveReset(given).reset } } };
 }
 
 /** Stops the recorded processes and deletes their files. What else is in the state directory stays. */

@@ -6,7 +6,7 @@ import type { ExecutionContext } from 'ava';
 import { encode, type Fields, Message } from '../../lib/cri/wire.js';
 import type { Host, HostFacts } from '../../lib/host/host.js';
 import { createHost } from '../../lib/host/local.js';
-import { overlayFiles } from '../../lib/host/overlay.js';
+import { createMemoryHost } from '../../lib/host/memory.js';
 
 /** A message, a gRPC failure, or a connection that breaks. */
 export type CriAnswer = Fields | [status: number, detail: string] | 'hang up';
@@ -49,8 +49,8 @@ const GOOD_RUNTIME: NodeDescription['cri'] = {
 
 /** A host that passes preflight but for the faults you describe. None of its operations reaches this machine. */
 export async function imaginaryNode(t: ExecutionContext, description: NodeDescription = {}) {
-  const nothing = async () => undefined;
-  const files = overlayFiles({ readFile: nothing, stat: nothing, list: nothing, realPath: nothing });
+  const files = await createMemoryHost();
+  await files.remove('/proc/net/route');
   for (const [path, text] of Object.entries({ ...GOOD_FILES, ...description.files })) {
     if (text === undefined) continue;
     await files.makeDirectory(path.replace(/\/[^/]*$/, '') || '/', 0o755);
@@ -60,7 +60,6 @@ export async function imaginaryNode(t: ExecutionContext, description: NodeDescri
   const port = await serveCri(t, { ...GOOD_RUNTIME, ...description.cri }, calls);
   const operations: Host = {
     ...files,
-    readLink: nothing,
     facts: async () => ({ ...GOOD_FACTS, ...description.facts }),
     async exec({ command, args = [] }) {
       if (command === 'kubelet')
@@ -73,7 +72,6 @@ export async function imaginaryNode(t: ExecutionContext, description: NodeDescri
       if ('path' in address && address.path.includes('containerd')) return connect(port, '127.0.0.1');
       throw Object.assign(new Error('connection refused'), { code: 'ECONNREFUSED' });
     },
-    isPortFree: async () => true,
     resolveName: async () => ['192.0.2.11'],
     lock: async () => async () => {},
   };

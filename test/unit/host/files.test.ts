@@ -63,7 +63,7 @@ test('a root cannot be climbed out of, and refuses services, programs and socket
 
 test('an unreadable file is an error, never absent', async (t) => {
   const denied = Object.assign(new Error("EACCES: permission denied, open '/k'"), { code: 'EACCES' });
-  const host = createHost({ readFile: () => Promise.reject(denied) });
+  const host = createHost({ ...createHost(), readFile: () => Promise.reject(denied) });
   await t.throwsAsync(
     onHost({ host }, (port) => port.readText('/k')),
     { code: 'unreadable-file', message: 'Cannot read /k: permission denied' },

@@ -56,6 +56,7 @@ test('a renewal that is cut off at any write leaves every pair matching', async 
   for (let allowed = 0; allowed < 11; allowed += 1) {
     let left = allowed;
     const host = createHost({
+      ...real,
       writeFile: (...args) => (left-- > 0 ? real.writeFile(...args) : Promise.reject(new Error('cut'))),
     });
     await t.throwsAsync(renewCertificates({ ...node.options, host }), { code: 'unwritable-file' });

@@ -142,7 +142,7 @@ test('a node that is not Linux is refused by name', async (t) => {
   const facts = { ...(await createHost().facts()), platform: 'darwin' };
   const { phases } = recordingTree();
   const error = await t.throwsAsync(
-    run(phases, { host: createHost({ facts: async () => facts, lock: async () => async () => {} }) }),
+    run(phases, { host: createHost({ ...createHost(), facts: async () => facts, lock: async () => async () => {} }) }),
   );
   t.like(error, { code: 'unsupported-platform', message: 'A node must run Linux, and this host runs macOS' });
 });

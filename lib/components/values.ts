@@ -1,0 +1,20 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { ResolvedConfig } from '../config/resolved.js';
+import { controlPlaneComponents } from './control-plane.js';
+import { etcdComponent } from './etcd.js';
+import { staticPod } from './static-pod.js';
+import type { Surroundings } from './surroundings.js';
+
+/** A config, and what a host would otherwise be asked for. By default it has none of those things. */
+export interface ControlPlanePodsOptions extends Partial<Surroundings> {
+  readonly config: ResolvedConfig;
+}
+
+/** The static pods of a first control plane, before patches: etcd unless it is external, then the other three. */
+export function controlPlanePods(options: ControlPlanePodsOptions): V1Pod[] {
+  const { config, caFolders = [], proxyVariables = [], hasExternalCa = false } = options;
+  return [
+    ...(config.cluster.etcd.local ? [etcdComponent(config)] : []),
+    ...controlPlaneComponents(config, { caFolders, proxyVariables, hasExternalCa }),
+  ].map(staticPod);
+}

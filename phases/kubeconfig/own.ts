@@ -1,0 +1,47 @@
+import { checkComponentName } from '../../lib/components/component.js';
+import { localApiUrl } from '../../lib/config/derived.js';
+import { kubeconfigPath, OWN_KUBECONFIGS_DIRECTORY } from '../../lib/node/paths.js';
+import type { Phase } from '../../lib/workflow/phase.js';
+import { clientIdentity } from '../certs/catalog.js';
+import { ensureKubeconfig } from './ensure.js';
+
+/** Whose kubeconfig to write. */
+export interface ComponentKubeconfigOptions {
+  /** The component's name, which the file is called after. */
+  readonly component: string;
+  /** The user that RBAC sees. */
+  readonly user: string;
+  readonly groups?: readonly string[];
+}
+
+/** A phase named `kubeconfig`, and the file that it writes. */
+export interface ComponentKubeconfig {
+  readonly phase: Phase;
+  readonly path: string;
+}
+
+/** Gives a component of your own a kubeconfig for this node's API server, as the scheduler has. Reset deletes it. */
+export function componentKubeconfig({ component, user, groups }: ComponentKubeconfigOptions): ComponentKubeconfig {
+  const { name } = checkComponentName({ name: component });
+  const purpose = `the kubeconfig of ${name}`;
+  const spec = {
+    name,
+    purpose,
+    subjectVaries: true,
+    identity: () => clientIdentity(user, groups),
+    server: localApiUrl,
+  };
+  return {
+    path: kubeconfigPath(name, OWN_KUBECONFIGS_DIRECTORY),
+    phase: {
+      name: 'kubeconfig',
+      summary: `Write ${purpose}`,
+      rerun: 'verify',
+      run: (context) =>
+        ensureKubeconfig(
+          { ...context, options: { ...context.options, kubeconfigDirectory: OWN_KUBECONFIGS_DIRECTORY } },
+          spec,
+        ),
+    },
+  };
+}
