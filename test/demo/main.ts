@@ -1,8 +1,10 @@
 // npm run demo [-- --keep | --remove]
+
 import { parseArgs } from 'node:util';
 import { removeKeptHosts } from '../hosts/lock.js';
-import { whyNoHosts } from '../hosts/support.js';
+import { whyNoHosts, whyNoPrograms } from '../hosts/support.js';
 import { showCluster } from './cluster.js';
+import { showControlPlane } from './control-plane.js';
 import { showFiles } from './files.js';
 
 try {
@@ -13,7 +15,7 @@ try {
     await removeKeptHosts();
     console.log('No demo cluster is left.');
   } else if (obstacle) {
-    await showFiles(obstacle);
+    await (whyNoPrograms() ? showFiles(obstacle) : showControlPlane(obstacle));
   } else {
     await showCluster({ keep: values.keep ?? false });
   }

@@ -1,0 +1,133 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { V1ConfigMap, V1Service } from '@kubernetes/client-node';
+import test from 'ava';
+import { createKubeconfig, createToken, deleteToken, listTokens, type PhaseContext, type RunOptions, run } from 'tkadm';
+import { fetchKubeletConfig, fetchKubeProxyConfig } from 'tkadm/componentconfigs';
+import { type EmbeddedControlPlane, startControlPlane } from 'tkadm/phases';
+import { eventually, programTest, runCommand } from '../hosts/index.js';
+import { linkPrograms } from '../support/programs.js';
+import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
+
+let started: Promise<EmbeddedControlPlane> | undefined;
+const folder = await mkdtemp(join(tmpdir(), 'tkadm-test-'));
+function shared() {
+  started ??= linkPrograms(folder).then((binDirectory) => startControlPlane({ binDirectory }));
+  return started;
+}
+test.after.always(async () => {
+  await rm(folder, { recursive: true });
+  await (await started)?.stop();
+});
+
+/** Runs a phase against the shared API server, and returns its changes. */
+async function phase(work: (context: PhaseContext) => Promise<unknown>, options: RunOptions = {}) {
+  const phases = [{ name: 'mine', summary: '', run: async (context: PhaseContext) => void (await work(context)) }];
+  const { kubeconfig } = await shared();
+  const { changes } = await run(phases, { root: folder, config: SELF_CONTAINED, kubeconfig, ...options });
+  return changes.map(({ action, target }) => `${action} ${target}`);
+}
+
+async function asToken(token: string) {
+  const { server, stateDirectory } = await shared();
+  const caCertificate = await readFile(join(stateDirectory, 'etc/kubernetes/pki/ca.crt'), 'utf8');
+  return createKubeconfig({ server, caCertificate, userName: 'joiner', credentials: { token } });
+}
+
+const ref = (name: string, namespace = 'default') => ({ apiVersion: 'v1', kind: 'ConfigMap', name, namespace });
+function configMap(name: string, data: Record<string, string>, namespace = 'default') {
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
+}
+
+programTest("each write policy changes only what it should, whatever the server's defaults", async (t) => {
+  const service = {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: 'web', namespace: 'default' },
+    spec: { ports: [{ port: 80 }] },
+  };
+  t.deepEqual(await phase(({ cluster }) => cluster.ensure<V1Service>(service)), ['create Service default/web']);
+  t.deepEqual(await phase(({ cluster }) => cluster.ensure<V1Service>(service)), []);
+  await phase(async ({ cluster }) => {
+    await cluster.ensure(configMap('policies', { a: '1' }));
+    t.deepEqual((await cluster.ensure(configMap('policies', { b: '2' }), { policy: 'create' })).data, { a: '1' });
+    t.deepEqual((await cluster.ensure(configMap('policies', { b: '2' }))).data, { a: '1', b: '2' });
+    t.deepEqual((await cluster.ensure(configMap('policies', { c: '3' }), { policy: 'replace' })).data, { c: '3' });
+  });
+  t.deepEqual(await phase(({ cluster }) => cluster.remove(ref('policies')), { dryRun: true }), [
+    'delete ConfigMap default/policies',
+  ]);
+  await phase(async ({ cluster }) =>
+    t.deepEqual([await cluster.remove(ref('policies')), await cluster.remove(ref('policies'))], [true, false]),
+  );
+});
+
+programTest('updates at the same time lose nothing, and a watch sees them', async (t) => {
+  await phase(async ({ cluster }) => {
+    await cluster.ensure(configMap('counter', { count: '0' }));
+    const until = (map?: V1ConfigMap) => map?.data?.count === '5' || `it is ${map?.data?.count}`;
+    const watch = cluster.waitFor(ref('counter'), { what: 'five', timeout: 20_000, until });
+    const add = () =>
+      cluster.update<V1ConfigMap>(ref('counter'), ({ data }) => ({ data: { count: `${Number(data?.count) + 1}` } }));
+    await Promise.all([watch, add(), add(), add(), add(), add()]);
+    const never = cluster.waitFor(ref('counter'), { what: 'six', timeout: 100, until: () => 'it is five' });
+    await t.throwsAsync(never, { code: 'timeout', message: /six: it is five/ });
+  });
+});
+
+programTest('a 404 is nothing, and a 403 is an error', async (t) => {
+  await phase(async ({ cluster }) => t.is(await cluster.get(ref('none')), undefined));
+  const kubeconfig = await (await shared()).kubeconfigFor({ user: 'stranger' });
+  await t.throwsAsync(
+    phase(({ cluster }) => cluster.get(ref('none')), { kubeconfig }),
+    { code: 'forbidden' },
+  );
+  await t.throwsAsync(fetchKubeletConfig({ kubeconfig }), { message: /kubelet-config/ });
+});
+
+programTest('a token is let in until it is deleted', async (t) => {
+  const { kubeconfig } = await shared();
+  const { token } = await createToken({ kubeconfig, ttl: '0s' });
+  t.like(
+    (await listTokens({ kubeconfig })).find((listed) => listed.token === token),
+    { token, expires: undefined },
+  );
+  await t.throwsAsync(createToken({ kubeconfig, token }), { code: 'token-exists' });
+  t.like(await fetchKubeletConfig({ kubeconfig: await asToken(token) }), { status: 'found' });
+  await deleteToken({ kubeconfig, token });
+  await t.throwsAsync(deleteToken({ kubeconfig, token }), { code: 'token-not-found' });
+
+  // The API server remembers for ten seconds a token that it has let in, so this one is never used first.
+  const unused = (await createToken({ kubeconfig })).token;
+  await deleteToken({ kubeconfig, token: unused });
+  const refused = async () =>
+    fetchKubeletConfig({ kubeconfig: await asToken(unused) }).then(
+      () => undefined,
+      ({ code }) => code,
+    );
+  t.is(await eventually(refused, { timeout: 15_000 }), 'unauthorized');
+});
+
+programTest(
+  'without kube-proxy, an administrator finds its config absent and a token finds it forbidden',
+  async (t) => {
+    const { kubeconfig, token = '' } = await shared();
+    const limited = join(await scratchFolder(t), 'token.conf');
+    await writeFile(limited, await asToken(token));
+    const example = (path: string) => runCommand([process.execPath, 'dist/examples/component-configs.js', path]);
+    t.is(await example(kubeconfig), 'kubelet: the cgroup driver is systemd\nkube-proxy: absent\nmesh: absent\n');
+    t.is(await example(limited), 'kubelet: the cgroup driver is systemd\nkube-proxy: forbidden\nmesh: forbidden\n');
+  },
+);
+
+programTest("kube-proxy's ConfigMap without its key is an error, and unknown fields come through", async (t) => {
+  const { kubeconfig } = await shared();
+  const store = (data: Record<string, string>) =>
+    phase(({ cluster }) => cluster.ensure(configMap('kube-proxy', data, 'kube-system')));
+  await store({ other: '' });
+  await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig }), { message: /config\.conf/ });
+  const config = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration', future: { x: 1 } };
+  await store({ 'config.conf': JSON.stringify(config) });
+  t.deepEqual(await fetchKubeProxyConfig({ kubeconfig }), { status: 'found', config });
+});

@@ -1,0 +1,104 @@
+import { spawn } from 'node:child_process';
+import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ExecutionContext } from 'ava';
+import { eventually, PREVIOUS_KUBERNETES_VERSION, programTest, runCommand, tryCommand } from '../hosts/index.js';
+import { linkPrograms, processesIn, unprivilegedNode } from '../support/programs.js';
+import { scratchFolder } from '../support/scratch.js';
+
+/** The CLI, run by a user without root on a state directory whose name needs quoting. */
+async function setUp(t: ExecutionContext, version?: string) {
+  const folder = await scratchFolder(t);
+  const [bin, node] = [await linkPrograms(folder, version), await unprivilegedNode(folder)];
+  await cp('dist/bin', join(folder, 'cli'), { recursive: true });
+  await writeFile(join(folder, 'package.json'), '{"type":"module"}');
+  const state = join(folder, "it's $state");
+  async function tkadm(...args: string[]) {
+    const flags = ['--executor=process', `--state-dir=${state}`, '-o=json'];
+    // etcd would refuse to start if it saw this variable beside its flag.
+    const result = await tryCommand([...node, join(folder, 'cli/tkadm.js'), ...args, ...flags], {
+      env: { ETCD_NAME: 'x' },
+    });
+    return { ...result, json: JSON.parse(result.stdout) };
+  }
+  t.teardown(() => tkadm('reset').then(() => {}));
+  const kubectl = (kubeconfig: string, ...args: string[]) =>
+    runCommand([join(bin, 'kubectl'), `--kubeconfig=${kubeconfig}`, `--cache-dir=${folder}/cache`, ...args]);
+  return { folder, state, tkadm, kubectl, init: (...args: string[]) => tkadm('init', `--bin-dir=${bin}`, ...args) };
+}
+
+const targets = (result: { json: { changes: { target: string }[] } }) =>
+  result.json.changes.map(({ target }) => target);
+
+programTest('init without root runs on loopback, restarts what died, and reset stops just that', async (t) => {
+  const { state, tkadm, init, kubectl } = await setUp(t);
+  t.true(targets(await init('--dry-run')).includes('start kube-apiserver'));
+  await t.throwsAsync(readdir(state), { code: 'ENOENT' });
+
+  const first = await init();
+  t.is(first.code, 0, first.stdout);
+  t.notRegex(first.stderr, /warning/i);
+  t.log(`ready in ${first.seconds.toFixed(1)} s`);
+  await kubectl(first.json.kubeconfig, 'create', 'configmap', 'kept');
+  const before = await processesIn(state);
+  t.deepEqual(Object.keys(before).sort(), ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler']);
+  const sockets = (await runCommand(['ss', '-Hltnp'])).split('\n');
+  const own = sockets.filter((line) => Object.values(before).some((pid) => line.includes(`pid=${pid},`)));
+  t.deepEqual(
+    own.map((line) => / (\S+):\d+ /.exec(line)?.[1]),
+    Array(6).fill('127.0.0.1'),
+  );
+  t.deepEqual(targets(await init()), []);
+
+  for (const name of ['etcd', 'kube-controller-manager', 'kube-scheduler'])
+    process.kill(Number(before[name]), 'SIGKILL');
+  await eventually(async () => Object.keys(await processesIn(state)).length === 1, { interval: 20 });
+  t.deepEqual(targets(await init()), ['start etcd', 'start kube-controller-manager', 'start kube-scheduler']);
+  t.is((await processesIn(state))['kube-apiserver'], before['kube-apiserver']);
+  t.regex(await kubectl(first.json.kubeconfig, 'get', 'configmaps'), /kept/);
+
+  await writeFile(join(state, 'notes.txt'), 'mine');
+  t.is((await tkadm('reset')).code, 0);
+  t.deepEqual(await processesIn(state), {});
+  t.deepEqual(await readdir(state), ['notes.txt']);
+});
+
+programTest('a bad flag is named at once, and the corrected config needs no reset', async (t) => {
+  const { folder, init } = await setUp(t, PREVIOUS_KUBERNETES_VERSION);
+  const config = join(folder, 'config.yaml');
+  const head = 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n';
+  await writeFile(config, `${head}  - { name: no-such-flag, value: "1" }\n`);
+  const { json } = await init(`--config=${config}`);
+  t.like(json.error, {
+    code: 'component-failed',
+    message: 'kube-apiserver cannot start: unknown flag: --no-such-flag',
+  });
+  t.like(json.error.problems[0], { subject: 'apiServer.extraArgs[0]', location: `${config}:5:5` });
+
+  await writeFile(config, `${head}  - { name: v, value: "1" }\n`);
+  t.like((await init(`--config=${config}`)).json, { kubernetesVersion: `v${PREVIOUS_KUBERNETES_VERSION}` });
+});
+
+programTest(
+  'reset spares a process that only has a recorded id, and a folder that holds no control plane',
+  async (t) => {
+    const { state, tkadm } = await setUp(t);
+    await mkdir(join(state, 'etc/kubernetes'), { recursive: true });
+    await runCommand(['chmod', '-R', '777', state]);
+    t.deepEqual(targets(await tkadm('reset')), []);
+
+    const bystander = spawn('sleep', ['60'], process.getuid?.() === 0 ? { uid: 65534 } : {});
+    t.teardown(() => void bystander.kill());
+    const boot = await readFile('/proc/sys/kernel/random/boot_id', 'utf8');
+    await mkdir(join(state, 'processes'));
+    await writeFile(join(state, 'processes/etcd.pid'), `${bystander.pid} 1 ${boot}`);
+    await runCommand(['chmod', '-R', '777', state]);
+    const result = await tkadm('reset');
+    t.true(targets(result).includes(join(state, 'processes/etcd.pid')));
+    t.false(targets(result).includes('stop etcd'));
+    t.is(bystander.signalCode, null);
+
+    await writeFile(join(state, 'control-plane.json'), '{"formatVersion":2}');
+    t.is((await tkadm('reset')).json.error.code, 'newer-format');
+  },
+);
