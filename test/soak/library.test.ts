@@ -1,0 +1,43 @@
+import { dirname } from 'node:path';
+import { connectHost, run } from 'tkadm';
+import { reset } from 'tkadm/phases';
+import { EXTERNAL_CLOUD, withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
+import { runc } from '../hosts/container.js';
+import { eventually, hostTest, WORKLOAD_IMAGE } from '../hosts/index.js';
+
+hostTest('the example runs a cloud-controller-manager as a static pod', async (t, lab) => {
+  const { cp1 } = await lab.up({ cp1: 11 });
+  // The stand-in has no image of its own, so it gets the host's Node.js mounted.
+  const node = (await cp1.run(['readlink', '-f', '/opt/bin/node'])).trim();
+  await cp1.writeFile(
+    '/opt/cloud/start',
+    `#!/bin/sh\nexec ${node} /src/dist/test/support/stand-in-cloud.js "$@"\n`,
+    0o755,
+  );
+  const mounts = [...new Set(['/opt/cloud', '/src', '/usr', '/lib', '/lib64', dirname(dirname(node))])].map(
+    (path, index) => ({
+      name: `host-${index}`,
+      hostPath: path,
+      mountPath: path,
+      readOnly: true,
+    }),
+  );
+  const workflow = withCloudControllerManager({
+    provider: 'test',
+    image: WORKLOAD_IMAGE,
+    program: '/opt/cloud/start',
+    mounts,
+  });
+
+  await using host = await connectHost({ shell: runc('exec', cp1.name, 'sh', '-c') });
+  const options = { host, config: EXTERNAL_CLOUD, signal: AbortSignal.timeout(120_000) };
+  await run(workflow, options);
+  t.regex(await cp1.readFile('/var/lib/kubelet/kubeadm-flags.env'), /--cloud-provider=external/);
+  const providerId = () => cp1.kubectl('get', 'node/cp1', '-o=jsonpath={.spec.providerID}');
+  t.is(await eventually(providerId, { timeout: 20_000 }), 'test://cp1');
+  t.notRegex(await cp1.kubectl('get', 'node/cp1', '-o=jsonpath={.spec.taints}'), /uninitialized/);
+  t.deepEqual((await run(workflow, options)).changes, []);
+
+  await run(reset, { host });
+  t.is(await cp1.sh('find /etc/kubernetes -name "cloud-*"'), '');
+});
