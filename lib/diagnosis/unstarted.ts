@@ -37,13 +37,14 @@ export async function whyUnstarted(context: NodeOnHost, name: string, pod: V1Pod
 
   const invocation = (await host.services.status('kubelet'))?.invocation;
   const journal = await host.services.logs('kubelet', { invocation, lines: 2000 });
-  const line = journal.findLast(
+  const complaints = journal.filter(
     (entry) =>
       (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
         /Error syncing pod|Pod admission denied/.test(entry) &&
         !/BackOff/.test(entry)) ||
       (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
   );
+  const line = complaints.at(-1);
   if (line === undefined) return undefined;
   const evidence = [shown(line)];
   if (/cgroupsPath|systemd slice|cgroup driver/.test(line)) {
@@ -76,6 +77,8 @@ export async function whyUnstarted(context: NodeOnHost, name: string, pod: V1Pod
   // A busy runtime times out, and then succeeds.
   if (/deadline exceeded|DeadlineExceeded|context canceled|is reserved for|Unavailable|not found/.test(line))
     return undefined;
+  // Any other failure may be a race, such as with systemd over a cgroup, until the kubelet's next try fails too.
+  if (line.includes('Error syncing pod') && complaints.length === 1) return undefined;
   return failure(essence(line), `Correct what makes ${manifestPath(name)} so`, { evidence });
 }
 

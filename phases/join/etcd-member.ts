@@ -3,6 +3,7 @@
 import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/components/etcd.js';
 import { argValue } from '../../lib/config/derived.js';
 import type { Health } from '../../lib/diagnosis/health.js';
+import { newestContainer, SYSTEM_PODS } from '../../lib/diagnosis/static-pods.js';
 import { waitForKubelet, waitForStaticPods } from '../../lib/diagnosis/wait.js';
 import { together } from '../../lib/effects/together.js';
 import { messageOf, TkadmError } from '../../lib/errors/error.js';
@@ -14,6 +15,8 @@ import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { ensureLocalEtcd } from '../etcd.js';
 
 const WITHDRAWAL_TIMEOUT = 5_000;
+/** By now an API server's pauses between tries are longer than it takes to start. */
+const LONG_PAUSES_AFTER = 8_000;
 
 /** The name, peer URL and data folder that this node's etcd is to have, the user's flags included. */
 export function etcdIdentity({ config }: PhaseContext): InitialMember & { readonly data: string } {
@@ -68,6 +71,15 @@ export async function joinEtcd(context: PhaseContext): Promise<void> {
     if (!context.signal.aborted) await withdraw(context, peerUrl);
     throw error;
   }
+  if (own?.isLearner) await wakeApiServer(context);
+}
+
+/** While this node waited its turn, its API server tried etcd with ever longer pauses. A new one tries at once. */
+async function wakeApiServer({ config: { node }, host, clock }: PhaseContext): Promise<void> {
+  const runtime = host.runtime(node.criSocket);
+  const container = newestContainer(await runtime.containers(SYSTEM_PODS), 'kube-apiserver', node.name);
+  if (container?.state !== 'running' || container.attempt > 0) return;
+  if (clock.now().getTime() - container.createdAt > LONG_PAUSES_AFTER) await runtime.stopContainer(container);
 }
 
 async function memberHealth({ etcd }: PhaseContext, peerUrl: string): Promise<Health> {
