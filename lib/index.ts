@@ -20,6 +20,7 @@ export type {
   Config,
   InitConfiguration,
   JoinConfiguration,
+  NodePlan,
   RawDocument,
   ResetConfiguration,
   TkadmConfiguration,

@@ -1,6 +1,7 @@
 import type * as z from 'zod/mini';
 import type { Problem } from '../errors/error.js';
 import type { tkadmSchema } from './schema/documents.js';
+import type { planSchema } from './schema/plan.js';
 import type { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from './schema/v1beta4.js';
 
 type DeepReadonly<Value> = { readonly [Key in keyof Value]: DeepReadonly<Value[Key]> };
@@ -17,6 +18,8 @@ export type ResetConfiguration = DeepReadonly<z.infer<typeof resetSchema>>;
 export type UpgradeConfiguration = DeepReadonly<z.infer<typeof upgradeSchema>>;
 /** Settings that kubeadm does not have. */
 export type TkadmConfiguration = DeepReadonly<z.infer<typeof tkadmSchema>>;
+/** One node's part of a plan, as `createPlan` writes it. */
+export type NodePlan = DeepReadonly<z.infer<typeof planSchema>>;
 
 /** A document whose fields tkadm does not all know, kept as it was written. */
 export type RawDocument = Readonly<Record<string, unknown>>;
@@ -42,5 +45,6 @@ export interface Config {
   readonly kubelet?: RawDocument;
   readonly kubeProxy?: RawDocument;
   readonly tkadm?: TkadmConfiguration;
+  readonly plan?: NodePlan;
   readonly source?: ConfigSource;
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { CURRENT_API_VERSION, flag, gates, header, integer, text, texts } from './fields.js';
+import { planSchema } from './plan.js';
 import { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from './v1beta4.js';
 
 /** One kind of document that a config file may hold. */
@@ -24,7 +25,8 @@ const TKADM_API_VERSION = 'tkadm/v1alpha1';
 export const tkadmSchema = z.strictObject(header(TKADM_API_VERSION, 'TkadmConfiguration'));
 
 /** The part of a `Config` that each kind of document becomes. */
-export type DocumentName = 'init' | 'cluster' | 'join' | 'reset' | 'upgrade' | 'kubelet' | 'kubeProxy' | 'tkadm';
+export type DocumentName =
+  'init' | 'cluster' | 'join' | 'reset' | 'upgrade' | 'kubelet' | 'kubeProxy' | 'tkadm' | 'plan';
 
 export const DOCUMENT_TYPES: Readonly<Record<DocumentName, DocumentType>> = {
   init: { kind: 'InitConfiguration', apiVersion: CURRENT_API_VERSION, schema: initSchema },
@@ -63,6 +65,7 @@ export const DOCUMENT_TYPES: Readonly<Record<DocumentName, DocumentType>> = {
     mode: text,
   }),
   tkadm: { kind: 'TkadmConfiguration', apiVersion: TKADM_API_VERSION, schema: tkadmSchema },
+  plan: { kind: 'NodePlan', apiVersion: TKADM_API_VERSION, schema: planSchema },
 };
 
 /** In the order that documents are printed. */
