@@ -1,5 +1,5 @@
 import type { Discovery } from '../config/resolved.js';
-import { TkadmError } from '../errors/error.js';
+import { codeOf, TkadmError } from '../errors/error.js';
 import type { KubeconfigEntry } from '../kubeconfig/document.js';
 import type { PrepareContext } from '../workflow/workflow.js';
 import { discoverByFile, hasCredentials } from './file.js';
@@ -22,5 +22,16 @@ export async function discover(
     code: 'no-credentials',
     message: 'The discovery file has no credentials, and no token was given',
     hint: 'Add --tls-bootstrap-token, or use a file with a user in it.',
+  });
+}
+
+/** A token's signature stays in `cluster-info` for a while after the token has expired, so only its first use tells. */
+export function explainRefusedToken(cause: unknown, { user }: KubeconfigEntry): unknown {
+  if (codeOf(cause) !== 'unauthorized' || !user.token) return cause;
+  return new TkadmError({
+    code: 'unknown-token',
+    message: 'The cluster does not accept the token: it has expired, was deleted, or is not for authentication',
+    hint: 'Get a new command from `tkadm token create --print-join-command` on a control plane.',
+    cause,
   });
 }

@@ -7,7 +7,7 @@ import type { ClusterPort } from '../../lib/cluster/port.js';
 import type { Config } from '../../lib/config/config.js';
 import { resolveJoinNode } from '../../lib/config/resolve.js';
 import type { ResolvedConfig, ResolvedNode } from '../../lib/config/resolved.js';
-import { discover } from '../../lib/discovery/discover.js';
+import { discover, explainRefusedToken } from '../../lib/discovery/discover.js';
 import { together } from '../../lib/effects/together.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import { documentOf, type KubeconfigEntry } from '../../lib/kubeconfig/document.js';
@@ -52,7 +52,9 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   const [config] = await together([
     readConfig({ ...context, cluster }, node, { withOptional: own === undefined }),
     own === undefined && phases.includes('kubelet-start') ? refuseNameInUse(cluster, node.name) : undefined,
-  ]);
+  ]).catch((error: unknown) => {
+    throw explainRefusedToken(error, entry);
+  });
 
   const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
   const prepared = { config: withDiscovered(config, entry), connection };

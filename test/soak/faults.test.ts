@@ -38,7 +38,7 @@ hostTest("join's failures are told apart, and the corrected runs succeed", async
   const expectCause = async (host, args, code, env) => {
     const { stdout, seconds } = await host.exec(['tkadm', ...args, '-o', 'json'], { env });
     const { error } = JSON.parse(stdout);
-    t.log(`${code} in ${seconds} s: ${error?.message}`);
+    t.log(`${error?.code} in ${seconds} s: ${error?.message}`);
     t.is(error?.code, code);
     t.true(seconds < PROMISED_SECONDS);
     return error;
