@@ -11,7 +11,8 @@ import { CLUSTER_INFO, signClusterInfo } from './cluster-info.js';
 import { joinCommand } from './join-command.js';
 import { type BootstrapToken, issueToken, parseToken, readTokens, tokenRef, tokenSecret } from './token.js';
 
-type GivenToken = NonNullable<InitConfiguration['bootstrapTokens']>[number];
+/** An entry of `bootstrapTokens` in a config. */
+export type GivenToken = NonNullable<InitConfiguration['bootstrapTokens']>[number];
 
 /** A token as in `bootstrapTokens` of a config. By default it is random, lasts 24 hours, and lets nodes join. */
 export interface CreateTokenOptions extends SessionOptions, GivenToken {

@@ -8,8 +8,10 @@ export interface Arg {
   readonly value: string;
 }
 
+/** The kind and size of a key. */
 export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';
 
+/** A file or folder of the host, and where a component sees it. */
 export interface HostPathMount {
   readonly name: string;
   readonly hostPath: string;
@@ -25,23 +27,27 @@ export interface HostPathMount {
     | 'BlockDevice';
 }
 
+/** What a config adds to a control-plane component. */
 export interface ComponentSettings {
   readonly extraArgs?: readonly Arg[];
   readonly extraEnvs?: readonly V1EnvVar[];
   readonly extraVolumes?: readonly HostPathMount[];
 }
 
+/** Where an image comes from, if not the usual place. */
 export interface ImageOverride {
   readonly imageRepository?: string;
   readonly imageTag?: string;
 }
 
+/** The etcd member that runs on each control plane. */
 export interface LocalEtcd extends ImageOverride, Omit<ComponentSettings, 'extraVolumes'> {
   readonly dataDir: string;
   readonly serverCertSANs?: readonly string[];
   readonly peerCertSANs?: readonly string[];
 }
 
+/** An etcd cluster that tkadm does not run. */
 export interface ExternalEtcd {
   readonly endpoints: readonly string[];
   readonly httpEndpoints?: readonly string[];
@@ -73,6 +79,7 @@ export interface ResolvedCluster {
   readonly proxy: { readonly disabled?: boolean };
 }
 
+/** A Node's taint. */
 export interface Taint {
   readonly key: string;
   readonly value?: string;

@@ -1,12 +1,16 @@
+/** What manages the cgroups of pods. */
 export type CgroupDriver = 'systemd' | 'cgroupfs';
+/** Labels, by name. */
 export type Labels = Readonly<Record<string, string>>;
 
+/** Which container runtime it is. */
 export interface RuntimeVersion {
   /** Such as `containerd`. */
   readonly name: string;
   readonly version: string;
 }
 
+/** One thing that the runtime is or is not ready for. */
 export interface RuntimeCondition {
   /** Such as `RuntimeReady` or `NetworkReady`. */
   readonly type: string;
@@ -15,6 +19,7 @@ export interface RuntimeCondition {
   readonly message: string;
 }
 
+/** How the container runtime is doing. */
 export interface RuntimeStatus {
   readonly conditions: readonly RuntimeCondition[];
   /** The pause image, if the runtime tells. */
@@ -42,12 +47,14 @@ export interface Sandbox extends RuntimeObject {
   readonly state: 'ready' | 'not-ready';
 }
 
+/** A container, as the runtime lists it. */
 export interface Container extends RuntimeObject {
   readonly sandboxId: string;
   readonly image: string;
   readonly state: 'created' | 'running' | 'exited' | 'unknown';
 }
 
+/** A container, with how it ran. */
 export interface ContainerStatus extends Omit<Container, 'sandboxId'> {
   readonly startedAt?: number;
   readonly finishedAt?: number;

@@ -16,6 +16,7 @@ export interface HostFacts {
   readonly interfaces: Readonly<Record<string, readonly string[]>>;
 }
 
+/** What is at a path. */
 export interface FileStat {
   readonly type: 'file' | 'directory' | 'socket' | 'other';
   /** The permission bits. */
@@ -38,6 +39,7 @@ export interface Command {
   readonly signal?: AbortSignal;
 }
 
+/** How a program ended, and what it wrote. */
 export interface CommandResult {
   /** 127 when there is no such program. */
   readonly code: number;

@@ -11,6 +11,7 @@ export interface LeftMount {
   readonly reason: string;
 }
 
+/** How hard to try to unmount. */
 export interface UnmountOptions {
   readonly force?: boolean;
   /** Detaches a mount that is in use. */

@@ -1,5 +1,6 @@
 import type { Command, CommandResult } from './host.js';
 
+/** What the init system says of a service. */
 export interface ServiceStatus {
   readonly exists: boolean;
   readonly enabled: boolean;

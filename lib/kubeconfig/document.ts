@@ -5,6 +5,7 @@ import { parseYaml } from '../yaml/parse.js';
 import { decodeText } from '../yaml/text.js';
 import { isRecord } from '../yaml/value.js';
 
+/** A kubeconfig's server, and how to trust it. */
 export interface KubeconfigCluster {
   readonly server: string;
   readonly 'certificate-authority'?: string;
@@ -14,6 +15,7 @@ export interface KubeconfigCluster {
   readonly 'proxy-url'?: string;
 }
 
+/** A kubeconfig's credentials. */
 export interface KubeconfigUser {
   readonly 'client-certificate'?: string;
   readonly 'client-certificate-data'?: string;

@@ -8,6 +8,7 @@ import { type Environment, proxyFor } from './proxy.js';
 
 const debug = createDebug('tkadm:http');
 
+/** A request to send from a host. */
 export interface HttpRequest {
   readonly url: string;
   readonly method?: string;
@@ -19,6 +20,7 @@ export interface HttpRequest {
   readonly signal?: AbortSignal;
 }
 
+/** An answer, of any status. */
 export interface HttpResponse<Body = Buffer> {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;

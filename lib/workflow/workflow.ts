@@ -1,7 +1,7 @@
 import type { ClusterConnection } from '../cluster/port.js';
 import type { Config } from '../config/config.js';
 import type { ResolvedConfig } from '../config/resolved.js';
-import type { Gate } from '../effects/gate.js';
+import type { Attempts } from '../time/retry.js';
 import type { History, Phase, PhaseContext } from './phase.js';
 
 /** What `prepare` may use. Its `cluster` has the caller's kubeconfig, or else admin.conf. */
@@ -9,7 +9,7 @@ export interface PrepareContext
   extends Pick<PhaseContext, 'options' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
   readonly given: Config;
   /** Retries something that only reads, such as discovery. */
-  readonly retry: Gate['retry'];
+  retry<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** The paths of the phases that are to run. */
   readonly phases: readonly string[];
   /** False for a single phase, or a bare list of them. */
