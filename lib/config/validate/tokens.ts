@@ -19,6 +19,7 @@ export function checkBootstrapTokens(tokens: InitConfiguration['bootstrapTokens'
     const path = `init.bootstrapTokens[${index}]`;
     const { token, ttl, expires, usages, groups } = completeToken(given);
     checkToken(report, `${path}.token`, token);
+    if (ttl?.startsWith('-')) report.error(`${path}.ttl`, 'must not be negative', 'A token that never expires has 0s.');
     if (ttl && expires) report.error(`${path}.expires`, 'cannot be given together with ttl', 'Keep one of them.');
     for (const [place, usage] of usages.entries()) {
       if (usage === 'signing' || usage === 'authentication') continue;

@@ -39,6 +39,7 @@ const REFUSED = [
   ['Init', 'nodeRegistration: {ignorePreflightErrors: [all, Swap]}', 'nodeRegistration.ignorePreflightErrors'],
   ['Init', 'localAPIEndpoint: {bindPort: 70000}', 'localAPIEndpoint.bindPort'],
   ['Init', 'bootstrapTokens: [{ttl: 1h, expires: 2030-01-01T00:00:00Z}]', 'bootstrapTokens[0].expires'],
+  ['Init', 'bootstrapTokens: [{ttl: -1h}]', 'bootstrapTokens[0].ttl'],
   ['Init', 'bootstrapTokens: [{token: ""}]', 'bootstrapTokens[0].token'],
   ['Join', '', 'discovery'],
   [
