@@ -1,6 +1,8 @@
 import type { Config } from '../config/config.js';
 import { resolveCluster } from '../config/resolve.js';
+import { validateConfig } from '../config/validate.js';
 import { defaultVersion } from '../node/default-version.js';
+import { reportWarnings } from '../node/found-defaults.js';
 import { type Session, type SessionOptions, withSession } from '../workflow/session.js';
 import { requiredImages } from './images.js';
 
@@ -17,5 +19,7 @@ export function listImages({ config = {}, ...options }: ListImagesOptions = {}):
 export async function imagesFor(config: Config, { host, gate: { report, signal } }: Session): Promise<string[]> {
   const found = await defaultVersion({ host, report, signal }, config);
   const kubernetesVersion = found ?? config.cluster?.kubernetesVersion;
-  return requiredImages(resolveCluster({ ...config.cluster, kubernetesVersion }, config.source));
+  const given = { ...config.cluster, kubernetesVersion };
+  reportWarnings(report, validateConfig({ cluster: given, source: config.source }));
+  return requiredImages(resolveCluster(given, config.source));
 }

@@ -84,6 +84,12 @@ test.serial('--print-manifest prints only objects, and writes nothing', async (t
   t.deepEqual(await readdir(root), []);
 });
 
+test.serial('the images of a version that is not verified come with a warning, on stderr', async (t) => {
+  const { stdout, stderr } = await tkadm('config', 'images', 'list', '--kubernetes-version=1.39.0');
+  t.regex(stdout, /^(registry\S+\n){7}$/);
+  t.regex(stderr, /not verified with Kubernetes 1.39/);
+});
+
 test.serial('bash completes commands, phases and flags', async (t) => {
   const script = `source <("$0" completion bash); COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _tkadm; echo "\${COMPREPLY[*]}"`;
   const complete = async (...words: string[]) => (await tryCommand(['bash', '-c', script, TKADM, ...words])).stdout;
