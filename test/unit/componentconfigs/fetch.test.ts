@@ -5,6 +5,7 @@ import {
   kubeletConfig,
   kubeProxyConfig,
 } from '../../../componentconfigs/index.js';
+import { preloadClient } from '../../../lib/cluster/credentials.js';
 import { resolveInit } from '../../../lib/config/resolve.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
@@ -44,6 +45,8 @@ test('errors, dropped connections and a passing 403 are retried', async (t) => {
 });
 
 test('a lasting 500, a hang or a refused connection fails, and is never "absent"', async (t) => {
+  // On a busy machine, loading the client would use up the short deadline.
+  await preloadClient();
   const failing = await scriptedApi(t, [{ status: 500 }]);
   await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: failing.kubeconfig, timeout: 3_000 }), {
     code: 'api-unavailable',

@@ -32,7 +32,7 @@ const byFile = (kubeConfigPath: string, tlsBootstrapToken?: string) => ({
 /** A web server, and a host that trusts it. */
 async function site(t: ExecutionContext, reply: (path: string) => Reply, signer = webCa) {
   const env = { SSL_CERT_FILE: await saved(t, webCa.pem) };
-  const host = createHost({ facts: async () => ({ ...(await createHost().facts()), env }) });
+  const host = createHost({ ...createHost(), facts: async () => ({ ...(await createHost().facts()), env }) });
   return { ...(await httpsServer(t, signer, ({ url = '' }) => reply(url))), host };
 }
 

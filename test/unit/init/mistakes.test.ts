@@ -3,12 +3,14 @@
 import { X509Certificate } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import test, { type ExecutionContext } from 'ava';
+import { podProbe } from '../../../lib/diagnosis/health.js';
 import { type Config, createHost, mergeConfig, run } from '../../../lib/index.js';
 import { describeNode } from '../../../lib/node/stored-config.js';
 import { withSession } from '../../../lib/workflow/session.js';
 import { addonObjects, certs, controlPlane, init, kubeconfig } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
+import { authority, httpsServer } from '../discovery/support.js';
 
 const PROXY = { HTTPS_PROXY: 'http://me:hunter2@proxy.test:3128', PATH: '/bin' };
 
@@ -16,7 +18,10 @@ async function written(t: ExecutionContext, settings: Config = {}) {
   const root = await scratchFolder(t);
   await mkdir(`${root}/etc/kubernetes/manifests`, { recursive: true });
   await writeFile(`${root}/etc/kubernetes/manifests/kube-vip.yaml`, 'as placed');
-  const host = createHost({ facts: async () => ({ ...(await createHost().facts()), hostname: 'host', env: PROXY }) });
+  const host = createHost({
+    ...createHost(),
+    facts: async () => ({ ...(await createHost().facts()), hostname: 'host', env: PROXY }),
+  });
   await run([certs, kubeconfig, controlPlane], { root, host, config: mergeConfig(SELF_CONTAINED, settings) });
   return { root, read: (path: string) => readFile(`${root}/etc/kubernetes/${path}`, 'utf8') };
 }
@@ -68,6 +73,7 @@ test('a shared address is published, and init talks to its own API server', asyn
   const { root } = await written(t, settings);
   const dialled = new Set<string>();
   const host = createHost({
+    ...createHost(),
     facts: async () => ({ ...(await createHost().facts()), env: {} }),
     async connect(address) {
       dialled.add(JSON.stringify(address));
@@ -95,4 +101,18 @@ test('no password, key or token shows in a dry run or among the printed objects 
   const objects = await addonObjects({ host, addon: 'kube-proxy', config: SELF_CONTAINED });
   t.is(objects[0]?.kind, 'DaemonSet');
   t.notRegex(JSON.stringify(objects), /proxy\.test/);
+});
+
+test("the API server's health is asked with credentials, since anonymous requests may be off", async (t) => {
+  const ca = await authority();
+  const { endpoint, requests } = await httpsServer(t, ca, () => ({}));
+  const { root, read } = await written(t);
+  const admin = (await read('admin.conf')).replace(/(certificate-authority-data: ).*/, `$1${ca.data}`);
+  const httpGet = { scheme: 'HTTPS', host: '127.0.0.1', port: Number(endpoint.split(':')[1]), path: '/readyz' };
+  const pod = {
+    metadata: { name: 'kube-apiserver' },
+    spec: { containers: [{ name: 'a', readinessProbe: { httpGet } }] },
+  };
+  t.true(await withSession({ root }, (session) => podProbe(session, pod, admin)(session.gate.signal)));
+  t.like(requests, [{ url: '/readyz', hasCertificate: true }]);
 });
