@@ -1,8 +1,6 @@
 // etcd's gRPC API, as the JSON gateway on its client port serves it. 64-bit numbers are decimal strings there.
 
 import { createHash } from 'node:crypto';
-import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
 import { messageOf, TkadmError } from '../errors/error.js';
 import type { TlsSettings } from '../net/dial.js';
 import type { HttpClient, HttpRequest } from '../net/http.js';
@@ -69,10 +67,8 @@ export async function* streamSnapshot(http: HttpClient, target: Omit<Call, 'path
   const call = { ...target, path: 'maintenance/snapshot' };
   const hash = createHash('sha256');
   let last: Buffer = Buffer.alloc(0);
-  let input: Readable | undefined;
   try {
-    input = Readable.from((await http.stream(requestFor(call))).body);
-    for await (const line of createInterface({ input })) {
+    for await (const line of linesOf((await http.stream(requestFor(call))).body)) {
       const { result } = parseAnswer<{ result?: { blob?: string } }>(call, line);
       if (!result) throw new Error(line.slice(0, 200));
       hash.update(last);
@@ -83,9 +79,21 @@ export async function* streamSnapshot(http: HttpClient, target: Omit<Call, 'path
   } catch (cause) {
     const message = `The snapshot from ${call.endpoint} is not whole: ${messageOf(cause)}`;
     throw new TkadmError({ code: 'etcd-snapshot-failed', message, hint: 'Run the same command again.', cause });
-  } finally {
-    input?.destroy();
   }
+}
+
+/** Unlike readline, which keeps a thousand lines ready, it reads no further than it is asked to. */
+async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let rest = '';
+  for await (const chunk of body) {
+    const [first = '', ...others] = chunk.toString('latin1').split('\n');
+    rest += first;
+    for (const next of others) {
+      yield rest;
+      rest = next;
+    }
+  }
+  if (rest) yield rest;
 }
 
 function requestFor({ endpoint, tls, path, body = {}, needsLeader, signal }: Call): HttpRequest {
