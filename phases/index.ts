@@ -1,5 +1,8 @@
 export { addon, coreDns, kubeProxy } from './addon/index.js';
 export { type AddonObjectsOptions, addonObjects } from './addon/manifests.js';
+export { type BackupOptions, type BackupResult, backup } from './backup/index.js';
+export type { BackupSummary } from './backup/summary.js';
+export { type VerifyBackupOptions, verifyBackup } from './backup/verify.js';
 export { bootstrapToken } from './bootstrap-token.js';
 export { certs } from './certs/index.js';
 export { controlPlane } from './control-plane.js';
@@ -19,6 +22,7 @@ export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
 export { type ResetResult, reset } from './reset/index.js';
+export { type RestoreOptions, type RestoreResult, restore } from './restore/index.js';
 export { showJoinCommand } from './show-join-command.js';
 export type { StatusCheck, StatusProblem } from './status/check.js';
 export { type NodeStatus, nodeStatus } from './status/index.js';

@@ -27,7 +27,12 @@ export const joinPreflight: Phase = definePhase({
   run: (context) => checkHost(context, joinChecks),
 });
 
-async function checkHost(context: PhaseContext, checksFor: typeof initChecks): Promise<void> {
+/** Runs these checks as root, and then pulls a control plane's images: those of the config, unless others are given. */
+export async function checkHost(
+  context: PhaseContext,
+  checksFor: typeof initChecks,
+  images?: readonly string[],
+): Promise<void> {
   const { config, host, report, history, signal } = context;
   const ignored = config.node.ignorePreflightErrors;
   await requireRoot(host, report, ignored);
@@ -35,7 +40,7 @@ async function checkHost(context: PhaseContext, checksFor: typeof initChecks): P
   const checks = checksFor(context, { version, refusesCgroupV1: () => refusesCgroupV1(context, version) });
   await runChecks(checks, report, ignored, signal);
   if (config.node.role === 'worker' || history === 'finished') return;
-  await runChecks([imagePull(host, config.node, requiredImages(config.cluster))], report, ignored, signal);
+  await runChecks([imagePull(host, config.node, images ?? requiredImages(config.cluster))], report, ignored, signal);
 }
 
 async function refusesCgroupV1({ config, host, report }: PhaseContext, version: string | undefined): Promise<boolean> {

@@ -3,6 +3,11 @@ import type { Command } from '../frame/command.js';
 /** Each file exports its `command`, and is loaded only when that is named. */
 const commands: readonly Command[] = [
   { name: 'alpha', summary: 'Experimental commands, of which there are none', hidden: true },
+  {
+    name: 'backup',
+    summary: "Save etcd's data, the keys and the config in one archive",
+    load: () => import('./backup.js'),
+  },
   { name: 'completion', summary: 'Print the completion script for bash or zsh', load: () => import('./completion.js') },
   {
     name: 'config',
@@ -15,6 +20,11 @@ const commands: readonly Command[] = [
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
   { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
   { name: 'status', summary: 'Say how this node is doing, and what to mend', load: () => import('./status.js') },
+  {
+    name: 'restore',
+    summary: 'Rebuild the control plane on this host from a backup',
+    load: () => import('./restore.js'),
+  },
   { name: 'token', summary: 'Manage the tokens that nodes join with', load: () => import('./token.js') },
   {
     name: 'certs',

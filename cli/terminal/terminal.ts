@@ -1,6 +1,7 @@
 import type { TkadmEvent } from '../../lib/effects/events.js';
 import { redact } from '../../lib/effects/redact.js';
 import { codeOf, describeProblem, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';
 import { createPlainDisplay, type Display } from './plain.js';
@@ -20,6 +21,8 @@ export interface Terminal {
   warn(problem: Problem): void;
   /** False unless the answer is yes. It does not hang without a terminal. */
   confirm(question: string): Promise<boolean>;
+  /** Asks without showing the answer. Nothing without a terminal. */
+  askSecret(question: string): Promise<string | undefined>;
   onEvent(event: TkadmEvent): void;
 }
 
@@ -91,6 +94,10 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     confirm(question): Promise<boolean> {
       display?.clear();
       return confirm(printable(question), setting.signal);
+    },
+    askSecret(question): Promise<string | undefined> {
+      display?.clear();
+      return askSecret(printable(question), setting.signal);
     },
     onEvent(event): void {
       if (!display || event.kind === 'workflow-start') display = displayFor(event);

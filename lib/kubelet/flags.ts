@@ -35,3 +35,18 @@ export function flagsFile(flags: readonly Arg[]): string {
   const words = flags.map(({ name, value }) => `--${name}=${value}`.replace(/[\s'"\\]/g, '\\$&'));
   return `KUBELET_KUBEADM_ARGS="${words.join(' ').replace(/["\\$`]/g, '\\$&')}"\n`;
 }
+
+/** The flags in a kubeadm-flags.env, whichever tool wrote it. One without a value is a switch that is on. */
+export function parseFlagsFile(text: string): Arg[] {
+  const [, quoted, bare = ''] =
+    /^KUBELET_KUBEADM_ARGS=(?:"((?:[^"\\]|\\.)*)"|(.*))/m.exec(text.replace(/\\\n/g, '')) ?? [];
+  const line = quoted?.replace(/\\(["\\$`])/g, '$1') ?? bare.replace(/^'(.*)'$/, '$1');
+  const words = (line.match(/(?:\\.|"[^"]*"|'[^']*'|[^\s\\])+/gs) ?? []).map((word) =>
+    word.replace(/\\(.)|"([^"]*)"|'([^']*)'/gs, '$1$2$3'),
+  );
+  return words.flatMap((word, index) => {
+    const [, name, value] = /^--?([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const next = words[index + 1];
+    return name ? [{ name, value: value ?? (next === undefined || next.startsWith('-') ? 'true' : next) }] : [];
+  });
+}

@@ -10,9 +10,9 @@ export const STATE_FILE = `${TKADM_DIRECTORY}/state.json`;
 const UNFINISHED_MARK = `${KUBELET_DIRECTORY}/tkadm-unfinished`;
 const FORMAT_VERSION = 1;
 
-/** What the last `init` or `join` on this node set out to do, and whether it got there. It holds no key or token. */
+/** What the last `init`, `join` or `restore` on this node set out to do, and whether it got there. It holds no key or token. */
 export interface NodeState {
-  readonly workflow: 'init' | 'join';
+  readonly workflow: 'init' | 'join' | 'restore';
   readonly status: 'unfinished' | 'finished';
   /** What the host stood in for. */
   readonly found: FoundDefaults;
@@ -20,6 +20,8 @@ export interface NodeState {
   readonly settings: Readonly<Record<string, string>>;
   /** Where join looked for the cluster. */
   readonly discovery?: string;
+  /** Which archive an unfinished restore is from, and the name under which it sets things aside. */
+  readonly restore?: { readonly archive: string; readonly aside: string };
   /** The paths of the phases that have finished. */
   readonly phases: readonly string[];
   /** The CA certificate that tells this cluster from any other. */
@@ -46,7 +48,14 @@ export async function writeState(host: HostPort, state: NodeState): Promise<void
   if (state.status === 'finished') await host.remove(UNFINISHED_MARK);
 }
 
-function parseState(text: string): NodeState {
+/** Leaves the node with no record, as kubeadm would. */
+export async function removeState(host: HostPort): Promise<void> {
+  await host.remove(STATE_FILE);
+  await host.remove(UNFINISHED_MARK);
+}
+
+/** Reads the text of a record. */
+export function parseState(text: string): NodeState {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -67,6 +76,8 @@ function isState(value: unknown): value is NodeState {
   if (!isRecord(value)) return false;
   const { workflow, status, found, settings, phases, ca } = value;
   const hasGoodCa = ca === undefined || (isRecord(ca) && typeof ca.path === 'string' && Array.isArray(ca.pins));
-  const isKnown = (workflow === 'init' || workflow === 'join') && (status === 'unfinished' || status === 'finished');
+  const isKnown =
+    (workflow === 'init' || workflow === 'join' || workflow === 'restore') &&
+    (status === 'unfinished' || status === 'finished');
   return isKnown && hasGoodCa && isRecord(found) && isRecord(settings) && Array.isArray(phases);
 }

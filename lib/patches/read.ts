@@ -34,7 +34,7 @@ export async function readPatches(host: HostPort, config: ResolvedConfig, report
 }
 
 /** As in kubeadm, subfolders count, but not those behind a link. */
-async function filesUnder(files: FileReader, folder: string): Promise<string[]> {
+export async function filesUnder(files: FileReader, folder: string): Promise<string[]> {
   const realFolder = (await files.realPath(folder)) ?? folder;
   const found: string[] = [];
   for (const name of (await files.list(folder)) ?? []) {

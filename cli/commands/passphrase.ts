@@ -1,0 +1,40 @@
+import { TkadmError } from '../../lib/errors/error.js';
+import { withSession } from '../../lib/workflow/session.js';
+import type { Invocation } from '../frame/command.js';
+import { text } from '../frame/flags.js';
+import { usageError } from '../frame/usage.js';
+
+const VARIABLE = 'TKADM_BACKUP_PASSPHRASE';
+
+/** No flag takes the passphrase itself, since every user of a host can read command lines. */
+export const passphraseFlags = {
+  'passphrase-file': text('A file whose first line is the passphrase', { default: `$${VARIABLE}` }),
+};
+
+type Asking = Invocation<typeof passphraseFlags>;
+
+/** The passphrase from the file or the environment, if either is given. */
+export async function givenPassphrase({ flags, session }: Asking): Promise<string | undefined> {
+  const path = flags['passphrase-file'];
+  if (path === undefined) return process.env[VARIABLE];
+  const content = await withSession(session, ({ host }) => host.readText(path));
+  // The value is not repeated, as it may be the passphrase itself.
+  if (content === undefined) throw usageError('--passphrase-file names no file that exists');
+  return content.split(/\r?\n/)[0];
+}
+
+/** For reading an archive: the given passphrase, or a question that is put only if it is encrypted. */
+export async function passphraseToOpen(invocation: Asking): Promise<string | (() => Promise<string | undefined>)> {
+  return (await givenPassphrase(invocation)) ?? (() => invocation.terminal.askSecret('Passphrase'));
+}
+
+/** Asks twice, since a slip would lock the backup for good. */
+export async function askNewPassphrase({ terminal }: Asking): Promise<string> {
+  const first = await terminal.askSecret('New passphrase');
+  if (first !== undefined && first === (await terminal.askSecret('The same again'))) return first;
+  throw new TkadmError({
+    code: 'passphrase-needed',
+    message: first === undefined ? '--encrypt needs a passphrase, and none was given' : 'The two passphrases differ',
+    hint: `Type the same one twice on a terminal, or give it with --passphrase-file or in ${VARIABLE}.`,
+  });
+}

@@ -1,0 +1,71 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { carryEdits } from '../../lib/backup/edits.js';
+import { hostVolumes, parsePod } from '../../lib/backup/pods.js';
+import type { Component } from '../../lib/components/component.js';
+import { controlPlaneComponents } from '../../lib/components/control-plane.js';
+import { etcdComponent } from '../../lib/components/etcd.js';
+import { staticPod } from '../../lib/components/static-pod.js';
+import { CA_FOLDERS, gatherSurroundings } from '../../lib/components/surroundings.js';
+import { podFlag } from '../../lib/etcd/access.js';
+import { manifestPath } from '../../lib/node/paths.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { dumpYaml } from '../../lib/yaml/dump.js';
+import { type Backup, savedFile } from '../backup/verify.js';
+
+/** They speak of the old members, or of data that is no longer there. */
+const STALE_ETCD_FLAG = /^--(initial-cluster-state|force-new-cluster|wal-dir)(=|$)/;
+
+/** A component's pod, with all that made the old node's differ from its config. Nothing if that node did not run it. */
+export async function restoredPod(
+  { config, host }: PhaseContext,
+  backup: Backup,
+  component: Component,
+): Promise<V1Pod | undefined> {
+  const edited = parsePod(savedFile(backup, manifestPath(component.name)));
+  if (!edited) return undefined;
+  const { name, advertiseAddress, bindPort } = backup.archive.node;
+  const old = { ...config, node: { ...config.node, name, localAPIEndpoint: { advertiseAddress, bindPort } } };
+  const caFolders = CA_FOLDERS.filter((folder) => hostVolumes(edited).some(({ path }) => path === folder));
+  const surroundings = { ...(await gatherSurroundings(host, config.cluster, [])), caFolders };
+  const plain = [etcdComponent(old), ...controlPlaneComponents(old, surroundings)].find(
+    (other) => other.name === component.name,
+  );
+  const written = (described: Component): unknown => JSON.parse(JSON.stringify(staticPod(described)));
+  const pod = carryEdits({ plain: written(plain ?? component), edited, fresh: written(component) }) as V1Pod;
+  return component.name === 'etcd' ? asOnlyMember(pod) : pod;
+}
+
+function asOnlyMember(pod: V1Pod): V1Pod {
+  const peers = podFlag(pod, 'initial-advertise-peer-urls')?.split(',') ?? [];
+  const alone = `--initial-cluster=${peers.map((url) => `${podFlag(pod, 'name')}=${url}`).join(',')}`;
+  const mended = (words: string[] | undefined): string[] | undefined =>
+    words
+      ?.filter((word) => !STALE_ETCD_FLAG.test(word))
+      .map((word) => (word.startsWith('--initial-cluster=') ? alone : word));
+  const containers = (pod.spec?.containers ?? []).map((container, index) =>
+    index === 0 ? { ...container, command: mended(container.command), args: mended(container.args) } : container,
+  );
+  return { ...pod, spec: { ...pod.spec, containers } };
+}
+
+/** The context in which init's phases write those pods. */
+export function keepingEdits(context: PhaseContext, backup: Backup): PhaseContext {
+  const { config, host, report } = context;
+  async function ensure(component: Component): Promise<boolean> {
+    const pod = await restoredPod(context, backup, component);
+    if (!pod) return false;
+    const [path, content] = [manifestPath(component.name), dumpYaml(pod)];
+    const old = backup.archive.node.advertiseAddress;
+    const words = content.split(old.includes(':') ? /[^\da-f:]/ : /[^\d.]/);
+    if (old !== config.node.localAPIEndpoint.advertiseAddress && words.includes(old)) {
+      const hint = 'It comes from extraArgs, a patch or an edit. If the pod does not start, correct it there.';
+      report.warn(`${path} still names the old address ${old}`, { hint });
+    }
+    for (const volume of hostVolumes(pod)) {
+      if (volume.type === 'Directory') await host.ensureDirectory({ path: volume.path, mode: 0o755 });
+    }
+    // Any that is there is this restore's own, and may have been corrected since it stopped.
+    return host.ensureFile({ path, content, mode: 0o600, directoryMode: 0o700, policy: 'create' });
+  }
+  return { ...context, executor: { ...context.executor, ensure } };
+}

@@ -1,0 +1,45 @@
+import { parsePod } from '../../lib/backup/pods.js';
+import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
+import { splitHostPort } from '../../lib/net/address.js';
+import { hasAddress } from '../../lib/node/default-address.js';
+import { manifestPath } from '../../lib/node/paths.js';
+import { type Check, error, type Finding } from '../../lib/preflight/check.js';
+import { initChecks } from '../../lib/preflight/node-checks.js';
+import { withDeadline } from '../../lib/time/retry.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { type Backup, savedFile } from '../backup/verify.js';
+import { checkHost } from '../preflight.js';
+
+const ANSWER_WITHIN = 2_000;
+
+export function restorePreflight(backup: Backup): Phase {
+  // The manifests say what ran. The addons are in the snapshot, and the control plane does not wait for them.
+  const images = CONTROL_PLANE_PODS.flatMap(
+    (name) => parsePod(savedFile(backup, manifestPath(name)))?.spec?.containers[0]?.image ?? [],
+  );
+  return {
+    name: 'preflight',
+    summary: 'Check the host and pull images',
+    run: (context) => checkHost(context, (...args) => [...initChecks(...args), othersAreGone(context, backup)], images),
+  };
+}
+
+/** Two etcd clusters behind one address would each serve their own version of everything. */
+function othersAreGone({ host, signal }: PhaseContext, { archive }: Backup): Check {
+  async function look(name: string, peerUrl: string): Promise<Finding[]> {
+    const { host: address, port = 2380 } = splitHostPort(new URL(peerUrl).host);
+    const addresses = await host.resolveName(address).catch(() => [address]);
+    if ((await Promise.all(addresses.map((ip) => hasAddress(host, ip)))).includes(true)) return [];
+    const socket = await withDeadline(signal, ANSWER_WITHIN, (soon) =>
+      host.connect({ host: address, port }, soon),
+    ).catch(() => undefined);
+    if (!socket) return [];
+    socket.destroy();
+    const hint =
+      'Switch that host off, or run `tkadm reset` there. If most control planes still work, join them instead of restoring.';
+    return [error(`The etcd member ${name} still answers at ${peerUrl}`, hint)];
+  }
+  const looks = (): Promise<Finding[]>[] =>
+    archive.etcd.members.flatMap(({ name, peerUrls }) => peerUrls.map((url) => look(name, url)));
+  return { name: 'OtherControlPlanes', run: async () => (await Promise.all(looks())).flat() };
+}

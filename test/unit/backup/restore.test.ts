@@ -1,0 +1,172 @@
+import { X509Certificate } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import test, { type ExecutionContext } from 'ava';
+import { carryEdits } from '../../../lib/backup/edits.js';
+import type { Host, TkadmEvent } from '../../../lib/index.js';
+import { systemClock } from '../../../lib/time/clock.js';
+import { type RestoreOptions, restore, verifyBackup } from '../../../phases/index.js';
+import { revisionBump } from '../../../phases/restore/etcd-data.js';
+import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
+import { API_FILES, FORMAT_1, PASSPHRASE } from './support.js';
+
+const { createdAt } = await verifyBackup({ file: FORMAT_1, passphrase: PASSPHRASE });
+const DATABASE = '/var/lib/etcd/member/snap/db';
+const EARLIER = {
+  [DATABASE]: 'earlier data',
+  '/etc/kubernetes/pki/ca.key': 'earlier key',
+  '/etc/kubernetes/tkadm/state.json': 'earlier record',
+  '/srv/api/encryption.yaml': 'earlier encryption',
+  '/var/lib/kubelet/pki/kubelet-client-current.pem': 'earlier kubelet',
+};
+
+async function everything(host: Host, folder = ''): Promise<Record<string, string>> {
+  const found = {};
+  for (const name of (await host.list(folder || '/')) ?? []) {
+    const content = await host.readFile(`${folder}/${name}`);
+    Object.assign(
+      found,
+      content ? { [`${folder}/${name}`]: `${Buffer.from(content)}` } : await everything(host, `${folder}/${name}`),
+    );
+  }
+  return found;
+}
+
+/** A host with the archive, whose etcd image has these programs. It has no kubelet, so a run is stopped before that. */
+async function hostToRestore(t: ExecutionContext, description: NodeDescription = {}, programs = ['etcdutl']) {
+  t.timeout(120_000);
+  const commands: string[] = [];
+  const cri: NodeDescription['cri'] = {
+    RunPodSandbox: () => ({ 1: 'pod' }),
+    CreateContainer(request) {
+      commands.push(request.message(2).text(3));
+      return programs[commands.length - 1] === 'absent' ? [2, 'executable file not found'] : { 1: 'container' };
+    },
+    StartContainer() {
+      const folder = '/var/lib/etcd/tkadm-restore/data/member/snap';
+      void host.makeDirectory(folder, 0o700).then(() => host.writeFile(`${folder}/db`, Buffer.from('restored'), 0o600));
+      return {};
+    },
+    ContainerStatus: () => ({ 1: { 3: 2 } }),
+    StopPodSandbox: () => ({}),
+    RemovePodSandbox: () => ({}),
+    ...description.cri,
+  };
+  const { host, calls } = await imaginaryNode(t, { ...description, cri });
+  await host.writeFile('/archive', await readFile(FORMAT_1), 0o600);
+  const source = { host, file: '/archive', passphrase: PASSPHRASE };
+  const warnings: string[] = [];
+
+  async function restoreFiles(options: Partial<RestoreOptions> = {}, days = 0) {
+    const onEvent = (event: TkadmEvent) => {
+      if (event.kind === 'warning') warnings.push(event.message);
+      if (event.phase === 'wait-control-plane') throw new Error('far enough');
+    };
+    const clock = { ...systemClock, now: () => new Date(Date.parse(createdAt) + days * 86_400_000) };
+    await restore({ ...source, clock, onEvent, ...options }).catch((error) => {
+      if (error.message !== 'far enough') throw error;
+    });
+    return everything(host);
+  }
+  return { host, calls, commands, warnings, source, restoreFiles };
+}
+
+test('a restore brings back the files that flags name, hand edits and the kubelet settings', async (t) => {
+  const files = await (await hostToRestore(t, { facts: { hostname: 'spare' } })).restoreFiles();
+  t.like(files, { ...API_FILES, [DATABASE]: 'restored' });
+  t.regex(files['/etc/kubernetes/manifests/kube-apiserver.yaml'] ?? '', /--by-hand=true/);
+  t.regex(files['/var/lib/kubelet/config.yaml'] ?? '', /maxPods: 42/);
+  t.regex(files['/var/lib/kubelet/kubeadm-flags.env'] ?? '', /--hostname-override=cp1 --node-ip=192.0.2.11/);
+  t.deepEqual(
+    Object.keys(files).filter((path) => /tkadm-restore|before-restore/.test(path)),
+    [],
+  );
+});
+
+test('under another name and address, years later, nothing names the old ones and certificates are valid', async (t) => {
+  const { restoreFiles, warnings } = await hostToRestore(t, { facts: { interfaces: { eth0: ['192.0.2.12/24'] } } });
+  const files = await restoreFiles({ advertiseAddress: '192.0.2.12', nodeName: 'other' }, 800);
+  t.deepEqual(
+    Object.keys(files).filter((path) => /192\.0\.2\.11|cp1/.test(files[path] ?? '') && path !== '/archive'),
+    [],
+  );
+  t.regex(files['/etc/kubernetes/manifests/kube-apiserver.yaml'] ?? '', /--by-hand=true/);
+  const serving = new X509Certificate(files['/etc/kubernetes/pki/apiserver.crt'] ?? '');
+  t.truthy(serving.checkIP('192.0.2.12'));
+  t.true(Date.parse(serving.validTo) > Date.parse(createdAt) + 801 * 86_400_000);
+  t.deepEqual(warnings, ['The control plane moves from 192.0.2.11 to 192.0.2.12']);
+});
+
+test('a refusal, a dry run and a tool that fails all leave the host as it was', async (t) => {
+  const cri = { ContainerStatus: () => ({ 1: { 3: 2, 7: 1, 11: 'no space left on device' } }) };
+  const { host, calls, source, restoreFiles } = await hostToRestore(t, { files: EARLIER, cri });
+  const before = await everything(host);
+  await t.throwsAsync(restoreFiles({ confirm: () => false }), { code: 'not-confirmed' });
+  await t.throwsAsync(restoreFiles({ passphrase: 'wrong', confirm: () => t.fail('asked') }), {
+    code: 'wrong-passphrase',
+  });
+  const { changes } = await restore({ ...source, dryRun: true, confirm: () => t.fail('asked') });
+  t.true(changes.some(({ target }) => target.startsWith('move /var/lib/etcd/member to')));
+  t.notRegex(JSON.stringify(changes), /PRIVATE KEY|EncryptionConfiguration/);
+  t.false(calls.includes('RunPodSandbox'));
+  await t.throwsAsync(restoreFiles(), { code: 'etcd-restore-failed', message: /no space left/ });
+  t.is(calls.at(-1), 'RemovePodSandbox');
+  t.deepEqual(await everything(host), before);
+});
+
+test('an image without etcdutl is asked for etcdctl', async (t) => {
+  const { restoreFiles, commands } = await hostToRestore(t, {}, ['absent', 'etcdctl']);
+  t.like(await restoreFiles(), { [DATABASE]: 'restored' });
+  t.is(commands.length, 2);
+});
+
+test('wherever a restore dies, the next finishes and all that was on the host is still there', async (t) => {
+  for (const last of [1, 3, 4, 6, 8, 9, 10, 12, 30, 49, 50, 51]) {
+    const { host, restoreFiles } = await hostToRestore(t, { files: EARLIER });
+    let writes = 0;
+    const dying = { ...host };
+    for (const name of ['writeFile', 'writeStream', 'rename', 'remove'] as const) {
+      const write = (...args) => {
+        // As if the kubelet's folder were on a disk of its own.
+        if (name === 'rename' && args[0].startsWith('/var/lib/kubelet'))
+          return Promise.reject(Object.assign(new Error('other disk'), { code: 'EXDEV' }));
+        return ++writes > last ? Promise.reject(new Error('dead')) : Reflect.apply(host[name], host, args);
+      };
+      dying[name] = write;
+    }
+    await t.throwsAsync(restoreFiles({ host: dying }), { message: /dead/ }, `after ${last} writes`);
+    const files = await restoreFiles({}, 1);
+    t.like(files, { ...API_FILES, [DATABASE]: 'restored' });
+    for (const text of Object.values(EARLIER))
+      t.regex(
+        Object.keys(files).find((path) => files[path] === text) ?? '',
+        /before-restore-/,
+        `${text}, after ${last} writes`,
+      );
+  }
+});
+
+test('once etcd may have started, running again keeps its data', async (t) => {
+  const { host, restoreFiles } = await hostToRestore(t);
+  await restoreFiles();
+  await host.writeFile(DATABASE, Buffer.from('newer'), 0o600);
+  t.like(await restoreFiles(), { [DATABASE]: 'newer' });
+});
+
+test('a later restore ends at a higher revision, even from an older backup', (t) => {
+  const after = (revision: number, minute: number) =>
+    revision + revisionBump(`${revision}`, new Date(1.8e12 + minute * 60_000));
+  const first = after(5_000, 0);
+  t.true(after(5_000, 1) > first + 1_000_000);
+  t.true(after(100, 10) > after(first + 50, 5) + 1_000_000);
+});
+
+test('edits are carried by name: added, changed, removed and repeated', (t) => {
+  const plain = { command: ['x', '--ip=1', '--a=1', '--b=1', '--i=1'], env: [{ name: 'ip', value: '1' }] };
+  const fresh = { command: ['x', '--ip=2', '--a=1', '--b=1', '--i=1', '--new=1'], env: [{ name: 'ip', value: '2' }] };
+  const edited = { command: ['x', '--i=0', '--i=1', '--ip=1', '--a=9'], env: [{ name: 'e' }, ...plain.env], more: 1 };
+  t.deepEqual(carryEdits({ plain, edited, fresh }), {
+    command: ['x', '--i=0', '--i=1', '--ip=2', '--a=9', '--new=1'],
+    env: [{ name: 'e' }, ...fresh.env],
+    more: 1,
+  });
+});
