@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { CURRENT_API_VERSION, flag, gates, header, integer, text, texts } from './fields.js';
 import { planSchema } from './plan.js';
+import { protectionFields } from './protections.js';
 import { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from './v1beta4.js';
 
 /** One kind of document that a config file may hold. */
@@ -22,7 +23,10 @@ function rawSection(shape: z.core.$ZodLooseShape): z.ZodMiniType {
 
 const TKADM_API_VERSION = 'tkadm/v1alpha1';
 
-export const tkadmSchema = z.strictObject(header(TKADM_API_VERSION, 'TkadmConfiguration'));
+export const tkadmSchema = z.strictObject({
+  ...header(TKADM_API_VERSION, 'TkadmConfiguration'),
+  ...protectionFields,
+});
 
 /** The part of a `Config` that each kind of document becomes. */
 export type DocumentName =
