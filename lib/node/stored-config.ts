@@ -10,7 +10,7 @@ import { parseClusterConfiguration } from '../config/stored.js';
 import { messageOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { currentEntry, embedFiles, readKubeconfig } from '../kubeconfig/document.js';
-import { splitHostPort } from '../net/address.js';
+import { isLoopback, splitHostPort } from '../net/address.js';
 import type { PrepareContext } from '../workflow/workflow.js';
 import { parseYaml } from '../yaml/parse.js';
 import { valueAt } from '../yaml/value.js';
@@ -100,7 +100,10 @@ export async function readNodeConfig(context: NodeConfigContext): Promise<Resolv
   const config = { ...given, init, cluster: { ...stored, ...given.cluster } } as Config;
   const found = await findNodeDefaults(host, { ...init, isControlPlane: true });
   const kubernetesVersion = await defaultVersion({ ...context, report: { ...report, info: () => {} } }, config);
-  const resolved = resolveInit(config, { ...found, kubernetesVersion });
+  // Only a new node is refused a loopback address. A control plane of processes has one.
+  const { advertiseAddress: address = '' } = init.localAPIEndpoint;
+  const advertiseAddress = found.advertiseAddress ?? (isLoopback(address) ? address : undefined);
+  const resolved = resolveInit(config, { ...found, advertiseAddress, kubernetesVersion });
   reportWarnings(report, resolved.warnings);
   return resolved.config;
 }
