@@ -78,6 +78,8 @@ export async function joinEtcd(context: PhaseContext): Promise<void> {
 async function wakeApiServer({ config: { node }, host, clock }: PhaseContext): Promise<void> {
   const runtime = host.runtime(node.criSocket);
   const container = newestContainer(await runtime.containers(SYSTEM_PODS), 'kube-apiserver', node.name);
+  // Starting the kubelet again clears the back-off of one that gave up, or shows at once why it cannot start.
+  if (container?.state === 'exited') return host.services.restart('kubelet');
   if (container?.state !== 'running' || container.attempt > 0) return;
   if (clock.now().getTime() - container.createdAt > LONG_PAUSES_AFTER) await runtime.stopContainer(container);
 }

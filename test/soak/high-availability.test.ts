@@ -94,6 +94,18 @@ clusterTest('an etcd that cannot start is named, and frees its place; later kill
   await cp1.tkadm('init', 'phase', 'upload-certs', '--upload-certs', '--certificate-key', join.at(-1) ?? '');
 });
 
+clusterTest('an API server that cannot start is named, and the corrected join succeeds', async (t, fixture) => {
+  const { cp2, join } = fixture;
+  const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: '--audit-log-pth=-' }];
+  await cp2.writeFile('/root/api-patches/kube-apiserver+json.json', JSON.stringify(patch));
+  const { json, seconds } = await tkadmJson(cp2, ...join, '--patches=/root/api-patches');
+  t.regex(json.error?.message ?? '', /audit-log-pth/);
+  t.log(`named in ${seconds.toFixed(1)} s`);
+  t.true(seconds < 20);
+  await expectJoined(t, fixture);
+  await leave(t, fixture);
+});
+
 clusterTest('a full etcd is named, stops a join, and is made writable by its remedy', async (t, { cp1, cp2, join }) => {
   const put = 'etcdctl --cacert=ca.crt --cert=peer.crt --key=peer.key --endpoints=https://localhost:2379 put /filler';
   await cp1.sh(`cd /etc/kubernetes/pki/etcd; while head -c 1000000 /dev/zero | ${put}; do :; done`);
