@@ -5,7 +5,7 @@ import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
 import { withDeadline } from '../time/retry.js';
 import { isRecord } from '../yaml/value.js';
 import { credentialsOf, type KubeconfigSource, loadKubeConfig } from './credentials.js';
-import { connectionFailure, failureOf, notTheApi } from './failures.js';
+import { apiFailure, connectionFailure, notTheApi } from './failures.js';
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -69,7 +69,7 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
 
   async function call<T>(request: ApiRequest): Promise<T> {
     const response = await send(request);
-    if (response.status >= 300) throw failureOf(response, describe(request));
+    if (response.status >= 300) throw apiFailure(response, describe(request));
     return parse(response.body.toString()) as T;
   }
 
@@ -91,7 +91,7 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
       } catch (error) {
         throw connectionFailure(error, new URL(outgoing.url).origin);
       }
-      if (refusal) throw failureOf(refusal, describe(request));
+      if (refusal) throw apiFailure(refusal, describe(request));
     },
   };
 }

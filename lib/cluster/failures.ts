@@ -41,6 +41,14 @@ export function failureOf({ status, headers, body }: HttpResponse, request: stri
   });
 }
 
+/** Likewise, but a 403 or 404 counts only from an API server: one from a proxy in between says nothing of the object. */
+export function apiFailure(response: HttpResponse, request: string): NotYet | ApiError {
+  const { status, headers, body } = response;
+  const isFromApi = headers['audit-id'] !== undefined || /"kind":\s*"Status"/.test(body.toString());
+  if (isFromApi || (status !== 403 && status !== 404)) return failureOf(response, request);
+  return notTheApi(`an API server's (${status}: ${reasonIn(body)})`);
+}
+
 /** A success that no API server would give, as from a load balancer's placeholder. */
 export function notTheApi(expected: string): NotYet {
   const hint = 'Check that the address is an API server.';

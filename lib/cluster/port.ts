@@ -8,7 +8,7 @@ import { stopwatch } from '../time/clock.js';
 import { type Attempts, NotYet } from '../time/retry.js';
 import { mergePatch } from '../yaml/merge.js';
 import { type ApiRequest, createApiClient } from './client.js';
-import type { KubeconfigSource } from './credentials.js';
+import { type KubeconfigSource, preloadClient } from './credentials.js';
 import { ApiError } from './failures.js';
 import {
   type Collection,
@@ -96,6 +96,8 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
 
   async function persist<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
     await beforeUse?.();
+    // On a slow host, loading the client would use up a short deadline that is meant for the server.
+    await preloadClient();
     let sinceRefusal: (() => number) | undefined;
     return gate.retry(attempts, async (signal) => {
       try {

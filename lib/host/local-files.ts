@@ -1,17 +1,5 @@
 import { createReadStream } from 'node:fs';
-import {
-  type FileHandle,
-  link,
-  mkdir,
-  open,
-  readdir,
-  readFile,
-  realpath,
-  rename,
-  rm,
-  stat,
-  writeFile,
-} from 'node:fs/promises';
+import { type FileHandle, link, mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../errors/error.js';
 import type { FileStat, Host, StreamOptions } from './host.js';
@@ -30,9 +18,12 @@ export type FileOperations = Pick<
   | 'rename'
 >;
 
+/** Far above any config, kubeconfig or container's log. What is larger, such as a backup, is streamed. */
+const LARGEST_FILE = 64 * 2 ** 20;
+
 /** This machine's own files. */
 export const localFiles: FileOperations = {
-  readFile: (path) => unlessMissing(readFile(path)),
+  readFile: (path) => unlessMissing(readWhole(path)),
   readStream: (path) => createReadStream(path),
   stat: (path) => unlessMissing(statOf(path)),
   list: (path) => unlessMissing(readdir(path)),
@@ -54,6 +45,18 @@ async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
   }
+}
+
+/** In pieces, since a device or a pipe tells no size and may never end. */
+async function readWhole(path: string): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  for await (const piece of createReadStream(path) as AsyncIterable<Buffer>) {
+    size += piece.length;
+    if (size > LARGEST_FILE) throw new Error(`it is larger than the limit of ${LARGEST_FILE / 2 ** 20} MiB`);
+    pieces.push(piece);
+  }
+  return Buffer.concat(pieces, size);
 }
 
 async function statOf(path: string): Promise<FileStat> {

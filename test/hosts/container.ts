@@ -68,7 +68,8 @@ export async function writeBundle(name: string, bundle: string): Promise<void> {
     linux: {
       // A relative path nests the host's cgroups under the caller's, and so within the caller's limits.
       cgroupsPath: PREFIX + name,
-      resources: { devices: [{ allow: true, access: 'rwm' }] },
+      // A larger share than a build or a unit test that runs beside it.
+      resources: { cpu: { shares: 3072 }, devices: [{ allow: true, access: 'rwm' }] },
       // The numbers of /dev/kmsg itself, which the kubelet opens.
       devices: [{ path: '/dev/kmsg', type: 'c', major: 1, minor: 11, fileMode: 0o444 }],
       namespaces: [

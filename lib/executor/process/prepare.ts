@@ -42,11 +42,8 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   const { certificatesDir = DEFAULT_CERTIFICATES_DIR, etcd } = given.cluster ?? {};
   const ports = await claim(host, LISTENERS, [certificatesDir, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR]);
   const merged = mergeConfig(mergeConfig(DEFAULTS, given), onLoopback(given, versions, ports));
-  const warn: Reporter['warn'] = (message, details) => {
-    if (!message.includes('is a loopback address')) report.warn(message, details);
-  };
   // The user's flags keep their places in each list, so the file's positions still hold.
-  return prepareInit({ ...context, given: { ...merged, source: given.source }, report: { ...report, warn } });
+  return prepareInit({ ...context, given: { ...merged, source: given.source } });
 }
 
 /** Refuses a host or a folder that cannot hold a control plane of processes. */

@@ -9,6 +9,7 @@ import { scratch, TKADM, TOKEN, tkadm, VERSION } from './support.js';
 const KEY = 'ab12'.repeat(16);
 
 const REFUSALS: [line: string, said: RegExp][] = [
+  ['token delete BAD', /bootstrap token/],
   ['tokn list', /Unknown command "tokn"\nhint: Did you mean "token"/],
   ['token', /needs a command: create/],
   ['token create --tll 1h', /Did you mean --ttl/],

@@ -29,6 +29,11 @@ for (const [status, expected] of [
     t.true(requests.length < 10);
   });
 
+  test(`kube-proxy: a ${status} from something in between is no answer`, async (t) => {
+    const { kubeconfig } = await scriptedApi(t, [{ status, body: 'nginx' }]);
+    await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig, timeout: 3_000 }), { code: 'api-unavailable' });
+  });
+
   test(`kubelet: a ${status} is an error`, async (t) => {
     const { kubeconfig } = await scriptedApi(t, [{ status }]);
     await t.throwsAsync(fetchKubeletConfig({ kubeconfig }), {

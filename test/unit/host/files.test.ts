@@ -81,3 +81,10 @@ test('a dry run sees its own removals and moves', async (t) => {
   });
   t.deepEqual(await readdir(`${root}/d`), ['a', 'b']);
 });
+
+test('a file without end is refused, with the limit', async (t) => {
+  await t.throwsAsync(
+    onHost({}, (host) => host.readText('/dev/zero')),
+    { code: 'unreadable-file', message: /limit of 64 MiB/ },
+  );
+});
