@@ -24,6 +24,9 @@ const LARGEST_FILE = 4 * 2 ** 20;
 /** Another host has its own of these. */
 const SYSTEM_FILES = ['/etc/ssl/certs', ...CA_FOLDERS];
 
+/** They tell of a run on this host, or point at a certificate that stays here. */
+const OF_THIS_HOST = [STATE_FILE, `${TKADM_DIRECTORY}/rollout.json`, kubeconfigPath('kubelet')];
+
 /** Reads all that a restore needs of this node, besides etcd's data. */
 export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, report: Reporter): Promise<SavedFile[]> {
   const kubeconfigs = KUBECONFIGS.filter(({ name }) => name !== 'kubelet').map(({ name }) => kubeconfigPath(name));
@@ -32,13 +35,13 @@ export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, repo
     ...usedAs('reference', [...remadeFiles(), ...(hasRecord ? [STATE_FILE] : [])]),
     ...usedAs('replace', [...pkiFiles(cluster), ...kubeconfigs]),
     ...usedAs('replace', await filesUnder(host, cluster.certificatesDir)),
-    ...usedAs('replace', [`${TKADM_DIRECTORY}/patches.json`]),
+    ...usedAs('replace', await filesUnder(host, TKADM_DIRECTORY)),
     // A file that is wanted twice keeps its first use.
     ...(await filesOfStaticPods(host, report)).sort((a, b) => Number(a.use === 'create') - Number(b.use === 'create')),
   ];
   const files = new Map((await kubeletCredentials(host, cluster)).map((file) => [file.path, file]));
   let size = 0;
-  for (const { path, use } of wanted) {
+  for (const { path, use } of wanted.filter((file) => file.use === 'reference' || !OF_THIS_HOST.includes(file.path))) {
     const file = files.has(path) ? undefined : await readOne(host, { path, use }, report);
     if (file) files.set(path, file);
     size += file?.content.length ?? 0;

@@ -1,3 +1,4 @@
+import { KUBERNETES_DIRECTORY } from '../../lib/node/paths.js';
 import type { Phase } from '../../lib/workflow/phase.js';
 import { etcdPlaces } from './etcd-data.js';
 import { type Plan, recordProgress } from './record.js';
@@ -9,8 +10,16 @@ export function putBack(plan: Plan): Phase {
     rerun: 'skip',
     async run(context): Promise<void> {
       const { host } = context;
-      for (const { path, content, mode, use } of plan.archive.files) {
-        if (use !== 'reference') await host.ensureFile({ path, content, mode, policy: use, secret: true });
+      const { certificatesDir } = plan.cluster;
+      const openFolders = [KUBERNETES_DIRECTORY, certificatesDir, `${certificatesDir}/etcd`];
+      for (const path of openFolders) await host.ensureDirectory({ path, mode: 0o755 });
+      for (const { path, content, mode, use } of plan.archive.files.toSorted(
+        (a, b) => a.path.split('/').length - b.path.split('/').length,
+      )) {
+        // Its folder may have been all that kept a key private.
+        const directoryMode = use === 'replace' ? 0o700 : 0o755;
+        if (use !== 'reference')
+          await host.ensureFile({ path, content, mode, directoryMode, policy: use, secret: true });
       }
       const { dataDir, staging } = await etcdPlaces(context, plan);
       await host.move({ from: `${staging}/data/member`, to: `${dataDir}/member` });

@@ -5,6 +5,7 @@ import { callEtcd } from '../../lib/etcd/gateway.js';
 import { dumpConfig } from '../../lib/index.js';
 import { withSession } from '../../lib/workflow/session.js';
 import { programTest, runCommand } from '../hosts/index.js';
+import { scriptedApi } from '../support/scripted-api.js';
 import { savedNode } from '../unit/backup/support.js';
 import { TKADM } from '../unit/cli/support.js';
 
@@ -23,7 +24,11 @@ programTest(`backing up and reading ${MEBIBYTES} MiB of etcd data takes less tha
         body: { key: btoa(`${key}`), value: randomBytes(2 ** 20).toString('base64') },
       });
   });
-  await put('/config.yaml', dumpConfig(config));
+  // It stands in for the API server, so that the API client's memory counts too.
+  const api = await scriptedApi(t, [
+    { body: { data: { ClusterConfiguration: dumpConfig({ cluster: config.cluster }) } } },
+  ]);
+  await put('/kubeconfig', api.kubeconfig);
   await put('/passphrase', 'correct horse');
   await put(
     '/peak.cjs',
@@ -31,7 +36,7 @@ programTest(`backing up and reading ${MEBIBYTES} MiB of etcd data takes less tha
   );
 
   for (const command of [
-    ['backup', '--config=/config.yaml'],
+    ['backup', '--kubeconfig=/kubeconfig'],
     ['backup', 'verify'],
   ]) {
     const flags = [`--rootfs=${root}`, '--file=/saved', '--passphrase-file=/passphrase', '-o=json'];

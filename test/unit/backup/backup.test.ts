@@ -24,6 +24,33 @@ programTest('a backup is private, has the files that flags name, and opens with 
   ]);
 });
 
+programTest(
+  "a backup has tkadm's remembered files and other static pods, but nothing that is only this host's",
+  async (t) => {
+    const { put, save } = await savedNode(t);
+    const pod = (name: string, path: string) =>
+      JSON.stringify({ metadata: { name }, spec: { containers: [{}], volumes: [{ hostPath: { path } }] } });
+    const kept = {
+      'tkadm/patches.json': '{}',
+      'manifests/vip.yaml': pod('vip', '/etc/kubernetes/vip.cfg'),
+      'vip.cfg': '',
+    };
+    const left = {
+      'tkadm/rollout.json': '{}',
+      'manifests/etcd.yaml.bak': pod('etcd', '/'),
+      'pki/large': 'x'.repeat(5e6),
+    };
+    for (const [path, text] of Object.entries({ ...kept, ...left })) await put(`/etc/kubernetes/${path}`, text);
+    const warnings: string[] = [];
+    const { files } = await save({ onEvent: (event) => event.kind === 'warning' && warnings.push(event.message) });
+    t.deepEqual(
+      Object.keys({ ...kept, ...left }).filter((path) => files.includes(`/etc/kubernetes/${path}`)),
+      Object.keys(kept),
+    );
+    t.regex(warnings.join(), /pki\/large is not in the backup/);
+  },
+);
+
 programTest('a backup replaces a file only when told to, and refuses what it could not restore', async (t) => {
   const { root, config, put, save } = await savedNode(t);
   await put('/saved', 'older');

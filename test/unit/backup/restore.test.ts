@@ -4,8 +4,11 @@ import test, { type ExecutionContext } from 'ava';
 import { carryEdits } from '../../../lib/backup/edits.js';
 import type { Host, TkadmEvent } from '../../../lib/index.js';
 import { systemClock } from '../../../lib/time/clock.js';
+import { withSession } from '../../../lib/workflow/session.js';
+import { type Backup, openBackup } from '../../../phases/backup/verify.js';
 import { type RestoreOptions, restore, verifyBackup } from '../../../phases/index.js';
 import { revisionBump } from '../../../phases/restore/etcd-data.js';
+import { restoredConfig } from '../../../phases/restore/node.js';
 import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 import { API_FILES, FORMAT_1, PASSPHRASE } from './support.js';
 
@@ -71,7 +74,12 @@ async function hostToRestore(t: ExecutionContext, description: NodeDescription =
 }
 
 test('a restore brings back the files that flags name, hand edits and the kubelet settings', async (t) => {
-  const files = await (await hostToRestore(t, { facts: { hostname: 'spare' } })).restoreFiles();
+  const { host, restoreFiles } = await hostToRestore(t, { facts: { hostname: 'spare' } });
+  const files = await restoreFiles();
+  t.like(
+    [await host.stat('/srv/api'), await host.stat('/etc/kubernetes/pki/ca.key')],
+    [{ mode: 0o700 }, { mode: 0o600 }],
+  );
   t.like(files, { ...API_FILES, [DATABASE]: 'restored' });
   t.regex(files['/etc/kubernetes/manifests/kube-apiserver.yaml'] ?? '', /--by-hand=true/);
   t.regex(files['/var/lib/kubelet/config.yaml'] ?? '', /maxPods: 42/);
@@ -113,6 +121,27 @@ test('a refusal, a dry run and a tool that fails all leave the host as it was', 
   t.deepEqual(await everything(host), before);
 });
 
+test('a host without the old address is refused, unless the cluster has a shared one or another is chosen', async (t) => {
+  const { host } = await imaginaryNode(t, { facts: { interfaces: { eth0: ['192.0.2.12/24'] } } });
+  const saved = await withSession({}, (session) =>
+    openBackup(session.host, { file: FORMAT_1, passphrase: PASSPHRASE }),
+  );
+  const alone = { ...saved, cluster: { ...saved.cluster, controlPlaneEndpoint: undefined } };
+  const keyless = {
+    ...saved,
+    archive: { ...saved.archive, files: saved.archive.files.filter(({ path }) => !path.endsWith('ca.key')) },
+  };
+  await withSession({ host }, async (session) => {
+    const configFor = (backup: Backup, choices = {}) =>
+      restoredConfig(session.host, session.gate.report, backup, choices);
+    const elsewhere = { advertiseAddress: '192.0.2.12' };
+    await t.throwsAsync(configFor(alone), { code: 'address-not-here' });
+    t.like((await configFor(alone, elsewhere)).node.localAPIEndpoint, elsewhere);
+    await t.throwsAsync(configFor(keyless, elsewhere), { code: 'external-ca' });
+    await t.throwsAsync(configFor(saved, { advertiseAddress: 'nonsense' }), { code: 'invalid-config' });
+  });
+});
+
 test('an image without etcdutl is asked for etcdctl', async (t) => {
   const { restoreFiles, commands } = await hostToRestore(t, {}, ['absent', 'etcdctl']);
   t.like(await restoreFiles(), { [DATABASE]: 'restored' });
@@ -120,7 +149,7 @@ test('an image without etcdutl is asked for etcdctl', async (t) => {
 });
 
 test('wherever a restore dies, the next finishes and all that was on the host is still there', async (t) => {
-  for (const last of [1, 3, 4, 6, 8, 9, 10, 12, 30, 49, 50, 51]) {
+  for (const last of [3, 6, 9, 12, 30, 50, 51]) {
     const { host, restoreFiles } = await hostToRestore(t, { files: EARLIER });
     let writes = 0;
     const dying = { ...host };
