@@ -6,6 +6,7 @@ import type { TokenSettings } from '../lib/config/resolved.js';
 import { together } from '../lib/effects/together.js';
 import type { KubeconfigCluster } from '../lib/kubeconfig/document.js';
 import { kubeconfigPath } from '../lib/node/paths.js';
+import { ensureNodePasswords } from '../lib/node-passwords/install.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
 
 /** It is also how a later run knows the token that an earlier one generated. */
@@ -25,9 +26,11 @@ export const bootstrapToken: Phase = definePhase({
         clock.now(),
       ),
     );
+    // Before any token exists, so that nobody can use one to take this node's name.
+    const protections = await ensureNodePasswords(context);
     await together([
       ...tokens.map((token) => cluster.ensure(tokenSecret(token), { policy: 'replace' })),
-      ...bootstrapRights(config.cluster).map((object) => cluster.ensure(object)),
+      ...bootstrapRights(config.cluster, protections).map((object) => cluster.ensure(object)),
     ]);
     // Last, so that a node that sees its signature finds everything else in place.
     await cluster.ensure(clusterInfo(await publicEntry(context), tokens));

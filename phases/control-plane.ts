@@ -1,6 +1,7 @@
 import { apiServerComponent } from '../lib/components/api-server.js';
 import { controllerManagerComponent, schedulerComponent } from '../lib/components/controllers.js';
 import { gatherSurroundings } from '../lib/components/surroundings.js';
+import { ensureHardeningFiles } from '../lib/hardening/files.js';
 import type { Phase } from '../lib/workflow/phase.js';
 
 function componentPhase(name: string, title: string, describe: typeof apiServerComponent): Phase {
@@ -8,6 +9,7 @@ function componentPhase(name: string, title: string, describe: typeof apiServerC
     name,
     summary: `Set up the ${title}`,
     async run({ config, host, executor }): Promise<void> {
+      if (describe === apiServerComponent) await ensureHardeningFiles({ config, host });
       await executor.ensure(
         describe(config, await gatherSurroundings(host, config.cluster, config.node.proxyVariables)),
       );

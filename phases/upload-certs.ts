@@ -47,6 +47,7 @@ async function filesToShare({ config, cluster }: PhaseContext): Promise<SharedFi
   return sharedFiles({
     certificatesDir: (given.cluster?.certificatesDir ? config.cluster : stored).certificatesDir,
     etcd: (given.cluster?.etcd?.external ? config.cluster : stored).etcd,
+    apiServer: (given.tkadm?.hardening ? config.cluster : stored).apiServer,
   });
 }
 

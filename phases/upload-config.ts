@@ -6,6 +6,7 @@ import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/clus
 import { dumpClusterConfiguration } from '../lib/config/stored.js';
 import { together } from '../lib/effects/together.js';
 import { recordCriSocket } from '../lib/kubelet/node-object.js';
+import { storeProtections } from '../lib/node/protections.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
@@ -23,11 +24,13 @@ async function publish(
 const kubeadm = definePhase({
   name: 'kubeadm',
   summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
-  run({ config, cluster }): Promise<void> {
+  async run({ config, cluster }): Promise<void> {
+    // First, so that no node finds the flags of a hardening without its settings.
+    await storeProtections(cluster, config.given.tkadm);
     const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
     const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
     const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
-    return publish(cluster, configMap, 'kubeadm:nodes-kubeadm-config', [BOOTSTRAPPERS_GROUP, NODES_GROUP]);
+    await publish(cluster, configMap, 'kubeadm:nodes-kubeadm-config', [BOOTSTRAPPERS_GROUP, NODES_GROUP]);
   },
 });
 

@@ -8,6 +8,7 @@ const commands: readonly Command[] = [
     summary: "Save etcd's data, the keys and the config in one archive",
     load: () => import('./backup.js'),
   },
+  { name: 'approver', summary: 'Approve nodes that prove their node password', load: () => import('./approver.js') },
   { name: 'completion', summary: 'Print the completion script for bash or zsh', load: () => import('./completion.js') },
   {
     name: 'config',

@@ -9,13 +9,16 @@ import {
   user,
 } from '../cluster/rbac.js';
 import type { ResolvedCluster } from '../config/resolved.js';
+import type { Protections } from '../node/protections.js';
 import { releaseFor } from '../versions/table.js';
 import { CLUSTER_INFO } from './cluster-info.js';
 
 const APPROVAL_ROLE = 'system:certificates.k8s.io:certificatesigningrequests';
+export const AUTO_APPROVAL_ROLE = `${APPROVAL_ROLE}:nodeclient`;
+export const AUTO_APPROVAL_BINDING = 'kubeadm:node-autoapprove-bootstrap';
 
 /** The RBAC that lets anyone read `cluster-info`, and a token's holder become a node and stay one. */
-export function bootstrapRights(cluster: ResolvedCluster): KubernetesObject[] {
+export function bootstrapRights(cluster: ResolvedCluster, { nodePasswords }: Protections): KubernetesObject[] {
   const bootstrappers = [group(BOOTSTRAPPERS_GROUP)];
   const getNodes: V1ClusterRole = {
     apiVersion: RBAC_VERSION,
@@ -30,7 +33,7 @@ export function bootstrapRights(cluster: ResolvedCluster): KubernetesObject[] {
     getNodes,
     clusterRoleBinding('kubeadm:get-nodes', 'kubeadm:get-nodes', bootstrappers),
     clusterRoleBinding('kubeadm:kubelet-bootstrap', 'system:node-bootstrapper', bootstrappers),
-    clusterRoleBinding('kubeadm:node-autoapprove-bootstrap', `${APPROVAL_ROLE}:nodeclient`, bootstrappers),
+    ...(nodePasswords ? [] : [clusterRoleBinding(AUTO_APPROVAL_BINDING, AUTO_APPROVAL_ROLE, bootstrappers)]),
     clusterRoleBinding('kubeadm:node-autoapprove-certificate-rotation', `${APPROVAL_ROLE}:selfnodeclient`, [
       group(NODES_GROUP),
     ]),

@@ -60,8 +60,8 @@ export interface ClusterPort {
   ): Promise<T>;
   /** Applies the merge patch that `edit` makes from the current object, and starts over if that changed meanwhile. */
   update<T extends KubernetesObject>(ref: ObjectRef, edit: (current: T) => object): Promise<void>;
-  /** Returns whether it was there. `atOnce` does not wait for a pod's kubelet to confirm. */
-  remove(ref: ObjectRef, options?: { readonly atOnce?: boolean }): Promise<boolean>;
+  /** Returns whether it was there. `atOnce` does not wait for a pod's kubelet to confirm. `uid` spares any other of that name. */
+  remove(ref: ObjectRef, options?: { readonly atOnce?: boolean; readonly uid?: string }): Promise<boolean>;
   /** Watches an object until `until` returns true, rather than why not. A dry run only reports that it would. */
   waitFor<T extends KubernetesObject>(
     ref: ObjectRef,
@@ -202,13 +202,18 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
         await patch(ref, live, edit(live), signal);
       });
     },
-    remove: (ref, { atOnce } = {}) =>
+    remove: (ref, { atOnce, uid } = {}) =>
       persist(about(describeRef(ref)), async (signal) => {
-        if (!(await read(ref, signal))) return false;
+        const live = await read<KubernetesObject>(ref, signal);
+        if (!live || (uid !== undefined && live.metadata?.uid !== uid)) return false;
         const request = {
           method: 'DELETE',
           path: objectPath(ref),
-          body: { propagationPolicy: 'Background', gracePeriodSeconds: atOnce ? 0 : undefined },
+          body: {
+            propagationPolicy: 'Background',
+            gracePeriodSeconds: atOnce ? 0 : undefined,
+            preconditions: uid && { uid },
+          },
           signal,
         } as const;
         await gate.change({ port: 'cluster', action: 'delete', target: describeRef(ref) }, () => unlessAbsent(request));

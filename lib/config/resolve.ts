@@ -1,4 +1,6 @@
 import type { Problem } from '../errors/error.js';
+import { hardenCluster } from '../hardening/flags.js';
+import { checkHardening } from '../hardening/validate.js';
 import { ipFamily, isLoopback } from '../net/address.js';
 import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
 import { isVersionLabel, withV } from '../versions/version.js';
@@ -93,9 +95,10 @@ export function resolveInit(given: Config, found: FoundDefaults): { config: Reso
   checkInit(init, report);
   checkFoundValues(node, 'init', checked, report);
   checkAddressFamily(cluster, node, report);
+  checkHardening(checked, report);
   const warnings = report.finish();
   const complete = completeCluster(cluster, { kubernetesVersion, bindPort: node.localAPIEndpoint.bindPort });
-  return { config: { ...reconcileAddons(complete, node), given: checked }, warnings };
+  return { config: { ...reconcileAddons(hardenCluster(complete, checked.tkadm), node), given: checked }, warnings };
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { Problem } from '../errors/error.js';
+import { checkHardening } from '../hardening/validate.js';
 import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
 import type { Config } from './config.js';
 import { Report } from './report.js';
@@ -7,8 +8,9 @@ import { checkCluster } from './validate/cluster.js';
 import { checkInit, checkJoin, checkReset, checkUpgrade } from './validate/node.js';
 
 /** Checks the values of every document of a config that fits the schemas. */
-export function checkDocuments({ cluster, init, join, reset, upgrade }: Config, report: Report): void {
+export function checkDocuments({ cluster, init, join, reset, upgrade, tkadm }: Config, report: Report): void {
   if (cluster) checkCluster(cluster, cluster.kubernetesVersion ?? NEWEST_VERIFIED_VERSION, report);
+  checkHardening({ cluster, tkadm }, report);
   if (init) checkInit(init, report);
   if (join) checkJoin(join, report);
   if (reset) checkReset(reset, report);

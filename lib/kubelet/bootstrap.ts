@@ -10,6 +10,7 @@ import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
 
 export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
+export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
 const INQUIRY_INTERVAL = 2_000;
 const SLOW_APPROVAL = 12_000;
@@ -19,6 +20,8 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
   const { config, host, clock, report } = context;
   const bear = createPatience(clock, 'tlsBootstrap', config.given.join?.timeouts?.tlsBootstrap !== undefined);
   const cluster = context.cluster.using({ kubeconfig: kubeconfigPath('bootstrap-kubelet'), timeout: 1_000 });
+  // With node passwords it starts with a certificate in its own name, and what others ask in that name is not its own.
+  const asksAsNode = config.given.tkadm?.nodePasswords === true;
   const checkKubelet = watchKubelet(context);
   const waited = stopwatch(clock);
   let sinceInquiry = stopwatch(clock);
@@ -34,7 +37,7 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
       const trouble = await checkKubelet();
       if (trouble) throw new NotYet(trouble);
       if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
-      obstacle = (await inquire(cluster, config.node.name).catch(unlessDenied)) ?? obstacle;
+      obstacle = (await inquire(cluster, config.node.name, asksAsNode).catch(unlessDenied)) ?? obstacle;
       sinceInquiry = stopwatch(clock);
       if (obstacle.code === 'csr-pending' && waited() > SLOW_APPROVAL)
         report.warn(`Still waiting: ${obstacle.message}`, { hint: obstacle.hint });
@@ -49,10 +52,11 @@ function unlessDenied(error: unknown): undefined {
   return undefined;
 }
 
-async function inquire(cluster: ClusterPort, nodeName: string): Promise<NotYet | undefined> {
-  const fieldSelector = 'spec.signerName=kubernetes.io/kube-apiserver-client-kubelet';
+async function inquire(cluster: ClusterPort, nodeName: string, asksAsNode: boolean): Promise<NotYet | undefined> {
+  const fieldSelector = `spec.signerName=${KUBELET_SIGNER}`;
   const request = (await cluster.list<V1CertificateSigningRequest>({ ...CSRS, fieldSelector }))
     .filter((candidate) => isFor(candidate, nodeName) && !candidate.status?.certificate)
+    .filter(({ spec }) => !asksAsNode || spec.username === `system:node:${nodeName}`)
     .sort((a, b) => `${a.metadata?.creationTimestamp}`.localeCompare(`${b.metadata?.creationTimestamp}`))
     .at(-1);
   if (!request) return undefined;
@@ -72,7 +76,7 @@ async function inquire(cluster: ClusterPort, nodeName: string): Promise<NotYet |
     return new NotYet(`the CSR ${name} is approved, but nobody has signed it`, { code: 'csr-pending', hint });
   }
   const hint = `Run \`kubectl certificate approve ${name}\` as an administrator, or check that the controller manager runs.`;
-  return (await isApprovedAutomatically(cluster))
+  return (await isApprovedAutomatically(cluster, asksAsNode ? 'selfnodeclient' : 'nodeclient'))
     ? new NotYet(`the CSR ${name} is pending`, { code: 'csr-pending', hint })
     : new NotYet(`nobody approves the CSR ${name}, since these credentials are not approved automatically`, {
         code: 'csr-not-approved',
@@ -92,11 +96,11 @@ function isFor({ spec }: V1CertificateSigningRequest, nodeName: string): boolean
   return der.includes(Buffer.concat([Buffer.of(commonName.length), commonName]));
 }
 
-async function isApprovedAutomatically(cluster: ClusterPort): Promise<boolean> {
+async function isApprovedAutomatically(cluster: ClusterPort, subresource: string): Promise<boolean> {
   const resourceAttributes = {
     group: 'certificates.k8s.io',
     resource: 'certificatesigningrequests',
-    subresource: 'nodeclient',
+    subresource,
     verb: 'create',
   };
   const question = {

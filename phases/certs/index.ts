@@ -1,3 +1,4 @@
+import { ensureEncryptionKey } from '../../lib/hardening/files.js';
 import { isExternal } from '../../lib/pki/store.js';
 import { countKeys, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { ensureAuthority, missingSharedFiles } from './authority.js';
@@ -49,7 +50,13 @@ const children: readonly Phase[] = [
 ];
 
 /** Makes a control plane's CAs, certificates and service-account key. It keeps those that exist, and never replaces a key. */
-export const certs: Phase = { name: 'certs', summary: 'Make the certificates and keys', rerun: 'verify', children };
+export const certs: Phase = {
+  name: 'certs',
+  summary: 'Make the certificates and keys',
+  rerun: 'verify',
+  run: ensureEncryptionKey,
+  children,
+};
 
 /** Refuses a joining control plane that lacks any of the files that it must share with the others. */
 export async function requireSharedFiles({ config, host }: Pick<PhaseContext, 'config' | 'host'>): Promise<void> {

@@ -3,6 +3,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { type ObjectRef, secretRef } from '../../lib/cluster/objects.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
+import { ENCRYPTION_FLAG, ownFile } from '../../lib/hardening/flags.js';
 import { AUTHORITIES, baseOf, isInUse } from './catalog.js';
 import { SERVICE_ACCOUNT } from './service-account.js';
 
@@ -20,7 +21,7 @@ export interface SharedFile {
 }
 
 /** The cluster's CA comes last, and each key before its certificate: so half a copy never passes for a whole one. */
-export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | 'etcd'>): SharedFile[] {
+export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | 'etcd' | 'apiServer'>): SharedFile[] {
   const { external } = cluster.etcd;
   const etcdFiles = external && {
     'external-etcd.key': external.keyFile,
@@ -28,7 +29,9 @@ export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | '
     'external-etcd-ca.crt': external.caFile,
   };
   const account = baseOf(SERVICE_ACCOUNT, cluster);
+  const encryption = ownFile(cluster, ENCRYPTION_FLAG);
   return [
+    ...(encryption ? [{ name: 'tkadm-encryption.yaml', path: encryption }] : []),
     ...Object.entries(etcdFiles ?? {}).map(([name, path = '']) => ({ name, path, isOptional: !path, mayDiffer: true })),
     { name: 'sa.key', path: `${account}.key` },
     { name: 'sa.pub', path: `${account}.pub`, isOptional: true, mayDiffer: true },
@@ -39,6 +42,11 @@ export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | '
         { name: `${spec.name}.crt`, path: `${baseOf(spec, cluster)}.crt` },
       ]),
   ];
+}
+
+/** Only certificates and public keys are for all to read. */
+export function modeOfShared(content: string): number {
+  return content.includes('PRIVATE KEY') || content.includes('EncryptionConfiguration') ? 0o600 : 0o644;
 }
 
 const CIPHER = 'aes-256-gcm';

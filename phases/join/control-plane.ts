@@ -1,6 +1,7 @@
 // The phases that only a control plane runs when it joins, under kubeadm's names.
 
 import { TkadmError } from '../../lib/errors/error.js';
+import { ensureApprover } from '../../lib/node-passwords/service.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import { joinCerts } from '../certs/index.js';
 import { controlPlane } from '../control-plane.js';
@@ -71,5 +72,7 @@ export const controlPlaneJoin: Phase = {
   name: 'control-plane-join',
   summary: 'Make this node one of the control planes',
   when: onControlPlane,
+  rerun: 'skip',
+  run: (context) => (context.config.given.tkadm?.nodePasswords ? ensureApprover(context) : undefined),
   children: [etcdPhase('etcd', false), markControlPlane],
 };

@@ -6,7 +6,7 @@ import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/p
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { missingSharedFiles } from '../certs/authority.js';
 import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
-import { SHARED_SECRET, type SharedFile, sharedFiles, unseal } from '../certs/shared.js';
+import { modeOfShared, SHARED_SECRET, type SharedFile, sharedFiles, unseal } from '../certs/shared.js';
 import { discoveredCa, joinSettings, otherCa } from './settings.js';
 
 const UPLOAD_AGAIN =
@@ -20,7 +20,7 @@ export const downloadCerts: Phase = definePhase({
   when: ({ config }) => config.node.certificateKey !== undefined || 'there is no --certificate-key',
   async run(context): Promise<void> {
     for (const [path, content] of await gatherSharedFiles(context)) {
-      const mode = content.includes('PRIVATE KEY') ? 0o600 : 0o644;
+      const mode = modeOfShared(content);
       await context.host.ensureFile({ path, content, mode, policy: 'create', secret: true });
     }
   },

@@ -1,6 +1,7 @@
 import { localApiUrl } from '../../lib/config/derived.js';
 import { documentOf } from '../../lib/kubeconfig/document.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
+import { claimNodeName } from '../../lib/node-passwords/claim.js';
 import { caPins, matchesPins } from '../../lib/pki/pins.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
@@ -18,9 +19,12 @@ export const joinKubeletStart: Phase = definePhase({
     const server = hasLocalKubelet(context) ? localApiUrl(context.config) : discovered.cluster.server;
     // Credentials that discovery did not give are the node's own, from an earlier run.
     if (discovered.user.token || context.history === 'none' || !(await context.host.stat(kubeconfigPath('kubelet')))) {
+      const user = context.config.given.tkadm?.nodePasswords
+        ? await claimNodeName(context, discovered)
+        : discovered.user;
       await context.host.ensureFile({
         path: kubeconfigPath('bootstrap-kubelet'),
-        content: dumpYaml(documentOf({ ...discovered, cluster: { ...discovered.cluster, server } })),
+        content: dumpYaml(documentOf({ ...discovered, user, cluster: { ...discovered.cluster, server } })),
         mode: 0o600,
       });
     }

@@ -3,7 +3,6 @@ import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { preloadClient } from '../../lib/cluster/credentials.js';
 import { nodeRef } from '../../lib/cluster/objects.js';
-import type { ClusterPort } from '../../lib/cluster/port.js';
 import type { Config } from '../../lib/config/config.js';
 import { resolveJoinNode } from '../../lib/config/resolve.js';
 import type { ResolvedConfig, ResolvedNode } from '../../lib/config/resolved.js';
@@ -15,8 +14,10 @@ import { isReady } from '../../lib/kubelet/node-object.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from '../../lib/node/found-defaults.js';
 import { continueFrom, earlierRun } from '../../lib/node/history.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
+import { readProtections } from '../../lib/node/protections.js';
 import { nodeSettings } from '../../lib/node/settings.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
+import { PASSWORD_FILE } from '../../lib/node-passwords/password.js';
 import { readPatches } from '../../lib/patches/read.js';
 import { requireRoot } from '../../lib/preflight/root.js';
 import { unverifiedWarning } from '../../lib/versions/table.js';
@@ -49,12 +50,18 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   ]);
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
   const cluster = context.cluster.using(bootstrap);
-  const [config] = await together([
+  const [read, holder, tkadm] = await together([
     readConfig({ ...context, cluster }, node, { withOptional: own === undefined }),
-    own === undefined && phases.includes('kubelet-start') ? refuseNameInUse(cluster, node.name) : undefined,
+    own === undefined && phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
+    // Most clusters have none, and so answer with a 403 that is not worth waiting out.
+    readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { asNode: true }),
   ]).catch((error: unknown) => {
     throw explainRefusedToken(error, entry);
   });
+  const config = { ...read, given: { ...read.given, tkadm } };
+  // A Node stays Ready for a while after a reset. Whether this host is that node is for the approver to say.
+  if (holder && isReady(holder) && !(tkadm.nodePasswords && (await host.stat(PASSWORD_FILE))))
+    throw nameInUse(node.name);
 
   const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
   const prepared = { config: withDiscovered(config, entry), connection };
@@ -78,6 +85,7 @@ function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
     ClusterConfiguration: given.cluster,
     KubeletConfiguration: given.kubelet,
     KubeProxyConfiguration: given.kubeProxy,
+    TkadmConfiguration: given.tkadm?.hardening ?? given.tkadm?.nodePasswords,
   };
   for (const [kind, document] of Object.entries(documents)) {
     if (document)
@@ -111,10 +119,8 @@ function withDiscovered(config: ResolvedConfig, discovered: KubeconfigEntry): Re
   return { ...config, node: { ...config.node, join: join && { ...join, discovered } } };
 }
 
-async function refuseNameInUse(cluster: ClusterPort, name: string): Promise<void> {
-  const existing = await cluster.get<V1Node>(nodeRef(name));
-  if (!existing || !isReady(existing)) return;
-  throw new TkadmError({
+function nameInUse(name: string): TkadmError {
+  return new TkadmError({
     code: 'node-name-taken',
     message: `The cluster already has a Ready Node named ${name}`,
     hint: `Give this one another name with --node-name. If the old one is gone for good, run \`kubectl delete node ${name}\` first.`,

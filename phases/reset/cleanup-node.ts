@@ -8,6 +8,7 @@ import {
   OWN_KUBECONFIGS_DIRECTORY,
 } from '../../lib/node/paths.js';
 import { STATE_FILE } from '../../lib/node/state.js';
+import { removeApprover } from '../../lib/node-passwords/service.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
@@ -37,6 +38,7 @@ export const cleanupNode: Phase = definePhase({
         problems.push({ message: error.message, hint: error.hint });
       });
     };
+    await attempt(() => removeApprover(host));
     await attempt(async () => problems.push(...(await clearKubeletDirectory(context))));
     const folders = [
       // Until it was stopped just now, etcd may have written more.

@@ -17,6 +17,7 @@ export function withFlag(args: readonly string[], flag: string, value: string): 
 export async function writeConfig(host: TestHost, documents: Readonly<Record<string, object>>): Promise<string> {
   const versions: Record<string, string> = {
     KubeletConfiguration: 'kubelet.config.k8s.io/v1beta1',
+    TkadmConfiguration: 'tkadm/v1alpha1',
     KubeProxyConfiguration: 'kubeproxy.config.k8s.io/v1alpha1',
   };
   const texts = Object.entries(documents).map(([kind, fields]) =>

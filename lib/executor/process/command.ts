@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { type Component, commandLine } from '../../components/component.js';
 import type { HostPathMount, ResolvedConfig } from '../../config/resolved.js';
 import { TkadmError } from '../../errors/error.js';
+import { AUDIT_MOUNT } from '../../hardening/flags.js';
 import type { HostPort } from '../../host/port.js';
 import { KUBERNETES_DIRECTORY } from '../../node/paths.js';
 import { isWithin } from '../../workflow/tree.js';
@@ -33,7 +34,9 @@ export async function launchOf(
 /** A mount comes from the state directory, unless it is a folder of the user's that exists only outside. */
 async function sourceOf(host: HostPort, { cluster }: ResolvedConfig, mount: HostPathMount): Promise<string> {
   const { hostPath, pathType } = mount;
-  const isOurs = [KUBERNETES_DIRECTORY, cluster.certificatesDir].some((folder) => isWithin(hostPath, folder));
+  const isOurs =
+    mount.name === AUDIT_MOUNT.name ||
+    [KUBERNETES_DIRECTORY, cluster.certificatesDir].some((folder) => isWithin(hostPath, folder));
   if (!isOurs && !(await host.stat(hostPath)) && (await host.inputs.stat(hostPath))) return hostPath;
   if (pathType === 'DirectoryOrCreate') await host.ensureDirectory({ path: hostPath, mode: 0o700 });
   return host.locate(hostPath);

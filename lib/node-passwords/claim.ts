@@ -1,0 +1,71 @@
+import type { V1CertificateSigningRequest } from '@kubernetes/client-node';
+import { refOf } from '../cluster/objects.js';
+import { keyAlgorithm } from '../config/derived.js';
+import { TkadmError } from '../errors/error.js';
+import { presenting } from '../kubeconfig/client.js';
+import { documentOf, type KubeconfigEntry, type KubeconfigUser } from '../kubeconfig/document.js';
+import { generateKey } from '../pki/keys.js';
+import type { PhaseContext } from '../workflow/phase.js';
+import { dumpYaml } from '../yaml/dump.js';
+import { NAME_TAKEN } from './decide.js';
+import { ensurePassword, PASSWORD_FILE, verifierOf } from './password.js';
+import { NAMESPACE, recordClaim } from './records.js';
+import { claimRequest } from './request.js';
+
+type NodeAndCluster = Pick<PhaseContext, 'config' | 'host' | 'cluster'>;
+
+/** An approver answers within a second, and a restart of one or of its API server takes well under this. */
+const APPROVAL = 30_000;
+
+/**
+ * Trades a token and this host's password for a short-lived certificate in the node's name. A kubelet that starts
+ * with that asks for its own as a node does, and so is approved. A dry run gets the token back.
+ */
+export async function claimNodeName(context: NodeAndCluster, entry: KubeconfigEntry): Promise<KubeconfigUser> {
+  const { config, host } = context;
+  const { name: nodeName, timeouts } = config.node;
+  const cluster = context.cluster.using({ kubeconfig: dumpYaml(documentOf(entry)) });
+  const [password, key] = await Promise.all([ensurePassword(host), generateKey(keyAlgorithm(config.cluster))]);
+  const ref = refOf(await cluster.ensure(claimRequest({ nodeName, key, password }), { policy: 'create' }));
+  await cluster.waitFor<V1CertificateSigningRequest>(ref, {
+    what: `the approval of the name ${nodeName}`,
+    timeout: config.given.join?.timeouts?.tlsBootstrap === undefined ? APPROVAL : timeouts.tlsBootstrap,
+    hint: 'On a control plane, read `journalctl -u tkadm-approver`, or run `tkadm approver install`. Then run the same command again.',
+    until: (request) => unlessRefused(request, nodeName) || `no approver has answered the CSR ${ref.name}`,
+  });
+  let user = entry.user;
+  await cluster.waitFor<V1CertificateSigningRequest>(ref, {
+    what: `the signing of the CSR ${ref.name}`,
+    timeout: timeouts.tlsBootstrap,
+    hint: "Check that the controller manager runs and has the CA's key, or that your external signer does.",
+    until(request): true | string {
+      unlessRefused(request, nodeName);
+      const pem = Buffer.from(request?.status?.certificate ?? '', 'base64');
+      if (pem.length === 0) return 'it is approved, but nobody has signed it';
+      // All of it, since a signer may add the chain.
+      user = { ...presenting(key), 'client-certificate-data': pem.toString('base64') };
+      return true;
+    },
+  });
+  return user;
+}
+
+/** Whether it is approved. */
+function unlessRefused(request: V1CertificateSigningRequest | undefined, nodeName: string): boolean {
+  const conditions = request?.status?.conditions ?? [];
+  const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
+  if (!refusal) return conditions.length > 0;
+  const message = `The cluster refused this node a certificate: ${refusal.message || refusal.reason}`;
+  if (refusal.reason !== NAME_TAKEN)
+    throw new TkadmError({ code: 'csr-denied', message, hint: 'Mend that, and run the same command again.' });
+  throw new TkadmError({
+    code: 'node-name-taken',
+    message,
+    hint: `Choose another name with --node-name, or put back that host's ${PASSWORD_FILE}. To free the name, run \`kubectl delete node ${nodeName}\` and \`kubectl -n ${NAMESPACE} delete configmap ${nodeName}\`.`,
+  });
+}
+
+/** For a node that signs its own certificate, and has an administrator's rights. A record that is there stays. */
+export async function registerPassword({ config, host, cluster }: NodeAndCluster): Promise<void> {
+  await recordClaim(cluster, { nodeName: config.node.name, verifier: verifierOf(await ensurePassword(host)) });
+}

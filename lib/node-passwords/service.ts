@@ -1,0 +1,115 @@
+// The approver as a systemd service on a control plane.
+
+import type { V1Secret } from '@kubernetes/client-node';
+import { localApiUrl } from '../config/derived.js';
+import { TkadmError } from '../errors/error.js';
+import { ownCommand, unitCommandLine } from '../host/own-command.js';
+import type { HostPort } from '../host/port.js';
+import { documentOf } from '../kubeconfig/document.js';
+import { stopwatch } from '../time/clock.js';
+import type { PhaseContext } from '../workflow/phase.js';
+import { dumpYaml } from '../yaml/dump.js';
+import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
+import { APPROVER_TOKEN } from './rights.js';
+
+export const APPROVER_SERVICE = 'tkadm-approver';
+const UNIT_FILE = `/etc/systemd/system/${APPROVER_SERVICE}.service`;
+const NOBODY = 65534;
+/** Where no journal is kept, or the API server is still starting, one that stays up this long has started. */
+const STAYED_UP = 5_000;
+
+export type ControlPlaneNode = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock'>;
+
+/** It starts as root, since its program and its kubeconfig may be where only root can read, and then gives that up. */
+function unitText(command: readonly string[]): string {
+  return `[Unit]
+Description=tkadm approver: certificates for nodes that prove their node password
+After=network.target
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=${unitCommandLine(command)}
+Restart=always
+RestartSec=2
+CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_DAC_READ_SEARCH
+NoNewPrivileges=yes
+ProtectSystem=strict
+ProtectHome=read-only
+
+[Install]
+WantedBy=multi-user.target
+`;
+}
+
+/** Writes the approver's credentials and its unit, and starts it afresh. */
+export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
+  const { host, report } = context;
+  const command = [...(await ownCommand(host)), 'approver', `--uid=${NOBODY}`];
+  const passing = command.find((word) => /^\/(var\/)?tmp\/|\/_npx\//.test(word));
+  if (passing) {
+    const hint = 'Install tkadm for good, and run `tkadm approver install`.';
+    report.warn(`The approver is started from ${passing}, which may not last`, { hint });
+  }
+  await writeCredentials(context);
+  await host.ensureFile({ path: UNIT_FILE, content: unitText(command), mode: 0o644 });
+  if (host.locate('/') !== '/') return report.info('The approver is not started under a root');
+  if (!(await host.stat('/run/systemd/system'))) {
+    const hint = `Have your init system keep this running: ${command.join(' ')}`;
+    return report.warn('systemd does not run here, so the approver is not started and no node can join', { hint });
+  }
+  if (!(await host.services.status(APPROVER_SERVICE))?.enabled)
+    await host.perform({ command: 'systemctl', args: ['enable', APPROVER_SERVICE] });
+  await host.services.restart(APPROVER_SERVICE);
+  await waitForStart(context);
+}
+
+async function writeCredentials({ config, host, cluster }: ControlPlaneNode): Promise<void> {
+  let data: V1Secret['data'];
+  await cluster.waitFor<V1Secret>(APPROVER_TOKEN, {
+    what: "the approver's token",
+    timeout: config.node.timeouts.kubernetesAPICall,
+    hint: 'Check that the controller manager runs. If the Secret is gone, `tkadm approver install` makes a new one.',
+    until(secret): true | string {
+      data = secret?.data;
+      return Boolean(data?.token) || (secret ? 'the controller manager has not made it yet' : 'its Secret is missing');
+    },
+  });
+  const content = dumpYaml(
+    documentOf({
+      clusterName: config.cluster.clusterName,
+      cluster: { server: localApiUrl(config), 'certificate-authority-data': data?.['ca.crt'] },
+      userName: APPROVER_SERVICE,
+      user: { token: Buffer.from(data?.token ?? '', 'base64').toString() },
+    }),
+  );
+  await host.ensureFile({ path: APPROVER_KUBECONFIG, content, mode: 0o600, directoryMode: 0o700, secret: true });
+}
+
+function waitForStart({ config, host, clock }: ControlPlaneNode): Promise<void> {
+  const waited = stopwatch(clock);
+  return host.waitFor({
+    what: 'the approver',
+    timeout: config.node.timeouts.kubernetesAPICall,
+    async check(): Promise<true | string> {
+      const { active, failed, invocation } = (await host.services.status(APPROVER_SERVICE)) ?? {};
+      const evidence = await host.services.logs(APPROVER_SERVICE, { invocation, lines: 10 });
+      if (active && (waited() > STAYED_UP || evidence.some((line) => line.includes(WATCHING)))) return true;
+      if (!failed) return 'it is starting';
+      const hint = `Mend what \`journalctl -u ${APPROVER_SERVICE}\` names, and run the same command again.`;
+      throw new TkadmError({ code: 'approver-failed', message: 'The approver cannot start', evidence, hint });
+    },
+  });
+}
+
+export async function hasApprover(host: HostPort): Promise<boolean> {
+  return (await host.stat(UNIT_FILE).catch(() => undefined)) !== undefined;
+}
+
+/** Stops the service, and deletes its unit and its credentials. The node's password stays. */
+export async function removeApprover(host: HostPort): Promise<void> {
+  if (!(await hasApprover(host))) return;
+  await host.remove(APPROVER_KUBECONFIG);
+  if (host.locate('/') === '/' && (await host.stat('/run/systemd/system')))
+    await host.perform({ command: 'systemctl', args: ['disable', '--now', APPROVER_SERVICE] });
+  await host.remove(UNIT_FILE);
+}

@@ -1,0 +1,50 @@
+// The part of a TkadmConfiguration that holds for the whole cluster, in a ConfigMap that kubeadm never reads.
+
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { readEntry, unavailable } from '../cluster/config-map.js';
+import { configMapRef, type ObjectRef } from '../cluster/objects.js';
+import type { ClusterPort } from '../cluster/port.js';
+import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../cluster/rbac.js';
+import type { TkadmConfiguration } from '../config/config.js';
+import { parseConfig } from '../config/load.js';
+import { invalidConfig } from '../config/report.js';
+import { DOCUMENT_TYPES } from '../config/schema/documents.js';
+import { together } from '../effects/together.js';
+import { dumpYaml } from '../yaml/dump.js';
+
+export type Protections = Pick<TkadmConfiguration, 'hardening' | 'nodePasswords'>;
+
+const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
+const { apiVersion, kind: KEY } = DOCUMENT_TYPES.tkadm;
+
+/** Only the fields that are set. The rest of a document is one node's own, and may hold secrets. */
+function protectionsOf({ hardening, nodePasswords }: TkadmConfiguration = {}): Protections {
+  return { ...(hardening && { hardening }), ...(nodePasswords !== undefined && { nodePasswords }) };
+}
+
+/**
+ * What the cluster stores, with the fields that are given in their place. Where nothing is stored, only an
+ * administrator is told so, and a token or a node gets a 403: `asNode` takes that as nothing.
+ */
+export async function readProtections(
+  cluster: ClusterPort,
+  { given, asNode = false }: { readonly given?: TkadmConfiguration; readonly asNode?: boolean } = {},
+): Promise<Protections> {
+  const entry = await readEntry(cluster, TKADM_CONFIG, KEY);
+  if (entry.status === 'forbidden' && !asNode) throw unavailable(TKADM_CONFIG, entry.status);
+  if (entry.status !== 'found') return protectionsOf(given);
+  const file = `${TKADM_CONFIG.namespace}/${TKADM_CONFIG.name}`;
+  const { tkadm } = parseConfig(entry.text, { file });
+  if (!tkadm) throw invalidConfig([{ location: file, message: `holds no ${KEY}` }], file);
+  return { ...protectionsOf(tkadm), ...protectionsOf(given) };
+}
+
+/** Stores the fields that are given, and keeps the others. Without any, it does not touch the cluster. */
+export async function storeProtections(cluster: ClusterPort, given: TkadmConfiguration | undefined): Promise<void> {
+  if (Object.keys(protectionsOf(given)).length === 0) return;
+  const data = { [KEY]: dumpYaml({ apiVersion, kind: KEY, ...(await readProtections(cluster, { given })) }) };
+  const { name, namespace } = TKADM_CONFIG;
+  const configMap: V1ConfigMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
+  const rights = readAccess('tkadm:tkadm-config', TKADM_CONFIG, [group(BOOTSTRAPPERS_GROUP), group(NODES_GROUP)]);
+  await together([configMap, ...rights].map((object) => cluster.ensure(object)));
+}
