@@ -23,7 +23,9 @@ const PRIVATE = { mode: 0o600, directoryMode: 0o700 };
 export async function ensureEncryptionKey({ config, host }: NodeOnHost): Promise<void> {
   const path = ownFile(config.cluster, ENCRYPTION_FLAG);
   if (!path || (await host.stat(path))) return;
-  if (config.node.join || (await host.readText(manifestPath('kube-apiserver')))?.includes(path)) throw missingKey(path);
+  // A node that joins or is planned gets it from elsewhere, and one whose API server has used it has lost it.
+  const wasUsed = (await host.readText(manifestPath('kube-apiserver')))?.includes(path);
+  if (config.node.join || config.given.plan || wasUsed) throw missingKey(path);
   await host.ensureDirectory({ path: config.cluster.certificatesDir, mode: 0o755 });
   await host.ensureFile({ path, content: generateEncryptionDocument(), ...PRIVATE, policy: 'create', secret: true });
 }

@@ -77,8 +77,9 @@ export function hardenCluster(cluster: ResolvedCluster, tkadm: TkadmConfiguratio
     'audit-log-maxsize': '100',
   };
   // A config that was copied from the cluster names the files of its earlier settings.
+  const admission = podSecurity && admissionFile(cluster, podSecurity);
   const outdated = [
-    ownFile(cluster, ADMISSION_FLAG) && ADMISSION_FLAG,
+    (ownFile(cluster, ADMISSION_FLAG) ?? admission) !== admission && ADMISSION_FLAG,
     !auditLog && ownFile(cluster, AUDIT_FLAG) && AUDIT_FLAG,
   ];
   const { extraArgs, extraVolumes = [], ...rest } = cluster.apiServer;
@@ -87,7 +88,7 @@ export function hardenCluster(cluster: ResolvedCluster, tkadm: TkadmConfiguratio
   const apiServer = withFlags(
     { extraArgs: extraArgs?.filter(({ name }) => !outdated.includes(name)) },
     {
-      ...(podSecurity && { [ADMISSION_FLAG]: admissionFile(cluster, podSecurity) }),
+      ...(admission && { [ADMISSION_FLAG]: admission }),
       ...(encryptSecrets && { [ENCRYPTION_FLAG]: encryptionFile(cluster) }),
       ...(auditLog && audit),
       ...common,

@@ -4,12 +4,13 @@ import { keyAlgorithm } from '../config/derived.js';
 import { TkadmError } from '../errors/error.js';
 import { presenting } from '../kubeconfig/client.js';
 import { documentOf, type KubeconfigEntry, type KubeconfigUser } from '../kubeconfig/document.js';
+import { registeredName } from '../node/stored-config.js';
 import { generateKey } from '../pki/keys.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { dumpYaml } from '../yaml/dump.js';
 import { NAME_TAKEN } from './decide.js';
 import { ensurePassword, PASSWORD_FILE, verifierOf } from './password.js';
-import { NAMESPACE, recordClaim } from './records.js';
+import { NAMESPACE, recordClaim, recordRef } from './records.js';
 import { claimRequest } from './request.js';
 
 type NodeAndCluster = Pick<PhaseContext, 'config' | 'host' | 'cluster'>;
@@ -65,7 +66,12 @@ function unlessRefused(request: V1CertificateSigningRequest | undefined, nodeNam
   });
 }
 
-/** For a node that signs its own certificate, and has an administrator's rights. A record that is there stays. */
-export async function registerPassword({ config, host, cluster }: NodeAndCluster): Promise<void> {
-  await recordClaim(cluster, { nodeName: config.node.name, verifier: verifierOf(await ensurePassword(host)) });
+/** Gives a control plane's name to this host's password, with an administrator's rights and whoever held it before. */
+export async function registerPassword({ host, cluster }: Omit<NodeAndCluster, 'config'>): Promise<void> {
+  const nodeName = await registeredName(host);
+  if (nodeName === undefined) return;
+  const claim = { nodeName, verifier: verifierOf(await ensurePassword(host)) };
+  if (await recordClaim(cluster, claim)) return;
+  await cluster.remove(recordRef(nodeName));
+  await recordClaim(cluster, claim);
 }

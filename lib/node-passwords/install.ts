@@ -1,17 +1,15 @@
 import { TkadmError } from '../errors/error.js';
 import { type Protections, readProtections, storeProtections } from '../node/protections.js';
 import { localApiEndpoint, readNodeConfig } from '../node/stored-config.js';
-import type { PhaseContext } from '../workflow/phase.js';
 import { type SessionOptions, withSession } from '../workflow/session.js';
-import { registerPassword } from './claim.js';
 import { dropPasswords, requirePasswords } from './rights.js';
-import { ensureApprover, removeApprover } from './service.js';
+import { type ControlPlaneNode, ensureApprover, removeApprover } from './service.js';
 
 /**
  * Makes the cluster and this control plane as the `nodePasswords` setting says: the given one, or else the cluster's.
  * Returns the settings that hold. It changes nothing where that setting has never been made.
  */
-export async function ensureNodePasswords(context: PhaseContext): Promise<Protections> {
+export async function ensureNodePasswords(context: ControlPlaneNode): Promise<Protections> {
   const { config, host, cluster } = context;
   const protections = await readProtections(cluster, { given: config.given.tkadm });
   if (protections.nodePasswords === undefined) return protections;
@@ -22,8 +20,6 @@ export async function ensureNodePasswords(context: PhaseContext): Promise<Protec
     return protections;
   }
   await requirePasswords(cluster);
-  if (context.executor.kind === 'process') return protections;
-  await registerPassword(context);
   await ensureApprover(context);
   return protections;
 }

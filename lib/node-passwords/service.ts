@@ -1,15 +1,16 @@
 // The approver as a systemd service on a control plane.
 
 import type { V1Secret } from '@kubernetes/client-node';
-import { localApiUrl } from '../config/derived.js';
 import { TkadmError } from '../errors/error.js';
 import { ownCommand, unitCommandLine } from '../host/own-command.js';
 import type { HostPort } from '../host/port.js';
 import { documentOf } from '../kubeconfig/document.js';
+import { localApiEndpoint } from '../node/stored-config.js';
 import { stopwatch } from '../time/clock.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { dumpYaml } from '../yaml/dump.js';
 import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
+import { registerPassword } from './claim.js';
 import { APPROVER_TOKEN } from './rights.js';
 
 export const APPROVER_SERVICE = 'tkadm-approver';
@@ -41,16 +42,19 @@ WantedBy=multi-user.target
 `;
 }
 
-/** Writes the approver's credentials and its unit, and starts it afresh. */
+/** On a host with an API server's manifest: records its own password, and installs and restarts the approver. */
 export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   const { host, report } = context;
+  const endpoint = await localApiEndpoint(host);
+  if (!endpoint) return;
+  await registerPassword(context);
   const command = [...(await ownCommand(host)), 'approver', `--uid=${NOBODY}`];
   const passing = command.find((word) => /^\/(var\/)?tmp\/|\/_npx\//.test(word));
   if (passing) {
     const hint = 'Install tkadm for good, and run `tkadm approver install`.';
     report.warn(`The approver is started from ${passing}, which may not last`, { hint });
   }
-  await writeCredentials(context);
+  await writeCredentials(context, `https://${endpoint}`);
   await host.ensureFile({ path: UNIT_FILE, content: unitText(command), mode: 0o644 });
   if (host.locate('/') !== '/') return report.info('The approver is not started under a root');
   if (!(await host.stat('/run/systemd/system'))) {
@@ -63,7 +67,7 @@ export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   await waitForStart(context);
 }
 
-async function writeCredentials({ config, host, cluster }: ControlPlaneNode): Promise<void> {
+async function writeCredentials({ config, host, cluster }: ControlPlaneNode, server: string): Promise<void> {
   let data: V1Secret['data'];
   await cluster.waitFor<V1Secret>(APPROVER_TOKEN, {
     what: "the approver's token",
@@ -77,7 +81,7 @@ async function writeCredentials({ config, host, cluster }: ControlPlaneNode): Pr
   const content = dumpYaml(
     documentOf({
       clusterName: config.cluster.clusterName,
-      cluster: { server: localApiUrl(config), 'certificate-authority-data': data?.['ca.crt'] },
+      cluster: { server, 'certificate-authority-data': data?.['ca.crt'] },
       userName: APPROVER_SERVICE,
       user: { token: Buffer.from(data?.token ?? '', 'base64').toString() },
     }),
