@@ -3,6 +3,7 @@
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
 import { TkadmError } from '../../lib/errors/error.js';
+import { ENCRYPTION_FLAG, ownFile } from '../../lib/hardening/flags.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS, manifestPath } from '../../lib/node/paths.js';
 import { AUTHORITIES, baseOf, LEAVES } from '../certs/catalog.js';
 import { SERVICE_ACCOUNT } from '../certs/service-account.js';
@@ -23,6 +24,7 @@ export function missingEssentials(cluster: ResolvedCluster, files: readonly { re
   return [
     ...AUTHORITIES.map((authority) => `${baseOf(authority, cluster)}.crt`),
     `${baseOf(SERVICE_ACCOUNT, cluster)}.key`,
+    ...[ownFile(cluster, ENCRYPTION_FLAG) ?? []].flat(),
     manifestPath('etcd'),
     manifestPath('kube-apiserver'),
     KUBELET_CONFIG,

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { isInside } from '../../lib/backup/pods.js';
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
 import { codeOf, TkadmError } from '../../lib/errors/error.js';
+import { encryptionFile } from '../../lib/hardening/flags.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { rotatedCertificatePath } from '../../lib/kubelet/files.js';
 import {
@@ -60,6 +61,7 @@ async function pathsInTheWay({ config, host }: PhaseContext, { archive }: Plan):
     ...(await inFolder(TKADM_DIRECTORY)).filter((path) => path !== STATE_FILE && !isInside(archivePath, path)),
     ...[...KUBECONFIGS.map(({ name }) => name), 'bootstrap-kubelet' as const].map((name) => kubeconfigPath(name)),
     ...pkiFiles(config.cluster),
+    encryptionFile(config.cluster),
     ...archive.files.filter(({ use }) => use === 'replace').map(({ path }) => path),
   ]);
 }

@@ -2,6 +2,7 @@ import { localApiUrl } from '../../lib/config/derived.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { ensureNodePasswords } from '../../lib/node-passwords/install.js';
+import { removeApprover } from '../../lib/node-passwords/service.js';
 import type { Phase } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { type BackupSummary, summaryOf } from '../backup/summary.js';
@@ -47,7 +48,7 @@ export function restoreWorkflow(plan: Plan): Workflow<Restored> {
     async run(context): Promise<void> {
       await markControlPlane.run?.(context);
       await recordCriSocket(context.cluster, config);
-      await ensureNodePasswords(context);
+      if (!(await ensureNodePasswords(context)).nodePasswords) await removeApprover(context.host);
     },
   };
   const rebuilding = [certs, kubeconfig, etcd, controlPlane].map((phase) => fromBackup(phase, plan));
