@@ -3,7 +3,6 @@
 import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/components/etcd.js';
 import { argValue } from '../../lib/config/derived.js';
 import type { Health } from '../../lib/diagnosis/health.js';
-import { newestContainer, SYSTEM_PODS } from '../../lib/diagnosis/static-pods.js';
 import { waitForKubelet, waitForStaticPods } from '../../lib/diagnosis/wait.js';
 import { together } from '../../lib/effects/together.js';
 import { messageOf, TkadmError } from '../../lib/errors/error.js';
@@ -13,10 +12,9 @@ import { wasRemoved } from '../../lib/etcd/port.js';
 import { readManifest } from '../../lib/node/stored-config.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { ensureLocalEtcd } from '../etcd.js';
+import { replacingEtcdPod, stopEtcd, wakeApiServer } from './early-pods.js';
 
 const WITHDRAWAL_TIMEOUT = 5_000;
-/** By now an API server's pauses between tries are longer than it takes to start. */
-const LONG_PAUSES_AFTER = 8_000;
 
 /** The name, peer URL and data folder that this node's etcd is to have, the user's flags included. */
 export function etcdIdentity({ config }: PhaseContext): InitialMember & { readonly data: string } {
@@ -63,7 +61,9 @@ export async function joinEtcd(context: PhaseContext): Promise<void> {
   );
   try {
     // etcd reads the list only at its first start. A newer one would restart it for nothing.
-    await ensureLocalEtcd(context, startedAmong.length > 0 && (await hasData(context)) ? startedAmong : current);
+    const among = startedAmong.length > 0 && (await hasData(context)) ? startedAmong : current;
+    const write = (): Promise<void> => ensureLocalEtcd(context, among);
+    await (own?.isLearner ? replacingEtcdPod(context, write) : write());
     // Its own readiness check will not do: from etcd 3.6, a learner fails it.
     await waitForStaticPods(context, ['etcd'], () => memberHealth(context, peerUrl));
     if (own) await etcd.promote({ ...own, name });
@@ -72,16 +72,6 @@ export async function joinEtcd(context: PhaseContext): Promise<void> {
     throw error;
   }
   if (own?.isLearner) await wakeApiServer(context);
-}
-
-/** While this node waited its turn, its API server tried etcd with ever longer pauses. A new one tries at once. */
-async function wakeApiServer({ config: { node }, host, clock }: PhaseContext): Promise<void> {
-  const runtime = host.runtime(node.criSocket);
-  const container = newestContainer(await runtime.containers(SYSTEM_PODS), 'kube-apiserver', node.name);
-  // Starting the kubelet again clears the back-off of one that gave up, or shows at once why it cannot start.
-  if (container?.state === 'exited') return host.services.restart('kubelet');
-  if (container?.state !== 'running' || container.attempt > 0) return;
-  if (clock.now().getTime() - container.createdAt > LONG_PAUSES_AFTER) await runtime.stopContainer(container);
 }
 
 async function memberHealth({ etcd }: PhaseContext, peerUrl: string): Promise<Health> {
@@ -112,29 +102,15 @@ async function clearEarlierAttempt(context: PhaseContext, members: readonly Etcd
     });
 }
 
-async function stopEtcd({ config, host, executor }: PhaseContext): Promise<void> {
-  await executor.remove('etcd');
-  await host.waitFor({
-    what: 'the earlier etcd to stop',
-    timeout: config.node.timeouts.etcdAPICall,
-    async check(): Promise<Health> {
-      const sandboxes = await host.runtime(config.node.criSocket).sandboxes();
-      return (
-        !sandboxes.some(({ name, state }) => name === `etcd-${config.node.name}` && state === 'ready') ||
-        'its pod is still there'
-      );
-    },
-  });
-}
-
 /** Frees the learner's place for other hosts. A voter is left as it is. */
-async function withdraw({ etcd, executor, report }: PhaseContext, peerUrl: string): Promise<void> {
+async function withdraw(context: PhaseContext, peerUrl: string): Promise<void> {
+  const { etcd, report } = context;
   const briefly = etcd.using({ timeout: WITHDRAWAL_TIMEOUT });
   try {
     const own = (await briefly.members()).find((member) => hasPeerUrl(member, peerUrl));
     if (!own?.isLearner) return;
     await briefly.remove(own);
-    await executor.remove('etcd');
+    await stopEtcd(context);
   } catch (error) {
     report.warn(
       `This node's etcd learner may be left, and other control planes cannot join meanwhile. ${messageOf(error)}`,

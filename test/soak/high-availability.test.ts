@@ -85,6 +85,7 @@ clusterTest('an etcd that cannot start is named, and frees its place; later kill
   t.deepEqual(await memberNames(cp1), ['cp1']);
 
   await killOn(cp2, join, 'Created etcd learner');
+  await killOn(cp2, [...join, '--patches=/root/patches'], 'Waiting for etcd:');
   await killOn(cp2, join, 'now a voter');
   await killOn(cp2, join, '[control-plane-join]');
   // By now it needs neither the token nor the key.
