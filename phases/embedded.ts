@@ -2,8 +2,8 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../lib/config/config.js';
+import { TkadmError } from '../lib/errors/error.js';
 import { requireStateDirectory } from '../lib/executor/process/prepare.js';
-import { processFile } from '../lib/executor/process/record.js';
 import { watchOver } from '../lib/executor/process/watchdog.js';
 import type { InitResult } from '../lib/node/prepare-init.js';
 import type { Phase } from '../lib/workflow/phase.js';
@@ -31,19 +31,16 @@ export interface EmbeddedControlPlane extends InitResult, AsyncDisposable {
   stop(): Promise<void>;
 }
 
+/** Pods are refused without it, and the controller manager takes seconds to get there. */
 const defaultServiceAccount: Phase = {
-  name: 'wait-default-service-account',
-  summary: 'Wait until the default namespace takes Pods',
-  run: ({ cluster, config }) =>
-    cluster.waitFor(
-      { apiVersion: 'v1', kind: 'ServiceAccount', namespace: 'default', name: 'default' },
-      {
-        what: 'the default ServiceAccount',
-        timeout: config.node.timeouts.kubernetesAPICall,
-        until: (account) => account !== undefined || 'the controller manager has not made it yet',
-      },
-    ),
-  when: async ({ host }) => (await host.stat(processFile('kube-controller-manager', 'pid'))) !== undefined,
+  name: 'default-service-account',
+  summary: 'Have the default namespace take Pods',
+  async run({ cluster }): Promise<void> {
+    const metadata = { name: 'default' };
+    await cluster.ensure({ apiVersion: 'v1', kind: 'Namespace', metadata }, { policy: 'create' });
+    const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...metadata, namespace: 'default' } };
+    await cluster.ensure(account, { policy: 'create' });
+  },
 };
 
 /** Starts etcd, the API server, the controller manager and the scheduler on free loopback ports. It needs no root. */
@@ -66,7 +63,9 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     return { ...result, stateDirectory, kubeconfigFor, stop, [Symbol.asyncDispose]: stop };
   } catch (error) {
     await stop();
-    throw error;
+    if (!(error instanceof TkadmError && error.hint?.includes(stateDirectory))) throw error;
+    const hint = 'Its logs were removed with it. `tkadm init --executor process --state-dir DIR` keeps them.';
+    throw new TkadmError({ ...error.toJSON(), cause: error.cause, hint });
   }
 }
 

@@ -9,6 +9,14 @@ import { build } from 'esbuild';
 /** Node.js documents this marker, which the injection flips. */
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
 
+/** Dependencies try optional modules, and Node.js prints a warning when an executable asks it for one. */
+const PRELUDE = `'use strict';
+const executableUrl = require('node:url').pathToFileURL(process.execPath).href;
+require = ((load) => (name) => {
+  if (load('node:module').isBuiltin(name)) return load(name);
+  throw Object.assign(new Error('Cannot find module ' + name), { code: 'MODULE_NOT_FOUND' });
+})(require);`;
+
 async function buildBinary(output: string, scratch: string): Promise<void> {
   const [main, blob, config] = ['tkadm.cjs', 'tkadm.blob', 'sea.json'];
   await build({
@@ -19,7 +27,7 @@ async function buildBinary(output: string, scratch: string): Promise<void> {
     target: 'node20',
     format: 'cjs',
     define: { 'import.meta.url': 'executableUrl' },
-    banner: { js: "'use strict';const executableUrl=require('node:url').pathToFileURL(process.execPath).href;" },
+    banner: { js: PRELUDE },
     logLevel: 'error',
   });
   const settings = { main, output: blob, useCodeCache: true, disableExperimentalSEAWarning: true };

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { resolveReset } from '../../lib/config/maintenance.js';
 import { resolveConfig } from '../../lib/config/value.js';
 import { together } from '../../lib/effects/together.js';
+import { SERVERS } from '../../lib/executor/process/executor.js';
 import { requireStateDirectory } from '../../lib/executor/process/prepare.js';
 import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/executor/process/record.js';
 import type { HostPort } from '../../lib/host/port.js';
@@ -22,9 +23,8 @@ export async function cleanUpProcesses({ host, executor, report }: PhaseContext)
   const names = await recordedNames(host);
   if (!plane && names.length === 0) return report.info(`There is no control plane in ${host.locate('/')}`);
   // Clients go before their servers, since the API server waits for its watches to end, and for etcd.
-  const servers = ['kube-apiserver', 'etcd'];
-  await together(names.filter((name) => !servers.includes(name)).map((name) => executor.remove(name)));
-  for (const name of servers) await executor.remove(name);
+  await together(names.filter((name) => !SERVERS.includes(name)).map((name) => executor.remove(name)));
+  for (const name of SERVERS.toReversed()) await executor.remove(name);
   const folders = [KUBERNETES_DIRECTORY, KUBELET_DIRECTORY, PROCESSES_DIRECTORY, ...(plane?.folders ?? [])];
   for (const folder of folders) await removeWithEmptyParents(host, posix.resolve('/', folder));
   await host.remove(PLANE_FILE);

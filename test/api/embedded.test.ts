@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { readdir, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
-import { connectHost, listTokens, run, type TkadmError } from 'tkadm';
+import { dirname, join, resolve } from 'node:path';
+import { connectHost, listTokens, run, type TkadmError, type TkadmEvent } from 'tkadm';
 import { init, reset, startControlPlane } from 'tkadm/phases';
 import { withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
 import { eventually, programTest, runCommand, tryCommand } from '../hosts/index.js';
@@ -65,13 +65,16 @@ programTest('a process that is killed while its control plane starts leaves noth
 
 programTest('a start that fails says why, and leaves nothing', async (t) => {
   const binDirectory = await linkPrograms(await scratchFolder(t));
+  const written: string[] = [];
+  const onEvent = (event: TkadmEvent) => event.kind === 'change' && written.push(event.target);
   const config = { cluster: { etcd: { local: { extraArgs: [{ name: 'nonsense', value: '1' }] } } } };
-  const error = await t.throwsAsync<TkadmError>(startControlPlane({ binDirectory, config }), {
+  const error = await t.throwsAsync<TkadmError>(startControlPlane({ binDirectory, config, onEvent }), {
     code: 'component-failed',
   });
   t.is(error.message, 'etcd cannot start: flag provided but not defined: -nonsense');
-  const stateDirectory = /(\S+)\/processes\/etcd.log/.exec(`${error.hint}`)?.[1];
-  t.true(stateDirectory !== undefined && !existsSync(stateDirectory));
+  const stateDirectory = dirname(written[0] ?? '');
+  t.false(existsSync(stateDirectory));
+  t.deepEqual(await processesIn(stateDirectory), {});
 });
 
 programTest("the example of a controller's test passes", async (t) => {

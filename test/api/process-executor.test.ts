@@ -1,37 +1,15 @@
 import { spawn } from 'node:child_process';
-import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ExecutionContext } from 'ava';
-import { eventually, PREVIOUS_KUBERNETES_VERSION, programTest, runCommand, tryCommand } from '../hosts/index.js';
-import { linkPrograms, processesIn, unprivilegedNode } from '../support/programs.js';
-import { scratchFolder } from '../support/scratch.js';
-
-/** The CLI, run by a user without root on a state directory whose name needs quoting. */
-async function setUp(t: ExecutionContext, version?: string) {
-  const folder = await scratchFolder(t);
-  const [bin, node] = [await linkPrograms(folder, version), await unprivilegedNode(folder)];
-  await cp('dist/bin', join(folder, 'cli'), { recursive: true });
-  await writeFile(join(folder, 'package.json'), '{"type":"module"}');
-  const state = join(folder, "it's $state");
-  async function tkadm(...args: string[]) {
-    const flags = ['--executor=process', `--state-dir=${state}`, '-o=json'];
-    // etcd would refuse to start if it saw this variable beside its flag.
-    const result = await tryCommand([...node, join(folder, 'cli/tkadm.js'), ...args, ...flags], {
-      env: { ETCD_NAME: 'x' },
-    });
-    return { ...result, json: JSON.parse(result.stdout) };
-  }
-  t.teardown(() => tkadm('reset').then(() => {}));
-  const kubectl = (kubeconfig: string, ...args: string[]) =>
-    runCommand([join(bin, 'kubectl'), `--kubeconfig=${kubeconfig}`, `--cache-dir=${folder}/cache`, ...args]);
-  return { folder, state, tkadm, kubectl, init: (...args: string[]) => tkadm('init', `--bin-dir=${bin}`, ...args) };
-}
+import { eventually, PREVIOUS_KUBERNETES_VERSION, programTest, runCommand } from '../hosts/index.js';
+import { processCli } from '../support/process-cli.js';
+import { processesIn } from '../support/programs.js';
 
 const targets = (result: { json: { changes: { target: string }[] } }) =>
   result.json.changes.map(({ target }) => target);
 
 programTest('init without root runs on loopback, restarts what died, and reset stops just that', async (t) => {
-  const { state, tkadm, init, kubectl } = await setUp(t);
+  const { state, tkadm, init, kubectl } = await processCli(t);
   t.true(targets(await init('--dry-run')).includes('start kube-apiserver'));
   await t.throwsAsync(readdir(state), { code: 'ENOENT' });
 
@@ -64,7 +42,7 @@ programTest('init without root runs on loopback, restarts what died, and reset s
 });
 
 programTest('a bad flag is named at once, and the corrected config needs no reset', async (t) => {
-  const { folder, init } = await setUp(t, PREVIOUS_KUBERNETES_VERSION);
+  const { folder, init } = await processCli(t, PREVIOUS_KUBERNETES_VERSION);
   const config = join(folder, 'config.yaml');
   const head = 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n';
   await writeFile(config, `${head}  - { name: no-such-flag, value: "1" }\n`);
@@ -82,7 +60,7 @@ programTest('a bad flag is named at once, and the corrected config needs no rese
 programTest(
   'reset spares a process that only has a recorded id, and a folder that holds no control plane',
   async (t) => {
-    const { state, tkadm } = await setUp(t);
+    const { state, tkadm } = await processCli(t);
     await mkdir(join(state, 'etc/kubernetes'), { recursive: true });
     await runCommand(['chmod', '-R', '777', state]);
     t.deepEqual(targets(await tkadm('reset')), []);

@@ -1,10 +1,21 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { ExecutionContext } from 'ava';
 import { shellQuote } from '../../lib/host/shell.js';
 import { runc } from '../hosts/container.js';
-import { hostTest, joinArguments, runCommand, tryCommand } from '../hosts/index.js';
+import { joinArguments, type Lab, runCommand, sharedLab, tryCommand } from '../hosts/index.js';
 import { nodeNames } from '../support/hosts.js';
 import { scratchFolder } from '../support/scratch.js';
+
+const inOneLab = sharedLab(async () => undefined);
+
+/** Each starts from fresh hosts, without queueing for the lab again. */
+function hostTest(title: string, body: (t: ExecutionContext, lab: Lab) => Promise<void>) {
+  inOneLab(title, async (t, _, lab) => {
+    for (const host of lab.hosts) await host.destroy();
+    await body(t, lab);
+  });
+}
 
 hostTest('the single executable runs init and join on hosts without node', async (t, lab) => {
   const binary = join(await scratchFolder(t), 'tkadm');

@@ -3,7 +3,8 @@ import { connectHost, run } from 'tkadm';
 import { reset } from 'tkadm/phases';
 import { EXTERNAL_CLOUD, withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
 import { runc } from '../hosts/container.js';
-import { eventually, hostTest, WORKLOAD_IMAGE } from '../hosts/index.js';
+import { eventually, hostTest, programTest, WORKLOAD_IMAGE } from '../hosts/index.js';
+import { processCli } from '../support/process-cli.js';
 
 hostTest('the example runs a cloud-controller-manager as a static pod', async (t, lab) => {
   const { cp1 } = await lab.up({ cp1: 11 });
@@ -40,4 +41,12 @@ hostTest('the example runs a cloud-controller-manager as a static pod', async (t
 
   await run(reset, { host });
   t.is(await cp1.sh('find /etc/kubernetes -name "cloud-*"'), '');
+});
+
+programTest('without root, a control plane of processes is ready within ten seconds', async (t) => {
+  const { init, kubectl } = await processCli(t);
+  const { seconds, json } = await init();
+  t.log(`ready in ${seconds.toFixed(1)} s`);
+  t.is(await kubectl(json.kubeconfig, 'get', '--raw=/readyz'), 'ok');
+  t.true(seconds < 10);
 });

@@ -29,13 +29,8 @@ const GOOD_FILES = {
   '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory hugetlb pids\n',
 };
 
-const GOOD_FACTS: HostFacts = {
-  platform: 'linux',
+const GOOD_FACTS: Partial<HostFacts> = {
   hostname: 'cp1',
-  kernel: '6.1.0-18-amd64',
-  isRoot: true,
-  cpus: 2,
-  memory: 2 ** 31,
   env: { PATH: '/bin' },
   interfaces: { eth0: ['192.0.2.11/24'] },
 };
@@ -49,7 +44,7 @@ const GOOD_RUNTIME: NodeDescription['cri'] = {
 
 /** A host that passes preflight but for the faults you describe. None of its operations reaches this machine. */
 export async function imaginaryNode(t: ExecutionContext, description: NodeDescription = {}) {
-  const files = await createMemoryHost();
+  const files = await createMemoryHost({ facts: { ...GOOD_FACTS, ...description.facts } });
   await files.remove('/proc/net/route');
   for (const [path, text] of Object.entries({ ...GOOD_FILES, ...description.files })) {
     if (text === undefined) continue;
@@ -60,7 +55,6 @@ export async function imaginaryNode(t: ExecutionContext, description: NodeDescri
   const port = await serveCri(t, { ...GOOD_RUNTIME, ...description.cri }, calls);
   const operations: Host = {
     ...files,
-    facts: async () => ({ ...GOOD_FACTS, ...description.facts }),
     async exec({ command, args = [] }) {
       if (command === 'kubelet')
         return { code: 0, stdout: `Kubernetes ${description.kubelet ?? 'v1.34.3'}`, stderr: '' };

@@ -25,11 +25,8 @@ interface Parts {
   apiAt(server: string): ClusterPort;
 }
 
-/** Nothing restarts a process that gives up on its server, so each starts only once that server is healthy. */
-function serverOf(name: string): string[] {
-  if (name === 'etcd') return [];
-  return name === 'kube-apiserver' ? ['etcd'] : ['kube-apiserver'];
-}
+/** Nothing restarts a process that gives up on the API, so all others start only once these are healthy. */
+export const SERVERS: readonly string[] = ['etcd', 'kube-apiserver'];
 
 /** Runs components as processes that outlive the run. */
 export function createProcessExecutor(parts: Parts): Executor {
@@ -45,7 +42,7 @@ export function createProcessExecutor(parts: Parts): Executor {
       const digest = createHash('sha256').update(JSON.stringify(wanted)).digest('hex');
       if ((await readProcess(host, name))?.digest === digest && (await isRunning(host, name))) return false;
       await stop(host, gate, name);
-      await waitForProcesses(parts, serverOf(name));
+      if (!SERVERS.includes(name)) await waitForProcesses(parts, SERVERS);
       await writeRecord(host, processFile(name, 'json'), { digest, health });
       const texts = (): { before: string; after: string } => ({ before: '', after: `${wanted.argv.join('\n  ')}\n` });
       await gate.change({ port: 'executor', action: 'run', target: `start ${name}`, texts }, () =>

@@ -74,5 +74,9 @@ async function signalIfRunning(host: HostPort, name: string, signal: '0' | 'TERM
   const [, pid] = /^([1-9]\d*) \d+ \S+$/.exec(recorded) ?? [];
   if (pid === undefined) return false;
   const script = `${IDENTITY_FUNCTION}\n[ "$(identity "$1")" = "$2" ] || exit 1\nkill -s "$3" "$1" || :`;
-  return (await host.query({ command: 'sh', args: ['-c', script, 'sh', pid, recorded, signal] })).code === 0;
+  const { code, stderr } = await host.query({ command: 'sh', args: ['-c', script, 'sh', pid, recorded, signal] });
+  if (code <= 1) return code === 0;
+  // Unknown is not ended: its record would be dropped while it runs.
+  const message = `Cannot tell whether ${name} runs: ${stderr.trim() || `sh exited with ${code}`}`;
+  throw new TkadmError({ code: 'command-failed', message, hint: 'Run the same command again.' });
 }
