@@ -23,6 +23,8 @@ async function buildBinary(output: string, scratch: string): Promise<void> {
     entryPoints: [fileURLToPath(new URL('../cli/main.js', import.meta.url))],
     outfile: join(scratch, main),
     bundle: true,
+    // A dependency asks for Node's own, which prints a deprecation warning from Node 21 on.
+    alias: { punycode: 'punycode/punycode.js' },
     platform: 'node',
     target: 'node20',
     format: 'cjs',

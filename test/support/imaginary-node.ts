@@ -31,6 +31,7 @@ const GOOD_FILES = {
 
 const GOOD_FACTS: Partial<HostFacts> = {
   hostname: 'cp1',
+  kernel: '6.1.0-18-amd64',
   env: { PATH: '/bin' },
   interfaces: { eth0: ['192.0.2.11/24'] },
 };
