@@ -1,3 +1,4 @@
+export type { ArchiveSource } from './backup/open.js';
 export type { GivenToken } from './bootstrap/manage-tokens.js';
 export {
   type CreatedToken,

@@ -23,6 +23,8 @@ export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
 export { type ResetResult, reset } from './reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './restore/index.js';
+export type { NodeChoices } from './restore/node.js';
+export type { Restored } from './restore/workflow.js';
 export { showJoinCommand } from './show-join-command.js';
 export type { StatusCheck, StatusProblem } from './status/check.js';
 export { type NodeStatus, nodeStatus } from './status/index.js';
