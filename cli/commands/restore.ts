@@ -9,7 +9,7 @@ import { passphraseFlags, passphraseToOpen } from './passphrase.js';
 function closing({ backup, kubeconfig, setAside, lostControlPlanes }: RestoreResult): string {
   const lines = [
     `\nRestored ${describeBackup(backup)}.`,
-    `Its kubeconfigs, such as ${kubeconfig}, work as before, and workers reconnect by themselves.`,
+    `Its workers and its kubeconfigs, such as ${kubeconfig}, work as soon as their address leads to this host.`,
     lostControlPlanes.length > 0 &&
       `These control planes are no longer members, and must be reset before they join again: ${lostControlPlanes.join(', ')}`,
     setAside.length > 0 && `What this host had before is in:\n  ${setAside.join('\n  ')}`,
