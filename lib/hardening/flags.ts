@@ -2,6 +2,8 @@
 
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { compact } from '../config/cluster-defaults.js';
 import type { TkadmConfiguration } from '../config/config.js';
 import { argValue } from '../config/derived.js';
 import type { ComponentSettings, HostPathMount, ResolvedCluster } from '../config/resolved.js';
@@ -99,6 +101,25 @@ export function hardenCluster(cluster: ResolvedCluster, tkadm: TkadmConfiguratio
     apiServer: { ...rest, ...apiServer, ...(volumes.length > 0 && { extraVolumes: volumes }) },
     controllerManager: withFlags(cluster.controllerManager, common),
     scheduler: withFlags(cluster.scheduler, common),
+  };
+}
+
+/** The cluster as it was before {@link hardenCluster} gave it these settings. */
+export function withoutHardening(cluster: ResolvedCluster, tkadm: TkadmConfiguration): ResolvedCluster {
+  const ours = hardenCluster({ ...cluster, apiServer: {}, controllerManager: {}, scheduler: {} }, tkadm);
+  const others = <Item>(items: readonly Item[] = [], unwanted: readonly Item[] = []): Item[] =>
+    items.filter((item) => !unwanted.some((other) => isDeepStrictEqual(item, other)));
+  const stripped = (name: 'apiServer' | 'controllerManager' | 'scheduler'): ComponentSettings =>
+    compact({
+      ...cluster[name],
+      extraArgs: others(cluster[name].extraArgs, ours[name].extraArgs),
+      extraVolumes: others(cluster[name].extraVolumes, ours[name].extraVolumes),
+    });
+  return {
+    ...cluster,
+    apiServer: stripped('apiServer'),
+    controllerManager: stripped('controllerManager'),
+    scheduler: stripped('scheduler'),
   };
 }
 

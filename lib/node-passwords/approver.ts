@@ -15,6 +15,7 @@ import { CLAIM_SELECTOR } from './request.js';
 
 export const APPROVER_KUBECONFIG = `${TKADM_DIRECTORY}/approver.conf`;
 export const WATCHING = 'Watching for claims to node names';
+export const TRYING_AGAIN = 'Trying again';
 
 const CLAIMS = `${collectionPath(CSRS)}?labelSelector=${encodeURIComponent(CLAIM_SELECTOR)}`;
 const IDLE_SECONDS = 20;
@@ -67,7 +68,7 @@ async function serve(parts: Parts): Promise<void> {
       await nextChange(parts, version, seconds);
     } catch (error) {
       if (signal.aborted) return;
-      announce(`Trying again: ${messageOf(error)}`);
+      announce(`${TRYING_AGAIN}: ${messageOf(error)}`);
       await clock.sleep(AFTER_FAILURE, signal).catch(() => {});
     }
   }

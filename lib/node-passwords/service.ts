@@ -1,10 +1,12 @@
 // The approver as a systemd service on a control plane.
 
+import { createHash } from 'node:crypto';
 import type { V1Secret } from '@kubernetes/client-node';
 import { TkadmError } from '../errors/error.js';
 import { ownCommand, unitCommandLine } from '../host/own-command.js';
 import type { HostPort } from '../host/port.js';
 import { documentOf } from '../kubeconfig/document.js';
+import { TKADM_DIRECTORY } from '../node/paths.js';
 import { localApiEndpoint } from '../node/stored-config.js';
 import { stopwatch } from '../time/clock.js';
 import type { PhaseContext } from '../workflow/phase.js';
@@ -15,6 +17,9 @@ import { APPROVER_TOKEN } from './rights.js';
 
 export const APPROVER_SERVICE = 'tkadm-approver';
 const UNIT_FILE = `/etc/systemd/system/${APPROVER_SERVICE}.service`;
+/** What the running approver was started with. It is written last, so that a run that is killed restarts it. */
+const STARTED_FILE = `${TKADM_DIRECTORY}/approver-started.json`;
+const PRIVATE = { mode: 0o600, directoryMode: 0o700, secret: true };
 const NOBODY = 65534;
 /** Where no journal is kept, or the API server is still starting, one that stays up this long has started. */
 const STAYED_UP = 5_000;
@@ -42,51 +47,62 @@ WantedBy=multi-user.target
 `;
 }
 
-/** On a host with an API server's manifest: records its own password, and installs and restarts the approver. */
+/** On a host with an API server's manifest: records its own password, and has the approver run from this tkadm. */
 export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   const { host, report } = context;
   const endpoint = await localApiEndpoint(host);
   if (!endpoint) return;
   await registerPassword(context);
-  const command = [...(await ownCommand(host)), 'approver', `--uid=${NOBODY}`];
+  const program = await ownCommand(host);
+  const command = [...program, 'approver', `--uid=${NOBODY}`];
   const passing = command.find((word) => /^\/(var\/)?tmp\/|\/_npx\//.test(word));
   if (passing) {
     const hint = 'Install tkadm for good, and run `tkadm approver install`.';
     report.warn(`The approver is started from ${passing}, which may not last`, { hint });
   }
-  await writeCredentials(context, `https://${endpoint}`);
-  await host.ensureFile({ path: UNIT_FILE, content: unitText(command), mode: 0o644 });
+  const [kubeconfig, unit] = [await credentials(context, `https://${endpoint}`), unitText(command)];
+  await host.ensureFile({ path: APPROVER_KUBECONFIG, content: kubeconfig, ...PRIVATE });
+  await host.ensureFile({ path: UNIT_FILE, content: unit, mode: 0o644 });
   if (host.locate('/') !== '/') return report.info('The approver is not started under a root');
   if (!(await host.stat('/run/systemd/system'))) {
     const hint = `Have your init system keep this running: ${command.join(' ')}`;
     return report.warn('systemd does not run here, so the approver is not started and no node can join', { hint });
   }
-  if (!(await host.services.status(APPROVER_SERVICE))?.enabled)
-    await host.perform({ command: 'systemctl', args: ['enable', APPROVER_SERVICE] });
-  await host.services.restart(APPROVER_SERVICE);
+  const { enabled, active } = (await host.services.status(APPROVER_SERVICE)) ?? {};
+  const record = await startRecord(host, program.at(-1) ?? '', kubeconfig + unit);
+  if (enabled && active && (await host.readText(STARTED_FILE)) === record) return;
+  for (const args of [['daemon-reload'], ['enable', APPROVER_SERVICE], ['restart', APPROVER_SERVICE]])
+    await host.perform({ command: 'systemctl', args });
   await waitForStart(context);
+  await host.ensureFile({ path: STARTED_FILE, content: record, ...PRIVATE });
 }
 
-async function writeCredentials({ config, host, cluster }: ControlPlaneNode, server: string): Promise<void> {
-  let data: V1Secret['data'];
-  await cluster.waitFor<V1Secret>(APPROVER_TOKEN, {
-    what: "the approver's token",
-    timeout: config.node.timeouts.kubernetesAPICall,
-    hint: 'Check that the controller manager runs. If the Secret is gone, `tkadm approver install` makes a new one.',
-    until(secret): true | string {
-      data = secret?.data;
-      return Boolean(data?.token) || (secret ? 'the controller manager has not made it yet' : 'its Secret is missing');
-    },
-  });
-  const content = dumpYaml(
+async function credentials({ config, cluster }: ControlPlaneNode, server: string): Promise<string> {
+  const read = async (): Promise<V1Secret['data']> => (await cluster.get<V1Secret>(APPROVER_TOKEN))?.data;
+  if (!(await read())?.token) {
+    await cluster.waitFor<V1Secret>(APPROVER_TOKEN, {
+      what: "the approver's token",
+      timeout: config.node.timeouts.kubernetesAPICall,
+      hint: 'Check that the controller manager runs. If the Secret is gone, `tkadm approver install` makes a new one.',
+      until: (secret) => Boolean(secret?.data?.token) || 'it has not been made yet',
+    });
+  }
+  const { token = '', 'ca.crt': ca } = (await read()) ?? {};
+  return dumpYaml(
     documentOf({
       clusterName: config.cluster.clusterName,
-      cluster: { server, 'certificate-authority-data': data?.['ca.crt'] },
+      cluster: { server, 'certificate-authority-data': ca },
       userName: APPROVER_SERVICE,
-      user: { token: Buffer.from(data?.token ?? '', 'base64').toString() },
+      user: { token: Buffer.from(token, 'base64').toString() },
     }),
   );
-  await host.ensureFile({ path: APPROVER_KUBECONFIG, content, mode: 0o600, directoryMode: 0o700, secret: true });
+}
+
+/** The bundled CLI's first file names the others by their digests, so it stands for all of tkadm. */
+async function startRecord(host: HostPort, program: string, settings: string): Promise<string> {
+  const hash = createHash('sha256').update(settings);
+  for await (const piece of host.readStream(program)) hash.update(piece);
+  return `${JSON.stringify({ formatVersion: 1, digest: hash.digest('hex') })}\n`;
 }
 
 function waitForStart({ config, host, clock }: ControlPlaneNode): Promise<void> {
@@ -112,7 +128,7 @@ export async function hasApprover(host: HostPort): Promise<boolean> {
 /** Stops the service, and deletes its unit and its credentials. The node's password stays. */
 export async function removeApprover(host: HostPort): Promise<void> {
   if (!(await hasApprover(host))) return;
-  await host.remove(APPROVER_KUBECONFIG);
+  for (const path of [APPROVER_KUBECONFIG, STARTED_FILE]) await host.remove(path);
   if (host.locate('/') === '/' && (await host.stat('/run/systemd/system')))
     await host.perform({ command: 'systemctl', args: ['disable', '--now', APPROVER_SERVICE] });
   await host.remove(UNIT_FILE);

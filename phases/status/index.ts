@@ -1,7 +1,9 @@
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { readState } from '../../lib/node/state.js';
+import { hasApprover } from '../../lib/node-passwords/service.js';
 import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
+import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
 import { check, error, type Finding, type StatusCheck } from './check.js';
 import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
@@ -52,6 +54,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
       ...(isControlPlane ? [check('etcd members', () => etcdStatus(context))] : []),
       api,
+      ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
       check('versions', () => versionStatus(context)),
       ...(hasStoredConfig
         ? [

@@ -3,6 +3,7 @@ import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
 import { resolveInit } from '../../../lib/config/resolve.js';
+import { withoutHardening } from '../../../lib/hardening/flags.js';
 import {
   type Config,
   mergeConfig,
@@ -39,6 +40,7 @@ test('a stored config hardens to itself, and other rules give it another admissi
   const stored = resolved(configWith({ profile: 'standard' }));
   const again = (hardening: Hardening) => resolved(configWith(hardening, stored as Config['cluster']));
   t.deepEqual(again({ profile: 'standard' }), stored);
+  t.deepEqual(withoutHardening(stored, { hardening: { profile: 'standard' } }), resolved(SELF_CONTAINED));
   const stricter = again({ profile: 'standard', podSecurity: { enforce: 'restricted' } }).apiServer.extraArgs ?? [];
   const changed = stricter.filter(({ value }) => !stored.apiServer.extraArgs?.some((arg) => arg.value === value));
   t.like(changed, [{ name: 'admission-control-config-file' }]);
