@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { symlink } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { connectHost, createHost, type Host } from 'tkadm';
+import { connectHost, createHost, type Host, run, type SocketAddress } from 'tkadm';
+import { preflight } from 'tkadm/phases';
 import { programTest } from '../hosts/index.js';
-import { scratchFolder } from '../support/scratch.js';
+import { imaginaryNode } from '../support/imaginary-node.js';
+import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
 
 const SHELL = ['sh', '-c'];
 const outcome = (work: Promise<unknown>) => work.catch(({ code }) => code);
@@ -68,4 +70,18 @@ programTest('a command that cannot log in is quoted', async (t) => {
   const shell = ['sh', '-c', 'echo Permission denied >&2; exit 255'];
   await t.throwsAsync(connectHost({ shell }), { code: 'host-unreachable', message: /Permission denied$/ });
   await t.throwsAsync(connectHost({ shell: ['no-such-ssh'] }), { code: 'host-unreachable', message: /ENOENT/ });
+});
+
+programTest("a container runtime is reached over a remote host's connection", async (t) => {
+  await using remote = await connectHost({ shell: SHELL });
+  const { host, calls } = await imaginaryNode(t);
+  async function connect(address: SocketAddress) {
+    const direct = (await host.connect(address)) as Socket;
+    await once(direct, 'connect');
+    const port = Number(direct.remotePort);
+    direct.destroy();
+    return remote.connect({ host: '127.0.0.1', port });
+  }
+  await run([preflight], { host: createHost({ ...host, connect }), config: SELF_CONTAINED });
+  t.true(calls.includes('ImageStatus'));
 });

@@ -10,7 +10,7 @@ const COMMANDS = [
   'create deployment web --image=nginx --replicas=2',
   'wait --for=jsonpath={.status.replicas}=2 deployment/web',
   'get pods',
-  'auth can-i --list --as=system:anonymous',
+  'auth can-i --list --as=stranger',
 ];
 
 /** What the demo can do on Linux without root: run a control plane as processes, use it, and remove it. */

@@ -3,7 +3,7 @@ import { connectHost, run } from 'tkadm';
 import { reset } from 'tkadm/phases';
 import { EXTERNAL_CLOUD, withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
 import { runc } from '../hosts/container.js';
-import { eventually, hostTest, programTest, WORKLOAD_IMAGE } from '../hosts/index.js';
+import { eventually, hostTest, programTest, runCommand, WORKLOAD_IMAGE } from '../hosts/index.js';
 import { processCli } from '../support/process-cli.js';
 
 hostTest('the example runs a cloud-controller-manager as a static pod', async (t, lab) => {
@@ -49,4 +49,9 @@ programTest('without root, a control plane of processes is ready within ten seco
   t.log(`ready in ${seconds.toFixed(1)} s`);
   t.is(await kubectl(json.kubeconfig, 'get', '--raw=/readyz'), 'ok');
   t.true(seconds < 10);
+});
+
+programTest('the demo that needs no root shows pods on a control plane of processes', async (t) => {
+  const script = "import('./dist/test/demo/control-plane.js').then((demo) => demo.showControlPlane('of this test'))";
+  t.regex(await runCommand([process.execPath, '-e', script]), /web-\S+ +0\/1 +Pending/);
 });
