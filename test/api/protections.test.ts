@@ -1,7 +1,10 @@
+import { spawn } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join as joinPath } from 'node:path';
+import { text } from 'node:stream/consumers';
 import test, { type ExecutionContext } from 'ava';
 import { type Config, createToken, type RunOptions, run, runApprover, type TkadmEvent } from 'tkadm';
 import { init, join, startControlPlane } from 'tkadm/phases';
@@ -44,7 +47,7 @@ async function start() {
   const discovery = { bootstrapToken: { apiServerEndpoint, token: joinToken, caCertHashes: [pin] } };
   const initPhase = (only: string, options: RunOptions = {}) =>
     run(init, { root: plane.stateDirectory, kubeconfig: plane.kubeconfig, config: SELF_CONTAINED, only, ...options });
-  return { ...plane, kubectl, may, approvers, discovery, initPhase };
+  return { ...plane, approverKubeconfig: kubeconfig, kubectl, may, approvers, discovery, initPhase };
 }
 
 function shared() {
@@ -67,8 +70,8 @@ async function claim(root: string, name: string): Promise<string> {
     (error) => error.code,
   );
   if (failure) return failure;
-  const text = await readFile(joinPath(root, 'etc/kubernetes/bootstrap-kubelet.conf'), 'utf8');
-  return new X509Certificate(atob(/client-certificate-data: (\S+)/.exec(text)?.[1] ?? '')).subject;
+  const written = await readFile(joinPath(root, 'etc/kubernetes/bootstrap-kubelet.conf'), 'utf8');
+  return new X509Certificate(atob(/client-certificate-data: (\S+)/.exec(written)?.[1] ?? '')).subject;
 }
 
 const subject = (name: string) => `O=system:nodes\nCN=system:node:${name}`;
@@ -163,6 +166,24 @@ programTest('a proof from another CSR, or a requester outside the group, is deni
   await kubectl('create clusterrolebinding others --clusterrole=system:node-bootstrapper --group=others');
   t.is(await verdictOn(other, 'others'), 'RequesterNotAllowed');
   t.is(await kubectl('get cm w2 -n=tkadm-node-passwords --ignore-not-found'), '');
+});
+
+programTest('the command works without root, says what it denies, and ends well when it is stopped', async (t) => {
+  const { approverKubeconfig, approvers } = await shared();
+  const [root = ''] = await hosts(t, 1);
+  const file = joinPath(root, 'approver.conf');
+  await writeFile(file, approverKubeconfig, { mode: 0o600 });
+  const uid = process.getuid?.() === 0 ? ['--uid=65534'] : [];
+  const approver = spawn(process.execPath, ['dist/bin/tkadm.js', 'approver', `--kubeconfig=${file}`, ...uid]);
+  t.teardown(() => void approver.kill('SIGKILL'));
+  const [output, errors] = [text(approver.stdout), text(approver.stderr)];
+  stopApprovers.abort();
+  await Promise.all(approvers);
+  t.is(await claim(root, 'race'), 'node-name-taken');
+  t.notRegex(await readFile(`/proc/${approver.pid}/status`, 'utf8'), /^Uid:.*\s0\s/m);
+  approver.kill('SIGTERM');
+  t.deepEqual([await once(approver, 'exit'), await errors], [[0, null], '']);
+  t.regex(await output, /^Watching for claims.*\nDenied the CSR .* the name race is held by/);
 });
 
 programTest('the approver has no other rights, and automatic approval stays away until it is turned off', async (t) => {
