@@ -1,5 +1,6 @@
 export { addon, coreDns, kubeProxy } from './addon/index.js';
 export { type AddonObjectsOptions, addonObjects } from './addon/manifests.js';
+export { type ApplyResult, apply } from './apply/index.js';
 export { type BackupOptions, type BackupResult, backup } from './backup/index.js';
 export type { BackupSummary } from './backup/summary.js';
 export { type VerifyBackupOptions, verifyBackup } from './backup/verify.js';
@@ -8,7 +9,7 @@ export { certs } from './certs/index.js';
 export { controlPlane } from './control-plane.js';
 export { type CertificateExpiration, checkExpiration, type ExpirationReport } from './credentials/expiration.js';
 export type { CertificateOptions } from './credentials/node.js';
-export { type Renewal, type RenewOptions, renewCertificates } from './credentials/renew.js';
+export { type Renewal, type RenewOptions, type RenewResult, renewCertificates } from './credentials/renew.js';
 export { generateSigningRequests } from './credentials/signing-requests.js';
 export { createUserKubeconfig, type UserKubeconfigOptions } from './credentials/user.js';
 export { type ControlPlaneOptions, type EmbeddedControlPlane, startControlPlane } from './embedded.js';
@@ -25,9 +26,18 @@ export { type ResetResult, reset } from './reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './restore/index.js';
 export type { NodeChoices } from './restore/node.js';
 export type { Restored } from './restore/workflow.js';
+export { resumeRollout } from './running/node.js';
 export { showJoinCommand } from './show-join-command.js';
 export type { StatusCheck, StatusProblem } from './status/check.js';
 export { type NodeStatus, nodeStatus } from './status/index.js';
+export { type UpgradeResult, upgradeApply, upgradeNode } from './upgrade/index.js';
+export {
+  type ComponentUpgrade,
+  diffUpgrade,
+  type PreviewOptions,
+  planUpgrade,
+  type UpgradePlan,
+} from './upgrade/preview.js';
 export { uploadCerts } from './upload-certs.js';
 export { uploadConfig } from './upload-config.js';
 export { waitControlPlane } from './wait-control-plane.js';

@@ -1,4 +1,4 @@
-import type { V1ConfigMap } from '@kubernetes/client-node';
+import type { KubernetesObject, V1ConfigMap } from '@kubernetes/client-node';
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { refOf } from '../lib/cluster/objects.js';
 import type { ClusterPort } from '../lib/cluster/port.js';
@@ -10,18 +10,17 @@ import { storeProtections } from '../lib/node/protections.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
-async function publish(
-  cluster: ClusterPort,
-  configMap: V1ConfigMap,
-  role: string,
-  readers: readonly string[],
-): Promise<void> {
-  await together(
-    [configMap, ...readAccess(role, refOf(configMap), readers.map(group))].map((object) => cluster.ensure(object)),
-  );
+async function publish(cluster: ClusterPort, objects: readonly KubernetesObject[]): Promise<void> {
+  await together(objects.map((object) => cluster.ensure(object)));
 }
 
-const kubeadm = definePhase({
+/** What lets nodes, and those that are joining, read the kubelets' ConfigMap. */
+export function kubeletConfigAccess(configMap: V1ConfigMap): KubernetesObject[] {
+  return readAccess('kubeadm:kubelet-config', refOf(configMap), [NODES_GROUP, BOOTSTRAPPERS_GROUP].map(group));
+}
+
+/** Stores the ClusterConfiguration alone. */
+export const uploadClusterConfig: Phase = definePhase({
   name: 'kubeadm',
   summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
   async run({ config, cluster }): Promise<void> {
@@ -30,7 +29,8 @@ const kubeadm = definePhase({
     const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
     const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
     const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
-    await publish(cluster, configMap, 'kubeadm:nodes-kubeadm-config', [BOOTSTRAPPERS_GROUP, NODES_GROUP]);
+    const readers = [BOOTSTRAPPERS_GROUP, NODES_GROUP].map(group);
+    await publish(cluster, [configMap, ...readAccess('kubeadm:nodes-kubeadm-config', KUBEADM_CONFIG, readers)]);
   },
 });
 
@@ -38,10 +38,8 @@ const kubelet = definePhase({
   name: 'kubelet',
   summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
   async run({ config, cluster, executor }): Promise<void> {
-    await publish(cluster, kubeletConfig.configMap(config), 'kubeadm:kubelet-config', [
-      NODES_GROUP,
-      BOOTSTRAPPERS_GROUP,
-    ]);
+    const configMap = kubeletConfig.configMap(config);
+    await publish(cluster, [configMap, ...kubeletConfigAccess(configMap)]);
     if (executor.kind === 'static-pod') await recordCriSocket(cluster, config);
   },
 });
@@ -51,5 +49,5 @@ export const uploadConfig: Phase = definePhase({
   name: 'upload-config',
   summary: 'Store the configuration in the cluster',
   rerun: 'skip',
-  children: [kubeadm, kubelet],
+  children: [uploadClusterConfig, kubelet],
 });

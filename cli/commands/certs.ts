@@ -10,7 +10,7 @@ import {
 import { printerFlags, printerFor } from '../formats/printer.js';
 import { type Command, defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
-import { text } from '../frame/flags.js';
+import { duration, text, toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
 import { formatExpiration } from './certs-expiration.js';
 
@@ -24,6 +24,7 @@ async function optionsOf(invocation: Invocation<typeof nodeFlags>): Promise<Cert
 
 function describe({ name, status, expirationDate }: Renewal, isDryRun: boolean): string {
   if (status === 'missing') return `MISSING! ${name}`;
+  if (status === 'not-due') return `${name} is not due: it lasts until ${expirationDate}`;
   if (status === 'external') return `${name} was not renewed: its CA is external`;
   return `${name} ${isDryRun ? 'would be ' : ''}renewed, until ${expirationDate}`;
 }
@@ -32,13 +33,22 @@ function renewCommand(name: string, purpose: string): Command {
   return defineCommand({
     name,
     summary: `Renew ${purpose}`,
-    flags: { ...nodeFlags, ...shared('dry-run') },
+    flags: {
+      ...nodeFlags,
+      ...shared('dry-run'),
+      'expiring-within': duration('Renew only what has less than this left, such as 720h'),
+      restart: toggle("Also restart what uses the certificates, and renew the kubelet's if it has expired"),
+    },
     async run(invocation) {
-      const { terminal, session } = invocation;
-      const { certificates } = await renewCertificates({ ...(await optionsOf(invocation)), names: [name] });
+      const { flags, terminal, session } = invocation;
+      const choices = { names: [name], expiringWithin: flags['expiring-within'], restart: flags.restart };
+      const { certificates, restarted } = await renewCertificates({ ...(await optionsOf(invocation)), ...choices });
       for (const renewal of certificates) terminal.print(describe(renewal, session.dryRun === true));
-      if (!session.dryRun && certificates.some(({ status }) => status === 'renewed'))
-        terminal.note('Running components may keep their old certificates until they are restarted.');
+      for (const program of restarted) terminal.print(`${program} ${session.dryRun ? 'would be ' : ''}restarted`);
+      if (!session.dryRun && !flags.restart && certificates.some(({ status }) => status === 'renewed'))
+        terminal.note(
+          'Running components may keep their old certificates until they are restarted, as --restart does.',
+        );
     },
   });
 }

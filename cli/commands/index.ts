@@ -34,6 +34,8 @@ const commands: readonly Command[] = [
     load: () => import('./certs.js'),
   },
   { name: 'kubeconfig', summary: 'Make kubeconfig files', load: () => import('./kubeconfig.js') },
+  { name: 'upgrade', summary: 'Move the cluster to a later Kubernetes version', load: () => import('./upgrade.js') },
+  { name: 'apply', summary: "Change a running cluster's configuration", load: () => import('./apply.js') },
   { name: 'version', summary: "Print tkadm's version", load: () => import('./version.js') },
 ];
 

@@ -1,3 +1,4 @@
+import { TkadmError } from '../../lib/errors/error.js';
 import type { Phase } from '../../lib/workflow/phase.js';
 import type { RunSummary } from '../../lib/workflow/run.js';
 import { isWithin, listPhases, pathOf } from '../../lib/workflow/tree.js';
@@ -62,4 +63,16 @@ export function printResult(terminal: Terminal, result: RunSummary, closing?: st
   else if (result.dryRun)
     terminal.print(`\nDry run: ${count} ${count === 1 ? 'change' : 'changes'} found, and none made.`);
   else if (closing) terminal.print(closing);
+}
+
+/** Asks, and stops the command unless the answer is yes. `flag` is the one that skips the question. */
+export async function requireYes(terminal: Terminal, question: string, flag: string): Promise<void> {
+  if (await terminal.confirm(question)) return;
+  const message = 'It was not confirmed, so nothing was changed';
+  throw new TkadmError({ code: 'not-confirmed', message, hint: `Answer y, or pass ${flag}.` });
+}
+
+/** The session for a call that only looks, and whose progress is of no interest. */
+export function warningsOnly({ session, terminal }: Pick<Invocation, 'session' | 'terminal'>): Invocation['session'] {
+  return { ...session, onEvent: (event) => event.kind === 'warning' && terminal.warn(event) };
 }

@@ -1,3 +1,4 @@
+import type { V1Pod } from '@kubernetes/client-node';
 import type { ImageOverride, ResolvedCluster } from '../config/resolved.js';
 import { releaseFor } from '../versions/table.js';
 
@@ -43,4 +44,9 @@ export function requiredImages(cluster: ResolvedCluster): string[] {
     pauseImage(cluster),
     ...(cluster.etcd.external ? [] : [image('etcd')]),
   ];
+}
+
+/** The tag of the image that a pod runs. */
+export function tagOf(pod: Pick<V1Pod, 'spec'>): string {
+  return /:([^:/@]+)(@.*)?$/.exec(pod.spec?.containers[0]?.image ?? '')?.[1] ?? 'latest';
 }

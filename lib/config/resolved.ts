@@ -1,5 +1,6 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
 import type { KubeconfigEntry } from '../kubeconfig/document.js';
+import type { Patch } from '../patches/patch.js';
 import type { Config } from './config.js';
 
 /** A command-line flag without its dashes. A name may repeat, and the order counts. */
@@ -138,6 +139,8 @@ export interface ResolvedNode {
   /** The address is in its canonical form, and empty on a worker. */
   readonly localAPIEndpoint: { readonly advertiseAddress: string; readonly bindPort: number };
   readonly patchesDirectory?: string;
+  /** The patches that the node was last set up with. They apply unless there is a `patchesDirectory`. */
+  readonly rememberedPatches?: readonly Patch[];
   /** The host's proxy variables, which the control plane's pods inherit. */
   readonly proxyVariables?: readonly V1EnvVar[];
   readonly timeouts: Timeouts;

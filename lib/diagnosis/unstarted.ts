@@ -8,8 +8,16 @@ import { essence, shown } from './log-lines.js';
 
 const MUST_EXIST = ['Directory', 'File', 'Socket', 'CharDevice', 'BlockDevice'];
 
-/** Why the kubelet has made no container for a static pod, if it is something that waiting will not mend. */
-export async function whyUnstarted(context: NodeOnHost, name: string, pod: V1Pod): Promise<TkadmError | undefined> {
+/**
+ * Why the kubelet has made no container for a static pod, if it is something that waiting will not mend.
+ * @param earlier lines of the kubelet's log that are about an earlier manifest
+ */
+export async function whyUnstarted(
+  context: NodeOnHost,
+  name: string,
+  pod: V1Pod,
+  earlier: ReadonlySet<string> = new Set(),
+): Promise<TkadmError | undefined> {
   const { config, host } = context;
   const failure = (
     reason: string,
@@ -37,13 +45,15 @@ export async function whyUnstarted(context: NodeOnHost, name: string, pod: V1Pod
 
   const invocation = (await host.services.status('kubelet'))?.invocation;
   const journal = await host.services.logs('kubelet', { invocation, lines: 2000 });
-  const complaints = journal.filter(
-    (entry) =>
-      (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
-        /Error syncing pod|Pod admission denied/.test(entry) &&
-        !/BackOff/.test(entry)) ||
-      (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
-  );
+  const complaints = journal
+    .filter((entry) => !earlier.has(entry))
+    .filter(
+      (entry) =>
+        (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
+          /Error syncing pod|Pod admission denied/.test(entry) &&
+          !/BackOff/.test(entry)) ||
+        (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
+    );
   const line = complaints.at(-1);
   if (line === undefined) return undefined;
   const evidence = [shown(line)];

@@ -4,7 +4,7 @@ import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../node/paths.js';
 import { readManifest } from '../node/stored-config.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { type Health, kubeletProbe, podProbe } from './health.js';
-import { watchKubelet } from './kubelet.js';
+import { type DiagnosisContext, watchKubelet } from './kubelet.js';
 import { watchStaticPods } from './static-pods.js';
 
 /** Each needs the ones before it. */
@@ -15,11 +15,11 @@ export const CONTROL_PLANE_PODS: readonly string[] = [
   'kube-scheduler',
 ];
 
-const HINT = 'Read `journalctl -u kubelet` and the logs in /var/log/pods, and run the same command again.';
+export const HINT = 'Read `journalctl -u kubelet` and the logs in /var/log/pods, and run the same command again.';
 
 /** Waits until the kubelet is healthy, and stops with the cause if it cannot start. */
 export async function waitForKubelet(
-  context: PhaseContext,
+  context: DiagnosisContext,
   look: () => Promise<string | undefined> = watchKubelet(context),
 ): Promise<void> {
   const { config, host } = context;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { V1Pod } from '@kubernetes/client-node';
 import { checkComponentName } from '../components/component.js';
 import { staticPod } from '../components/static-pod.js';
 import type { ResolvedConfig } from '../config/resolved.js';
@@ -27,15 +28,19 @@ export function createStaticPodExecutor({ host, config, report, waitUntilHealthy
     waitUntilHealthy,
     port: async ({ usual }) => usual,
     async ensure(component): Promise<boolean> {
-      const path = manifestPath(component.name);
       const patches = await readPatches(host, config, report);
-      const wanted = dumpYaml(applyPatches(component.name, staticPod(component), patches));
-      const existing = await host.readFile(path);
-      const content = existing && meansTheSame(`${existing}`, wanted) ? existing : wanted;
-      return host.ensureFile({ path, content, mode: 0o600, directoryMode: 0o700 });
+      return ensureManifest(host, component.name, applyPatches(component.name, staticPod(component), patches));
     },
     remove: async (name) => host.remove(manifestPath(checkComponentName({ name }).name)),
   };
+}
+
+/** Writes a static pod's manifest, unless the one that is there means the same. */
+export async function ensureManifest(host: HostPort, name: string, pod: V1Pod): Promise<boolean> {
+  const path = manifestPath(name);
+  const [existing, wanted] = [await host.readFile(path), dumpYaml(pod)];
+  const content = existing && meansTheSame(`${existing}`, wanted) ? existing : wanted;
+  return host.ensureFile({ path, content, mode: 0o600, directoryMode: 0o700 });
 }
 
 /** Layout and comments do not count, nor do the null fields that Go writes. */

@@ -22,6 +22,8 @@ export interface FileStat {
   /** The permission bits. */
   readonly mode: number;
   readonly size: number;
+  /** In milliseconds since 1970, if the host can tell. */
+  readonly modifiedAt?: number;
 }
 
 /** How a file is written from a stream. */

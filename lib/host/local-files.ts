@@ -62,7 +62,7 @@ async function readWhole(path: string): Promise<Buffer> {
 async function statOf(path: string): Promise<FileStat> {
   const stats = await stat(path);
   const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSocket() ? 'socket' : 'other';
-  return { type, mode: stats.mode & 0o7777, size: stats.size };
+  return { type, mode: stats.mode & 0o7777, size: stats.size, modifiedAt: stats.mtimeMs };
 }
 
 async function writeAtomically(

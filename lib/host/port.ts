@@ -17,6 +17,8 @@ export interface HostPort extends Files {
   facts(): Promise<HostFacts>;
   /** Files that the user points at, such as patches. Under a `root` they are looked for there first, then outside. */
   readonly inputs: FileReader;
+  /** For tkadm's notes on a run in progress. Writes are not reported, and a dry run keeps them in memory. */
+  readonly notes: Files;
   /** Where a file that phases know as `path` really is. The two differ under a `root`. */
   locate(path: string): string;
   /** Runs a program that changes nothing. A dry run does so too. */
@@ -86,6 +88,7 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     ...files,
     facts,
     inputs: root === undefined ? files : firstOf(files, outside),
+    notes: createFiles(host, { ...gate, change: async (_change, write) => void (gate.dryRun || (await write())) }),
     locate: (path) => (root === undefined ? path : posix.join(root, posix.resolve('/', path))),
     query,
     perform,

@@ -14,11 +14,19 @@ import { flagsFile, kubeletFlags } from './flags.js';
 
 const RESOLVED_UPSTREAM = '/run/systemd/resolve/resolv.conf';
 
-/** Writes the kubelet's flags and config: the cluster's shared `document`, with what is particular to this node. */
-export async function ensureKubeletFiles(host: HostPort, config: ResolvedConfig, document: RawDocument): Promise<void> {
+/**
+ * Writes the kubelet's flags and config: the cluster's shared `document`, with what is particular to this node.
+ * @param version of the kubelet that is to read them, if not the installed one
+ */
+export async function ensureKubeletFiles(
+  host: HostPort,
+  config: ResolvedConfig,
+  document: RawDocument,
+  version?: string,
+): Promise<void> {
   const [{ hostname }, installed, patches, resolver] = await Promise.all([
     host.facts(),
-    installedKubeletVersion(host),
+    version ?? installedKubeletVersion(host),
     readPatches(host, config),
     resolverSettings(host),
   ]);

@@ -1,6 +1,8 @@
 import { codeOf, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { currentEntry, readKubeconfig } from '../kubeconfig/document.js';
+import type { Patch } from '../patches/patch.js';
+import { rememberPatches } from '../patches/remembered.js';
 import { caPins } from '../pki/pins.js';
 import type { PrepareContext, Prepared } from '../workflow/workflow.js';
 import { kubeconfigPath } from './paths.js';
@@ -31,9 +33,12 @@ export async function membership(host: HostPort): Promise<string | undefined> {
 /** Carries on from an earlier run, or refuses to, and keeps the record of this one. */
 export function continueFrom(
   earlier: NodeState | undefined,
-  run: Pick<NodeState, 'workflow' | 'found' | 'settings' | 'discovery'> & { readonly caPath: string },
+  run: Pick<NodeState, 'workflow' | 'found' | 'settings' | 'discovery'> & {
+    readonly caPath: string;
+    readonly patches: readonly Patch[];
+  },
 ): Pick<Prepared, 'history' | 'settled' | 'beforeFirstWrite' | 'finish'> {
-  const { caPath, ...record } = run;
+  const { caPath, patches, ...record } = run;
   if (earlier?.status === 'finished') {
     const problems = differences(earlier.settings, run.settings);
     if (problems.length > 0)
@@ -50,6 +55,7 @@ export function continueFrom(
     async finish({ host }, done): Promise<void> {
       // A run that stopped short of the kubelet only laid out files, which the next may still correct.
       if (!done.some((path) => /^(wait-control-plane|kubelet-wait-bootstrap|kubelet-finalize)$/.test(path))) return;
+      await rememberPatches(host, patches);
       const pem = await host.readText(caPath);
       const ca = pem === undefined ? undefined : { path: caPath, pins: caPins(pem) };
       await writeState(host, { ...record, status: 'finished', phases: done, ca });

@@ -63,7 +63,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   if (!earlier) await refuseMember(context, config, running);
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
-  return { ...prepared, ...continueFrom(earlier, { workflow: 'init', found, settings, caPath }) };
+  return { ...prepared, ...continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches }) };
 }
 
 /** admin.conf has its rights from a binding, which only super-admin.conf can make. */

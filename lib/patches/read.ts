@@ -15,7 +15,7 @@ import { invalidPatch, PATCH_TYPES, type Patch } from './patch.js';
  */
 export async function readPatches(host: HostPort, config: ResolvedConfig, report?: Reporter): Promise<Patch[]> {
   const folder = config.node.patchesDirectory;
-  if (!folder) return [];
+  if (!folder) return [...(config.node.rememberedPatches ?? [])];
   if ((await host.inputs.stat(folder))?.type !== 'directory') {
     throw invalidPatch(folder, 'there is no such folder of patches', 'Correct --patches or patches.directory.');
   }

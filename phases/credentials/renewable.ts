@@ -36,7 +36,8 @@ export interface Renewable {
   read(context: NodeContext): Promise<Held | undefined>;
 }
 
-function keyLike({ publicKey }: X509Certificate, { config }: NodeContext): Promise<Terms['key']> {
+/** A new key of the same algorithm as a certificate's. */
+export function keyLike({ publicKey }: X509Certificate, { config }: NodeContext): Promise<Terms['key']> {
   return generateKey(algorithmOf(publicKey) ?? keyAlgorithm(config.cluster));
 }
 

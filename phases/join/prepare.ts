@@ -76,6 +76,7 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
       settings: nodeSettings(node, patches),
       discovery: discoverySource(node),
       caPath,
+      patches,
     }),
   };
 }

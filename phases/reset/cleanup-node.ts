@@ -9,6 +9,8 @@ import {
 } from '../../lib/node/paths.js';
 import { STATE_FILE } from '../../lib/node/state.js';
 import { removeApprover } from '../../lib/node-passwords/service.js';
+import { PATCHES_FILE } from '../../lib/patches/remembered.js';
+import { JOURNAL_FILE } from '../../lib/rollout/journal.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
@@ -48,7 +50,8 @@ export const cleanupNode: Phase = definePhase({
       config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
     ];
     for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
-    for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), OWN_KUBECONFIGS_DIRECTORY, STATE_FILE]) {
+    const own = [OWN_KUBECONFIGS_DIRECTORY, PATCHES_FILE, JOURNAL_FILE, STATE_FILE];
+    for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), ...own]) {
       await attempt(() => host.remove(path));
     }
     if (problems.length === 0) return;

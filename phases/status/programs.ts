@@ -1,7 +1,7 @@
 // What runs on this host: the runtime, the kubelet and the static pods.
 
 import type { V1Pod } from '@kubernetes/client-node';
-import { pauseImage } from '../../lib/components/images.js';
+import { pauseImage, tagOf } from '../../lib/components/images.js';
 import { kubeletProbe, podProbe } from '../../lib/diagnosis/health.js';
 import { cgroupDriverProblem, kubeletVerdict } from '../../lib/diagnosis/kubelet.js';
 import { newestContainer, readCrash, SYSTEM_PODS } from '../../lib/diagnosis/static-pods.js';
@@ -103,8 +103,4 @@ export async function versionStatus({ config, host, pods, hasStoredConfig }: Sta
       ),
     ],
   };
-}
-
-export function tagOf(pod: V1Pod): string {
-  return /:([^:/@]+)(@.*)?$/.exec(pod.spec?.containers[0]?.image ?? '')?.[1] ?? 'latest';
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { V1Pod } from '@kubernetes/client-node';
+import { tagOf } from '../../lib/components/images.js';
 import { resolveCluster, resolveInit } from '../../lib/config/resolve.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
@@ -7,11 +8,11 @@ import { podFlag } from '../../lib/etcd/access.js';
 import { findNodeDefaults } from '../../lib/node/found-defaults.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { describeNode, readClusterConfiguration, readManifest } from '../../lib/node/stored-config.js';
+import { recallPatches } from '../../lib/patches/remembered.js';
 import { isSupported } from '../../lib/versions/table.js';
 import { tryParseVersion } from '../../lib/versions/version.js';
 import { callersConnection, type Session, type SessionOptions } from '../../lib/workflow/session.js';
 import { check, type StatusCheck, type StatusContext } from './check.js';
-import { tagOf } from './programs.js';
 
 /** What is down must not hold up the report on it. */
 const BRIEFLY = 1_000;
@@ -42,9 +43,10 @@ export async function survey(
   const found = await findNodeDefaults(host, { ...init, isControlPlane: true });
   // A worker advertises no address, but the resolver wants one.
   const { node } = resolveInit({ init }, { ...found, advertiseAddress: found.advertiseAddress ?? '127.0.0.1' }).config;
+  const rememberedPatches = await recallPatches(host).catch(() => undefined);
   const config = {
     cluster: stored ?? clusterFrom(pods),
-    node: { ...node, role: isControlPlane ? 'control-plane' : 'worker' },
+    node: { ...node, rememberedPatches, role: isControlPlane ? 'control-plane' : 'worker' },
     given: {},
   } as const;
   const { report, clock, signal } = gate;

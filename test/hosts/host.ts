@@ -93,8 +93,9 @@ export class TestHost {
   }
 
   /** Installs another version's kubelet, kubeadm, kubectl and images. A running kubelet is not restarted. */
-  async use(version: string): Promise<void> {
-    await writeTree(this.rootDirectory, await programLinks(version));
+  async use(version: string, { only }: { only?: 'programs' | 'images' } = {}): Promise<void> {
+    if (only !== 'images') await writeTree(this.rootDirectory, await programLinks(version));
+    if (only === 'programs') return;
     const archives = (await imageArchives(version)).map(onHost);
     await allFinished(archives.map((archive) => this.run(['ctr', '-n', 'k8s.io', 'images', 'import', archive])));
   }

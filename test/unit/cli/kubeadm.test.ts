@@ -8,7 +8,6 @@ import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 
 /** kubeadm's commands that tkadm does not have, each with all that is beneath it. */
 const ABSENT = [
-  'upgrade',
   'init phase upload-certs',
   'join phase control-plane-join',
   'join phase control-plane-prepare',

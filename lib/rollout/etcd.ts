@@ -1,0 +1,50 @@
+// What is done before this node's etcd member is restarted.
+
+import { posix } from 'node:path';
+import { TkadmError } from '../errors/error.js';
+import { podFlag } from '../etcd/access.js';
+import { etcdProblems } from '../etcd/health.js';
+import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../etcd/members.js';
+import { KUBERNETES_DIRECTORY } from '../node/paths.js';
+import { readManifest } from '../node/stored-config.js';
+import type { PhaseContext } from '../workflow/phase.js';
+
+/** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */
+const SNAPSHOT_DIRECTORY = `${KUBERNETES_DIRECTORY}/tmp`;
+const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
+const SNAPSHOTS_KEPT = 3;
+
+/** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
+export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, health: EtcdHealth): Promise<boolean> {
+  const peerUrls = podFlag(await readManifest(host, 'etcd'), 'initial-advertise-peer-urls')?.split(',') ?? [];
+  const voters = votersOf(health.members);
+  const own = voters.find((member) => peerUrls.some((url) => hasPeerUrl(member, url)));
+  return voters.length > 1 && own?.isHealthy === true && !survivesStop(health, own.id);
+}
+
+/** Refuses to go on if a restart here would stop the whole cluster. */
+export async function requireSpareMember(context: Pick<PhaseContext, 'config' | 'host' | 'etcd'>): Promise<void> {
+  const ignored = context.config.node.ignorePreflightErrors;
+  if (ignored.includes('all') || ignored.includes('etcdquorum')) return;
+  const health = await context.etcd.health();
+  if (!(await quorumNeedsThisNode(context, health))) return;
+  throw new TkadmError({
+    code: 'etcd-quorum-at-risk',
+    message: "Nothing was restarted: etcd would lose its quorum while this node's member is down",
+    problems: etcdProblems(health),
+    hint: 'Have three healthy members first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
+  });
+}
+
+/** Saves a snapshot of etcd, and deletes all but the newest few. */
+export async function snapshotEtcd({
+  host,
+  etcd,
+  clock,
+}: Pick<PhaseContext, 'host' | 'etcd' | 'clock'>): Promise<void> {
+  const name = `tkadm-etcd-${clock.now().toISOString().slice(0, 19).replaceAll(':', '-')}.db`;
+  await host.ensureDirectory({ path: SNAPSHOT_DIRECTORY, mode: 0o700 });
+  await host.writeStream({ path: posix.join(SNAPSHOT_DIRECTORY, name), mode: 0o600, content: () => etcd.snapshot() });
+  const older = (await host.list(SNAPSHOT_DIRECTORY))?.filter((other) => SNAPSHOT_NAME.test(other) && other !== name);
+  for (const old of older?.slice(0, 1 - SNAPSHOTS_KEPT) ?? []) await host.remove(posix.join(SNAPSHOT_DIRECTORY, old));
+}

@@ -1,0 +1,142 @@
+// The one way in which a running node is changed: a program at a time, and back again if one does not come up.
+
+import { readCrash } from '../diagnosis/static-pods.js';
+import { CONTROL_PLANE_PODS, waitForKubelet } from '../diagnosis/wait.js';
+import { messageOf, TkadmError } from '../errors/error.js';
+import { containersOf, newestPod } from './containers.js';
+import { type BegunStep, closeJournal, readJournal, writeJournal } from './journal.js';
+import { restartKubelet } from './restart-kubelet.js';
+import { newContainers, stopOld, stopsApiServer, waitForNew } from './restart-pod.js';
+import { type RolloutContext, replacesPod, reversed, type Step, writeChanges } from './step.js';
+
+/** Each needs the ones before it. */
+const ORDER = ['kubelet', ...CONTROL_PLANE_PODS];
+
+/**
+ * Takes the steps in turn, and returns the names of what it restarted. If one fails, it undoes them all and throws
+ * the cause. If the run is stopped, {@link settleRollout} in the next one takes over.
+ */
+export async function rollOut(context: RolloutContext, wanted: readonly Step[]): Promise<string[]> {
+  const { host } = context;
+  const steps = inOrder(wanted);
+  // Nothing may be stopped while there is no kubelet to start it again.
+  if (steps[0] && steps[0].name !== 'kubelet') await waitForKubelet(context);
+  const begun: BegunStep[] = [];
+  for (const step of steps) {
+    begun.push(await begin(context, step));
+    await writeJournal(host, { steps: begun });
+    const failure = await finishOrUndo(context, begun);
+    if (failure) throw failure;
+  }
+  await closeJournal(host);
+  return steps.map(({ name }) => name);
+}
+
+/** Finishes the step at which an earlier rollout was stopped, or else undoes that rollout. It needs no API server. */
+export async function settleRollout(context: RolloutContext): Promise<void> {
+  const { host, report } = context;
+  const journal = await readJournal(host);
+  const last = journal?.steps.at(-1);
+  if (!journal || !last) return;
+  const files = journal.steps.flatMap((step) => step.files);
+  const texts = await Promise.all(files.map(({ path }) => host.readText(path)));
+  const edited = files.find(({ before, after }, index) => texts[index] !== before && texts[index] !== after);
+  const hasWritten = last.files.some((file) => texts[files.indexOf(file)] === file.after);
+
+  if (edited) report.warn(`An earlier rollout was stopped, and is left as it is, since ${edited.path} has changed`);
+  else if (journal.failure !== undefined) {
+    await undo(context, journal.steps, journal.failure);
+    report.warn(`An earlier rollout has been undone: ${journal.failure}`);
+  } else if (hasWritten || last.name === 'kubelet') {
+    report.info(`An earlier rollout was stopped at ${last.name}, which is seen to first`);
+    const failure = await finishOrUndo(context, journal.steps);
+    if (failure) report.warn(`An earlier rollout has been undone: ${messageOf(failure.cause)}`);
+    else if (stopsApiServer(last)) await rollOut(context, [{ name: 'kube-apiserver', files: [] }]);
+  }
+  await closeJournal(host);
+}
+
+/** An API server that was kept down for etcd is waited for too. */
+function inOrder(steps: readonly Step[]): Step[] {
+  const needsApiServer = steps.some(stopsApiServer) && !steps.some(({ name }) => name === 'kube-apiserver');
+  return [...steps, ...(needsApiServer ? [{ name: 'kube-apiserver', files: [] }] : [])].sort(
+    (a, b) => ORDER.indexOf(a.name) - ORDER.indexOf(b.name),
+  );
+}
+
+async function begin(context: RolloutContext, step: Step): Promise<BegunStep> {
+  if (step.name === 'kubelet') return { ...step, oldContainers: [] };
+  const oldContainers = (await containersOf(context, step.name)).map(({ id }) => id);
+  return { ...step, oldContainers, oldPod: await newestPod(context, step.name) };
+}
+
+async function take(context: RolloutContext, step: BegunStep): Promise<void> {
+  context.report.info(`Restarting ${step.name}`);
+  if (step.name === 'kubelet') return restartKubelet(context, step);
+  await stopOld(context, step);
+  await waitForNew(context, step);
+}
+
+/** Takes the last step. If that fails and all is undone, it returns the error. If not even that works, it throws. */
+async function finishOrUndo(context: RolloutContext, steps: readonly BegunStep[]): Promise<TkadmError | undefined> {
+  const last = steps.at(-1);
+  if (!last) return undefined;
+  try {
+    await take(context, last);
+    return undefined;
+  } catch (cause) {
+    context.signal.throwIfAborted();
+    const failed = cause instanceof TkadmError ? cause : undefined;
+    const staying = steps.filter((step) => step.isOneWay && step !== last);
+    if (last.isOneWay && (await hasRun(context, last))) {
+      await closeJournal(context.host);
+      const message = `${messageOf(cause)}. The old ${last.name} was not put back, since it may not read the data any more`;
+      const hint = `Correct the cause in the manifest of ${last.name}, or go back to the snapshot that was taken first.`;
+      throw new TkadmError({ ...failed, code: 'rollback-unsafe', message, hint, cause });
+    }
+    const undone = steps.filter((step) => !staying.includes(step) && step.files.length > 0);
+    await undo(context, undone, messageOf(cause));
+    const outcome = [
+      ...(undone.length > 0 ? [`Put back as before: ${undone.map(({ name }) => name).join(', ')}`] : []),
+      ...staying.map(({ name }) => `${name} stays upgraded`),
+    ];
+    const message = [messageOf(cause), ...outcome].join('. ');
+    return new TkadmError({ ...failed, code: failed?.code ?? 'rollout-failed', message, cause });
+  }
+}
+
+/** A program that never started, or stopped at a flag, has not touched its data. What is not known counts as run. */
+async function hasRun(context: RolloutContext, step: BegunStep): Promise<boolean> {
+  const containers = await newContainers(context, step);
+  const crashes = await Promise.all(containers.map((container) => readCrash(context, container)));
+  // The kubelet may already be making the next attempt, which has no verdict yet.
+  return containers.length > 0 && !crashes.some((crash) => crash?.kind === 'bad-flag');
+}
+
+async function undo(context: RolloutContext, steps: readonly BegunStep[], failure: string): Promise<void> {
+  const { host, report, signal } = context;
+  await writeJournal(host, { steps, failure });
+  const ways = inOrder(steps.map(reversed));
+  if (ways.length > 0) report.info(`Going back: ${failure}`);
+  try {
+    for (const way of ways) {
+      const step = await begin(context, way);
+      // If the failed manifest never became a pod, the newest is the very one that is wanted back.
+      const isOriginal = replacesPod(way) && step.oldPod === steps.find(({ name }) => name === way.name)?.oldPod;
+      await take(context, isOriginal ? await keepingCurrent(context, step) : step);
+    }
+  } catch (cause) {
+    signal.throwIfAborted();
+    for (const { files } of ways) await writeChanges(host, files);
+    await closeJournal(host);
+    const message = `${failure}. The old files are back, but that did not help: ${messageOf(cause)}`;
+    throw new TkadmError({ code: 'rollback-failed', message, hint: 'Run `tkadm status` to see what is wrong.', cause });
+  }
+  await closeJournal(host);
+}
+
+/** A step whose pod is the wanted one already. If its container runs, that will do. */
+async function keepingCurrent(context: RolloutContext, step: BegunStep): Promise<BegunStep> {
+  const dead = (await containersOf(context, step.name)).filter(({ state }) => state === 'exited');
+  return { ...step, oldPod: undefined, oldContainers: dead.map(({ id }) => id) };
+}

@@ -1,0 +1,62 @@
+// Moving a cluster from its first API server's own address to a shared one.
+
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { CLUSTER_INFO, clusterInfo } from '../../lib/bootstrap/cluster-info.js';
+import { readTokens } from '../../lib/bootstrap/token.js';
+import { objectPath } from '../../lib/cluster/objects.js';
+import { controlPlaneUrl, featureGate } from '../../lib/config/derived.js';
+import { amended, readStored, writeKubeconfig } from '../../lib/kubeconfig/client.js';
+import { currentEntry, parseKubeconfig } from '../../lib/kubeconfig/document.js';
+import { canonicalIp } from '../../lib/net/address.js';
+import { type KubeconfigName, kubeconfigPath } from '../../lib/node/paths.js';
+import { KUBEADM_CONFIG } from '../../lib/node/stored-config.js';
+import { rollOut } from '../../lib/rollout/rollout.js';
+import { type FileChange, stage, writeChanges } from '../../lib/rollout/step.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+
+/** A load balancer needs a moment to notice the API server that was just restarted. */
+const ENDPOINT_PATIENCE = 20_000;
+
+/** Points this node's kubeconfigs and `cluster-info` at the control-plane endpoint, once that answers. */
+export async function followEndpoint(context: PhaseContext): Promise<void> {
+  const { config, host, cluster } = context;
+  const isWorker = config.node.role === 'worker';
+  const server = controlPlaneUrl(config);
+  const administrators = isWorker
+    ? []
+    : [...(await repointed(context, 'admin')), ...(await repointed(context, 'super-admin'))];
+  const isLocal = !isWorker && featureGate(config.cluster, 'ControlPlaneKubeletLocalMode');
+  const kubelet = isLocal ? [] : await repointed(context, 'kubelet');
+
+  if (administrators.length + kubelet.length > 0) {
+    const shared = cluster.using({ kubeconfig: kubeconfigPath(isWorker ? 'kubelet' : 'admin'), server });
+    await host.waitFor({
+      what: `the cluster to answer at ${server}`,
+      timeout: ENDPOINT_PATIENCE,
+      hint: 'Have the load balancer or the DNS name lead to this API server, and run the same command again.',
+      check: (signal) =>
+        shared.probe(objectPath(KUBEADM_CONFIG), signal).then(({ status }) => status === 200 || `it answers ${status}`),
+    });
+  }
+  await writeChanges(host, administrators);
+  if (kubelet.length > 0) await rollOut(context, [{ name: 'kubelet', files: kubelet }]);
+  if (isWorker) return;
+
+  const published = (await cluster.get<V1ConfigMap>(CLUSTER_INFO))?.data?.kubeconfig;
+  const entry = published && currentEntry(parseKubeconfig(published, 'cluster-info'), 'cluster-info').cluster;
+  if (entry && isToMove(entry.server, server))
+    await cluster.ensure(clusterInfo({ ...entry, server }, await readTokens(cluster)));
+}
+
+async function repointed({ config, host }: PhaseContext, name: KubeconfigName): Promise<FileChange[]> {
+  const stored = await readStored(host, kubeconfigPath(name));
+  const server = controlPlaneUrl(config);
+  if (!stored || !isToMove(stored.entry.cluster.server, server)) return [];
+  return stage(host, (staging) => writeKubeconfig(staging, stored.path, amended(stored, { cluster: { server } })));
+}
+
+/** Init writes an API server's IP address. A name or a loopback proxy is somebody's choice, and stays. */
+function isToMove(present: string, wanted: string): boolean {
+  const address = canonicalIp(new URL(present).hostname.replace(/^\[|\]$/g, ''));
+  return present !== wanted && address !== undefined && !/^(127\.|::1$)/.test(address);
+}

@@ -1,0 +1,106 @@
+import { kubeletConfig } from '../../componentconfigs/kubelet.js';
+import { differingKeys } from '../../lib/components/differences.js';
+import { readClusterConfiguration } from '../../lib/node/stored-config.js';
+import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
+import { rollOut } from '../../lib/rollout/rollout.js';
+import type { Step } from '../../lib/rollout/step.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import type { Workflow } from '../../lib/workflow/workflow.js';
+import { ADDONS } from '../running/addons.js';
+import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running/certificates.js';
+import { storedKubeletConfig } from '../running/kubelet.js';
+import { manifestSteps, pullMissing } from '../running/manifests.js';
+import { CONTROL_PLANE_LABEL, onControlPlane } from '../running/node.js';
+import { recordChange } from '../running/record.js';
+import { uploadClusterConfig } from '../upload-config.js';
+import { addonChange } from './addons.js';
+import { reissueSteps } from './certificates.js';
+import { followEndpoint } from './endpoint.js';
+import { kubeletSteps } from './kubelet.js';
+import { givenKubeletFlags, prepareApply } from './prepare.js';
+import { markOthers, nodesToDo, unmarkSelf } from './to-do.js';
+
+/** What apply returns. */
+export interface ApplyResult {
+  readonly nodeName: string;
+  /** The other nodes on which `tkadm apply` has yet to run. A worker cannot know, and gives none. */
+  readonly nodesToDo: readonly string[];
+}
+
+async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
+  if (context.config.node.role === 'worker') return [];
+  const manifests = await manifestSteps(context, await readClusterConfiguration(context.cluster), 'same');
+  const steps = [
+    ...manifests,
+    ...(await reissueSteps(context)),
+    ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES)),
+  ];
+  await pullMissing(context, manifests);
+  if (steps.some(({ name }) => name === 'etcd')) {
+    await requireSpareMember(context);
+    await snapshotEtcd(context);
+  }
+  return steps;
+}
+
+const node: Phase = {
+  name: 'node',
+  summary: "Change this node's files, and restart what reads them",
+  async run(context): Promise<void> {
+    await rollOut(context, merged([...(await kubeletSteps(context)), ...(await controlPlaneSteps(context))]));
+  },
+};
+
+const endpoint: Phase = {
+  name: 'endpoint',
+  summary: 'Point the kubeconfigs at the control-plane endpoint',
+  when: ({ config }) => config.cluster.controlPlaneEndpoint !== undefined || 'the cluster has none',
+  run: followEndpoint,
+};
+
+const addon: Phase = {
+  name: 'addon',
+  summary: 'Bring the addons in line',
+  when: onControlPlane,
+  children: ADDONS.map(addonChange),
+};
+
+const uploadConfig: Phase = {
+  name: 'upload-config',
+  summary: 'Store the configuration, and mark the nodes that have yet to follow it',
+  when: onControlPlane,
+  async run(context): Promise<void> {
+    const { config, cluster } = context;
+    const fields = differingKeys({ ...(await readClusterConfiguration(cluster)) }, { ...config.cluster });
+    const kubelet = config.given.kubelet
+      ? differingKeys(await storedKubeletConfig(context), kubeletConfig.resolve(config))
+      : [];
+    // The marks come first: once the config is stored, a second run could not tell that it had changed.
+    if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint')) await markOthers(context);
+    else if (fields.some((field) => field !== 'dns' && field !== 'proxy'))
+      await markOthers(context, CONTROL_PLANE_LABEL);
+    if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
+    if (fields.length > 0) await uploadClusterConfig.run?.(context);
+  },
+};
+
+const record: Phase = {
+  name: 'record',
+  summary: 'Remember what this node now has',
+  async run(context): Promise<void> {
+    const { given } = context.config;
+    await recordChange(context, { ...given, kubeletExtraArgs: givenKubeletFlags(given) });
+    await unmarkSelf(context);
+  },
+};
+
+/**
+ * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
+ * stored one. It does not ask first.
+ */
+export const apply: Workflow<ApplyResult> = {
+  name: 'apply',
+  phases: [node, endpoint, addon, uploadConfig, record],
+  prepare: prepareApply,
+  result: async (context) => ({ nodeName: context.config.node.name, nodesToDo: await nodesToDo(context) }),
+};

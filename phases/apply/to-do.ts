@@ -1,0 +1,37 @@
+// The Nodes that have yet to follow a change of the stored config. Each carries a mark until it does.
+
+import type { V1Node } from '@kubernetes/client-node';
+import { nodeRef } from '../../lib/cluster/objects.js';
+import { together } from '../../lib/effects/together.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+
+const MARK = 'tkadm/apply-pending';
+const NODES = { apiVersion: 'v1', kind: 'Node' };
+const AT_ONCE = 20;
+
+/** Marks the other Nodes that have this label, or all of them. */
+export async function markOthers({ config, cluster }: PhaseContext, labelSelector?: string): Promise<void> {
+  const names = namesOf(await cluster.list<V1Node>({ ...NODES, labelSelector })).filter(
+    (name) => name !== config.node.name,
+  );
+  const mark = (name: string): Promise<void> =>
+    cluster.update(nodeRef(name), () => ({ metadata: { annotations: { [MARK]: 'true' } } }));
+  for (let start = 0; start < names.length; start += AT_ONCE)
+    await together(names.slice(start, start + AT_ONCE).map(mark));
+}
+
+export function unmarkSelf({ config, cluster }: PhaseContext): Promise<void> {
+  return cluster.update(nodeRef(config.node.name), () => ({ metadata: { annotations: { [MARK]: null } } }));
+}
+
+/** A worker may not list Nodes, and names none. */
+export async function nodesToDo({ config, cluster }: PhaseContext): Promise<string[]> {
+  const nodes = config.node.role === 'worker' ? [] : await cluster.list<V1Node>(NODES);
+  return namesOf(nodes.filter(({ metadata }) => metadata?.annotations?.[MARK])).filter(
+    (name) => name !== config.node.name,
+  );
+}
+
+function namesOf(nodes: readonly V1Node[]): string[] {
+  return nodes.flatMap(({ metadata }) => metadata?.name ?? []);
+}

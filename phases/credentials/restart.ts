@@ -1,0 +1,76 @@
+// Having a control plane use its renewed certificates, also after the old ones have expired.
+
+import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
+import type { EtcdPort } from '../../lib/etcd/port.js';
+import type { HostPort } from '../../lib/host/port.js';
+import { amended, presenting, readStored, writeKubeconfig } from '../../lib/kubeconfig/client.js';
+import { kubeconfigPath } from '../../lib/node/paths.js';
+import { kubeletCertificate } from '../../lib/node/stored-config.js';
+import { reissueCertificate } from '../../lib/pki/issue.js';
+import { encodeKey } from '../../lib/pki/keys.js';
+import { expiryOf } from '../../lib/pki/verify.js';
+import { containersOf, stopGently } from '../../lib/rollout/containers.js';
+import { quorumNeedsThisNode } from '../../lib/rollout/etcd.js';
+import { rollOut, settleRollout } from '../../lib/rollout/rollout.js';
+import type { RolloutContext, Step } from '../../lib/rollout/step.js';
+import { parseDuration } from '../../lib/time/duration.js';
+import { CLUSTER_CA } from '../certs/catalog.js';
+import { certificateSteps } from '../running/certificates.js';
+import { existingAuthority, type NodeContext } from './node.js';
+import { keyLike } from './renewable.js';
+
+type Context = NodeContext & RolloutContext & { readonly etcd: EtcdPort };
+
+/** Restarts what runs with an older certificate than the one on disk, and returns its names. */
+export async function restartForCertificates(context: Context, renewed: readonly string[]): Promise<string[]> {
+  const { host, report } = context;
+  await settleRollout(context);
+  // A kubelet that has exited for want of a certificate stays down for a while after it has one.
+  const isKubeletDown = (await renewExpiredKubelet(context)) || (await host.services.status('kubelet'))?.failed;
+  const kubelet: Step[] = isKubeletDown ? [{ name: 'kubelet', files: [] }] : [];
+  const pods = await certificateSteps(context, CONTROL_PLANE_PODS, renewed);
+  if (!pods.some(({ name }) => name === 'etcd')) return rollOut(context, [...kubelet, ...pods]);
+
+  const health = await context.etcd.health().catch(() => undefined);
+  const others = pods.filter(({ name }) => name !== 'etcd');
+  if (health && !health.hasQuorum && health.members.length > 1) {
+    const hint = 'If their certificates have expired too, run the same command on the other control planes.';
+    report.warn('Too few etcd members answer, so what is restarted here is not waited for', { hint });
+    const restarted = await rollOut(context, kubelet);
+    for (const { name } of others) await stopGently(context, await containersOf(context, name));
+    return [...restarted, ...others.map(({ name }) => name)];
+  }
+  if (!health || !(await quorumNeedsThisNode(context, health))) return rollOut(context, [...kubelet, ...pods]);
+  report.warn('etcd is not restarted, since its quorum depends on this member', {
+    hint: 'It shows its new certificates to each new connection all the same.',
+  });
+  return rollOut(context, [...kubelet, ...others]);
+}
+
+/** A kubelet renews its own certificate, but needs a valid one to ask with. */
+async function renewExpiredKubelet(context: Context): Promise<boolean> {
+  const { config, host, clock, report } = context;
+  const [stored, certificate] = [await readStored(host, kubeconfigPath('kubelet')), await kubeletCertificate(host)];
+  if (!stored || !certificate || expiryOf(certificate) > clock.now()) return false;
+  const { signer } = await existingAuthority(context, CLUSTER_CA);
+  if (!signer) {
+    report.warn("The kubelet's certificate has expired, and its CA is external", {
+      hint: `Have the CA sign a new one for ${stored.path}.`,
+    });
+    return false;
+  }
+  const key = await keyLike(certificate, context);
+  const lifetime = parseDuration(config.cluster.certificateValidityPeriod);
+  const renewed = reissueCertificate(certificate, signer, { key, now: clock.now(), lifetime });
+  const { 'client-certificate': path, 'client-key': keyPath } = stored.entry.user;
+  if (path && path === keyPath) await writePem(host, path, renewed.toString() + encodeKey(key));
+  else {
+    const user = { ...presenting(key, renewed), 'client-certificate': undefined, 'client-key': undefined };
+    await writeKubeconfig(host, stored.path, amended(stored, { user }));
+  }
+  return true;
+}
+
+function writePem(host: HostPort, path: string, content: string): Promise<boolean> {
+  return host.ensureFile({ path, content, mode: 0o600, secret: true });
+}

@@ -1,0 +1,124 @@
+// A node that is set up and running, whichever tool made it.
+
+import type { V1Pod } from '@kubernetes/client-node';
+import type { ClusterConnection, ClusterPort } from '../../lib/cluster/port.js';
+import { tagOf } from '../../lib/components/images.js';
+import type { InitConfiguration } from '../../lib/config/config.js';
+import { completeInitNode } from '../../lib/config/node-defaults.js';
+import { resolveCluster } from '../../lib/config/resolve.js';
+import type { Arg, ResolvedCluster, ResolvedNode } from '../../lib/config/resolved.js';
+import { TkadmError } from '../../lib/errors/error.js';
+import type { HostPort } from '../../lib/host/port.js';
+import { parseFlagsFile } from '../../lib/kubelet/flags.js';
+import { findNodeDefaults, requireLinux } from '../../lib/node/found-defaults.js';
+import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/node/paths.js';
+import { describeNode, readClusterConfiguration, readManifest } from '../../lib/node/stored-config.js';
+import { recallPatches } from '../../lib/patches/remembered.js';
+import { requireRoot } from '../../lib/preflight/root.js';
+import { settleRollout } from '../../lib/rollout/rollout.js';
+import { tryParseVersion } from '../../lib/versions/version.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { callersConnection, type SessionOptions, withSession } from '../../lib/workflow/session.js';
+import type { PrepareContext } from '../../lib/workflow/workflow.js';
+
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+
+/** What a config may say about one run on such a node. */
+export type RunChoices = Pick<InitConfiguration, 'patches' | 'timeouts'> &
+  Pick<
+    NonNullable<InitConfiguration['nodeRegistration']>,
+    'ignorePreflightErrors' | 'imagePullPolicy' | 'imagePullSerial'
+  >;
+
+export interface RunningNode {
+  readonly node: ResolvedNode;
+  readonly stored: ResolvedCluster;
+  readonly connection: ClusterConnection;
+  readonly cluster: ClusterPort;
+}
+
+type Ports = Pick<PrepareContext, 'host' | 'cluster' | 'report' | 'clock' | 'signal'>;
+
+/** Describes the node from its own files, sees to a rollout that was stopped, and reads the cluster's config. */
+export async function openNode(context: PrepareContext, choices: RunChoices): Promise<RunningNode> {
+  const { host, options } = context;
+  const node = await settledNode(context, choices);
+  const connection = callersConnection(options, host) ?? {
+    kubeconfig: kubeconfigPath(node.role === 'worker' ? 'kubelet' : 'admin'),
+  };
+  const cluster = context.cluster.using({ ...connection, timeout: node.timeouts.kubernetesAPICall });
+  return { node, connection, cluster, stored: await readClusterConfiguration(cluster) };
+}
+
+/**
+ * Finishes or undoes a rollout that was stopped on this node, if there is one. Upgrades and `apply` begin with this,
+ * but their dry runs cannot, and may need the API server that it brings back.
+ */
+export function resumeRollout(options: SessionOptions = {}): Promise<void> {
+  return withSession(options, async ({ host, cluster, gate, lock }) => {
+    await lock();
+    await settledNode({ ...gate, host, cluster }, {});
+  });
+}
+
+/** The API server may be down until the rollout is settled, so that goes by the node's own files alone. */
+async function settledNode(ports: Ports, choices: RunChoices): Promise<ResolvedNode> {
+  const { host, report } = ports;
+  await requireLinux(host);
+  await requireRoot(host, report, choices.ignorePreflightErrors ?? []);
+  if (!(await host.stat(kubeconfigPath('kubelet')))) {
+    const message = `This host is not a node of a cluster: it has no ${kubeconfigPath('kubelet')}`;
+    throw new TkadmError({ code: 'not-a-node', message, hint: 'Run this on a host that init or join has set up.' });
+  }
+  const node = await describeRunning(host, choices);
+  await settleRollout({ ...ports, config: { cluster: resolveCluster({}), node, given: {} } });
+  return describeRunning(host, choices);
+}
+
+async function describeRunning(
+  host: HostPort,
+  { patches, timeouts, ...registration }: RunChoices,
+): Promise<ResolvedNode> {
+  const [own, api] = [await describeNode(host), await readManifest(host, 'kube-apiserver')];
+  const { ignorePreflightErrors, imagePullPolicy, imagePullSerial } = registration;
+  const { failureThreshold = 24, periodSeconds = 10 } = api?.spec?.containers[0]?.startupProbe ?? {};
+  const init = {
+    ...own,
+    patches,
+    timeouts: { controlPlaneComponentHealthCheck: `${failureThreshold * periodSeconds}s`, ...timeouts },
+    nodeRegistration: { ...own.nodeRegistration, ignorePreflightErrors, imagePullPolicy, imagePullSerial, taints: [] },
+  };
+  const node = completeInitNode(init, await findNodeDefaults(host, { ...init, isControlPlane: api !== undefined }));
+  const isGenerated = ({ name, value }: Arg): boolean =>
+    (name === 'container-runtime-endpoint' && value === node.criSocket) ||
+    (name === 'pod-infra-container-image' && /\/pause:[\d.]+$/.test(value));
+  return {
+    ...node,
+    role: api ? 'control-plane' : 'worker',
+    bootstrapTokens: [],
+    kubeletExtraArgs: parseFlagsFile((await host.readText(KUBELET_FLAGS)) ?? '').filter((flag) => !isGenerated(flag)),
+    proxyVariables: proxyVariablesOf(api),
+    rememberedPatches: await recallPatches(host),
+  };
+}
+
+/** The proxy settings that a pod was given when it was made. Today's shell has no say in them. */
+export function proxyVariablesOf(pod: V1Pod | undefined): NonNullable<ResolvedNode['proxyVariables']> {
+  return pod?.spec?.containers[0]?.env?.filter(({ name }) => /_proxy$/i.test(name)) ?? [];
+}
+
+/** The Kubernetes version in a pod's image tag, unless the tag is no version. */
+export function versionOf(pod: Pick<V1Pod, 'spec'> | undefined): string | undefined {
+  const tag = pod && tagOf(pod).replace('_', '+');
+  return tag && tryParseVersion(tag) ? tag : undefined;
+}
+
+/** The version of this node's own API server. */
+export async function ownVersion(host: HostPort): Promise<string | undefined> {
+  return versionOf(await readManifest(host, 'kube-apiserver'));
+}
+
+/** The `when` of a phase that only a control plane has. */
+export function onControlPlane({ config }: PhaseContext): true | string {
+  return config.node.role === 'control-plane' || 'this node is a worker';
+}

@@ -1,0 +1,44 @@
+import type { Config } from '../../lib/config/config.js';
+import type { Arg } from '../../lib/config/resolved.js';
+import { clusterSettings, differences, nodeSettings, type Settings } from '../../lib/node/settings.js';
+import { readState, writeState } from '../../lib/node/state.js';
+import { readPatches } from '../../lib/patches/read.js';
+import { rememberPatches } from '../../lib/patches/remembered.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+
+const NODE_SETTING = /^(role|nodeRegistration|localAPIEndpoint|bootstrapTokens|patches)\b/;
+const KUBELET_FLAGS = 'nodeRegistration.kubeletExtraArgs';
+
+/** What a change has decided besides the ClusterConfiguration and the patches. What is absent stays as recorded. */
+export interface Decided extends Pick<Config, 'kubelet' | 'kubeProxy'> {
+  readonly kubeletExtraArgs?: readonly Arg[];
+}
+
+/** Brings what this node remembers up to date, so that init or join with the new config only verifies. */
+export async function recordChange({ config, host }: PhaseContext, decided: Decided = {}): Promise<void> {
+  const patches = await readPatches(host, config);
+  await rememberPatches(host, patches);
+  const state = await readState(host);
+  if (state?.status !== 'finished') return;
+
+  const { kubelet, kubeProxy, kubeletExtraArgs } = decided;
+  const isDecided = (path: string): boolean => {
+    if (path === KUBELET_FLAGS) return kubeletExtraArgs !== undefined;
+    if (NODE_SETTING.test(path))
+      return path === 'patches' && (patches.length > 0 || config.node.patchesDirectory !== undefined);
+    if (state.workflow === 'join' || path.startsWith('tkadm.')) return false;
+    if (path.startsWith('kubelet.')) return kubelet !== undefined;
+    return !path.startsWith('kubeProxy.') || kubeProxy !== undefined;
+  };
+  const now: Settings = {
+    ...clusterSettings({ cluster: config.cluster, given: { kubelet, kubeProxy } }),
+    ...nodeSettings({ ...config.node, kubeletExtraArgs: kubeletExtraArgs ?? [] }, patches),
+  };
+  const settings = Object.fromEntries([
+    ...Object.entries(state.settings).filter(([path]) => !isDecided(path)),
+    ...Object.entries(now).filter(([path]) => isDecided(path)),
+  ]);
+  const kubernetesVersion = state.workflow === 'init' ? config.cluster.kubernetesVersion : undefined;
+  if (differences(state.settings, settings).length > 0)
+    await writeState(host, { ...state, settings, found: { ...state.found, kubernetesVersion } });
+}

@@ -1,0 +1,61 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
+import { codeOf, messageOf } from '../../lib/errors/error.js';
+import { readClusterConfiguration } from '../../lib/node/stored-config.js';
+import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
+import { rollOut } from '../../lib/rollout/rollout.js';
+import { parseDuration } from '../../lib/time/duration.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { renewedAmong, renewOnNode } from '../credentials/renew.js';
+import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running/certificates.js';
+import { manifestSteps, pullMissing } from '../running/manifests.js';
+import { ownVersion, versionOf } from '../running/node.js';
+import type { UpgradeSettings } from './prepare.js';
+import { runningVersions } from './versions.js';
+
+const DAY = 86_400_000;
+const MIRROR_TIMEOUT = 120_000;
+
+/** Snapshots etcd, renews the certificates and rolls out the new manifests. */
+export async function upgradeControlPlane(context: PhaseContext, settings: UpgradeSettings): Promise<void> {
+  const { config, cluster } = context;
+  const stored = await readClusterConfiguration(cluster);
+  const manifests = await manifestSteps(context, stored, settings.etcdUpgrade ? 'release' : 'leave');
+  await pullMissing(context, manifests);
+  if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);
+  if (manifests.length > 0 && config.cluster.etcd.local) await snapshotEtcd(context);
+
+  // With nothing to upgrade, a second run on the same day leaves the certificates of the first.
+  const within =
+    manifests.length > 0 ? undefined : Math.max(0, parseDuration(config.cluster.certificateValidityPeriod) - DAY);
+  const renewals = settings.certificateRenewal ? await renewOnNode(context, ['all'], within) : [];
+  const renewed = renewedAmong(renewals);
+  await rollOut(
+    context,
+    merged([...manifests, ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES, renewed))]),
+  );
+  await waitUntilSeen(context);
+}
+
+/** The next control plane learns from the mirror pods whether it is the last, and so is to upgrade the addons. */
+async function waitUntilSeen({ config, host, cluster, report }: PhaseContext): Promise<void> {
+  const { name } = config.node;
+  const running = await runningVersions(host, cluster, name);
+  if (!running.some((other) => other.name === 'kube-apiserver' && other.nodeName !== name)) return;
+  const version = await ownVersion(host);
+  await cluster
+    .waitFor<V1Pod>(
+      { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE, name: `kube-apiserver-${name}` },
+      {
+        what: 'the cluster to show the new API server',
+        timeout: MIRROR_TIMEOUT,
+        until: (pod) => versionOf(pod) === version || 'the kubelet has not reported it yet',
+      },
+    )
+    .catch((error: unknown) => {
+      if (codeOf(error) !== 'timeout') throw error;
+      report.warn(messageOf(error), {
+        hint: 'After the last control plane, run `tkadm upgrade node phase addon all`.',
+      });
+    });
+}

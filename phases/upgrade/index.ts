@@ -1,0 +1,152 @@
+import { kubeletConfig } from '../../componentconfigs/kubelet.js';
+import { bootstrapRights } from '../../lib/bootstrap/rights.js';
+import { componentImage } from '../../lib/components/images.js';
+import type { ResolvedCluster } from '../../lib/config/resolved.js';
+import { together } from '../../lib/effects/together.js';
+import { recordCriSocket } from '../../lib/kubelet/node-object.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import type { Workflow } from '../../lib/workflow/workflow.js';
+import { ADDONS, type Addon, findAddon, updateAddon } from '../running/addons.js';
+import { refreshKubeletFiles, storedKubeletConfig } from '../running/kubelet.js';
+import { onControlPlane } from '../running/node.js';
+import { recordChange } from '../running/record.js';
+import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
+import { upgradeControlPlane } from './control-plane.js';
+import { checkHealth, pullUpgradeImages } from './preflight.js';
+import { prepareUpgrade, settingsOf } from './prepare.js';
+import { controlPlanesBehind, runningVersions } from './versions.js';
+
+/** What an upgrade returns. */
+export interface UpgradeResult {
+  readonly nodeName: string;
+  readonly kubernetesVersion: string;
+  /** The cluster's config at that version. */
+  readonly cluster: ResolvedCluster;
+  /** The other control planes that are still at another version. A worker cannot know, and gives none. */
+  readonly controlPlanesToDo: readonly string[];
+}
+
+async function othersToDo({ config, host, cluster }: PhaseContext): Promise<string[]> {
+  if (config.node.role === 'worker') return [];
+  const running = await runningVersions(host, cluster, config.node.name);
+  return controlPlanesBehind(running, config.cluster.kubernetesVersion).filter((name) => name !== config.node.name);
+}
+
+const preflight: Phase = {
+  name: 'preflight',
+  summary: 'Check that the control plane is well, and pull the new images',
+  when: onControlPlane,
+  async run(context): Promise<void> {
+    await checkHealth(context);
+    await pullUpgradeImages(context);
+  },
+};
+
+function controlPlane(command: 'apply' | 'node'): Phase {
+  return {
+    name: 'control-plane',
+    summary: "Upgrade this node's etcd and control plane, one program at a time",
+    when: onControlPlane,
+    run: (context) => upgradeControlPlane(context, settingsOf(context.config.given, command)),
+  };
+}
+
+const uploadConfig: Phase = {
+  name: 'upload-config',
+  summary: 'Store the new version in the cluster',
+  children: [
+    uploadClusterConfig,
+    {
+      name: 'kubelet',
+      summary: "Keep the kubelets' shared configuration, and see that nodes may read it",
+      async run({ config, cluster }): Promise<void> {
+        const configMap = kubeletConfig.configMap(config);
+        await cluster.ensure(configMap, { policy: 'create' });
+        await together(kubeletConfigAccess(configMap).map((object) => cluster.ensure(object)));
+        await recordCriSocket(cluster, config);
+      },
+    },
+  ],
+};
+
+const kubeletFiles: Phase = {
+  name: 'kubelet-config',
+  summary: "Write this node's kubelet settings for the new version",
+  run: async (context) => refreshKubeletFiles(context, context.host, await storedKubeletConfig(context)),
+};
+
+const bootstrapToken: Phase = {
+  name: 'bootstrap-token',
+  summary: 'Bring the rights of joining nodes up to date',
+  async run({ config, cluster }): Promise<void> {
+    await together(bootstrapRights(config.cluster).map((object) => cluster.ensure(object)));
+  },
+};
+
+function addonUpgrade(addon: Addon): Phase {
+  return {
+    name: addon.name,
+    summary: `Upgrade ${addon.title}`,
+    async when(context): Promise<true | string> {
+      const found = await findAddon(context, addon);
+      return typeof found === 'string' ? found : true;
+    },
+    run: (context) => updateAddon(context, addon, componentImage(context.config.cluster, addon.name)),
+  };
+}
+
+const addon: Phase = {
+  name: 'addon',
+  summary: 'Upgrade the addons, once every control plane is upgraded',
+  async when(context): Promise<true | string> {
+    const others = await othersToDo(context);
+    return others.length > 0
+      ? `the addons follow the last control plane, after ${others.join(', ')}`
+      : onControlPlane(context);
+  },
+  children: ADDONS.map(addonUpgrade),
+};
+
+const postUpgrade: Phase = {
+  name: 'post-upgrade',
+  summary: "Remember this node's new version and its patches",
+  run: (context) => recordChange(context),
+};
+
+function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): Workflow<UpgradeResult> {
+  return {
+    name: `upgrade ${command}`,
+    phases,
+    runSettings: (config) => settingsOf(config, command),
+    prepare: (context) => prepareUpgrade(context, command),
+    async result(context): Promise<UpgradeResult> {
+      const { cluster, node } = context.config;
+      return {
+        nodeName: node.name,
+        kubernetesVersion: cluster.kubernetesVersion,
+        cluster,
+        controlPlanesToDo: await othersToDo(context),
+      };
+    },
+  };
+}
+
+/** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. It does not ask first. */
+export const upgradeApply: Workflow<UpgradeResult> = upgradeWorkflow('apply', [
+  preflight,
+  controlPlane('apply'),
+  uploadConfig,
+  kubeletFiles,
+  bootstrapToken,
+  addon,
+  postUpgrade,
+]);
+
+/** Upgrades any other node to the version that the cluster stores. */
+export const upgradeNode: Workflow<UpgradeResult> = upgradeWorkflow('node', [
+  preflight,
+  controlPlane('node'),
+  kubeletFiles,
+  addon,
+  postUpgrade,
+]);

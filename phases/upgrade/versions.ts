@@ -1,0 +1,110 @@
+// Which version runs where, and which may follow.
+
+import type { V1Node, V1Pod } from '@kubernetes/client-node';
+import compare from 'semver/functions/compare.js';
+import prerelease from 'semver/functions/prerelease.js';
+import { SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
+import type { ClusterPort } from '../../lib/cluster/port.js';
+import { tagOf } from '../../lib/components/images.js';
+import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
+import { together } from '../../lib/effects/together.js';
+import { type Problem, TkadmError } from '../../lib/errors/error.js';
+import type { HostPort } from '../../lib/host/port.js';
+import { readManifest } from '../../lib/node/stored-config.js';
+import { kubeletSkewProblem } from '../../lib/versions/skew.js';
+import { parseVersion, tryParseVersion } from '../../lib/versions/version.js';
+
+/** One program on one node. */
+export interface Running {
+  readonly name: string;
+  readonly nodeName: string;
+  readonly version: string;
+}
+
+/** Every kubelet and control-plane pod. This node's manifests count over its mirror pods, which lag behind. */
+export async function runningVersions(host: HostPort, cluster: ClusterPort, ownName: string): Promise<Running[]> {
+  const [nodes, mirrors] = await together([
+    cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
+    cluster.list<V1Pod>({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      namespace: SYSTEM_NAMESPACE,
+      labelSelector: 'tier=control-plane',
+    }),
+  ]);
+  const running = nodes.map(({ metadata, status }) => ({
+    name: 'kubelet',
+    nodeName: metadata?.name ?? '',
+    version: status?.nodeInfo?.kubeletVersion ?? '',
+  }));
+  for (const name of CONTROL_PLANE_PODS) {
+    const own = await readManifest(host, name);
+    const others = mirrors.filter(
+      ({ metadata, spec }) => metadata?.labels?.component === name && spec?.nodeName !== ownName,
+    );
+    for (const pod of [...(own ? [own] : []), ...others])
+      running.push({ name, nodeName: pod.spec?.nodeName ?? ownName, version: tagOf(pod).replace('_', '+') });
+  }
+  return running;
+}
+
+/** The nodes whose API server is at another version. */
+export function controlPlanesBehind(running: readonly Running[], target: string): string[] {
+  const behind = running.filter(
+    ({ name, version }) => name === 'kube-apiserver' && tryParseVersion(version) && version !== target,
+  );
+  return [...new Set(behind.map(({ nodeName }) => nodeName))].sort();
+}
+
+/** What the user has allowed. */
+export interface Allowances {
+  readonly forceUpgrade?: boolean;
+  readonly allowRCUpgrades?: boolean;
+  readonly allowExperimentalUpgrades?: boolean;
+}
+
+/**
+ * Refuses a version that may not follow those that the control plane and the kubelets have.
+ * @returns what only `forceUpgrade` let through
+ */
+export function checkTarget(
+  target: string,
+  present: { readonly controlPlane: readonly string[]; readonly kubelets?: readonly Running[] },
+  allowed: Allowances,
+): Problem[] {
+  const known = present.controlPlane.filter(tryParseVersion).sort(compare);
+  const [oldest = target, newest = target] = [known[0], known.at(-1)];
+  const [to, low, high] = [parseVersion(target), parseVersion(oldest), parseVersion(newest)];
+  if (to.major !== low.major || to.minor < high.minor)
+    refuse(
+      `${newest} cannot be ${compare(target, newest) < 0 ? 'downgraded' : 'upgraded'} to ${target}`,
+      'Name a later version. To go back, restore a backup from before the upgrade.',
+    );
+  if (to.minor > low.minor + 1)
+    refuse(
+      `going from ${oldest} to ${target} would skip a minor version`,
+      `Upgrade every control plane to ${low.major}.${low.minor + 1} first.`,
+    );
+
+  const stage = prerelease(target)?.[0];
+  const flag = stage === 'rc' ? '--allow-release-candidate-upgrades' : '--allow-experimental-upgrades';
+  const isAllowed =
+    allowed.allowExperimentalUpgrades || (stage === 'rc' && allowed.allowRCUpgrades) || known.includes(target);
+  const risks: Problem[] = [
+    ...(compare(target, newest) < 0 ? [{ message: `${target} is older than ${newest}` }] : []),
+    ...(/^(alpha|beta|rc)$/.test(`${stage}`) && !isAllowed
+      ? [{ message: `${target} is not a stable release`, hint: `Pass ${flag}.` }]
+      : []),
+    ...(present.kubelets ?? []).flatMap(({ nodeName, version }) => {
+      const problem = tryParseVersion(version) && kubeletSkewProblem({ kubelet: version, controlPlane: target });
+      return problem ? [{ ...problem, subject: nodeName }] : [];
+    }),
+  ];
+  if (risks.length > 0 && !allowed.forceUpgrade)
+    refuse(`going to ${target} is not safe`, 'Mend that, or go on at your own risk with --force.', risks);
+  return risks;
+}
+
+function refuse(reason: string, hint: string, problems?: readonly Problem[]): never {
+  throw new TkadmError({ code: 'version-skew', message: `Nothing was changed: ${reason}`, hint, problems });
+}
