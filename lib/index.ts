@@ -100,6 +100,7 @@ export type { HttpClient, HttpRequest, HttpResponse } from './net/http.js';
 export type { InitResult } from './node/prepare-init.js';
 export { type ApproverOptions, runApprover } from './node-passwords/approver.js';
 export { installApprover } from './node-passwords/install.js';
+export type { Patch } from './patches/patch.js';
 export { generateCertificateKey } from './pki/certificate-key.js';
 export type { Identity } from './pki/identity.js';
 export type { KeySource } from './pki/key-source.js';

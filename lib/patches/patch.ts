@@ -1,15 +1,13 @@
 import { TkadmError } from '../errors/error.js';
 
 /** The three formats of `kubectl patch`. */
-export const PATCH_TYPES = ['strategic', 'merge', 'json'] as const;
-
-export type PatchType = (typeof PATCH_TYPES)[number];
+export const PATCH_TYPES: readonly Patch['type'][] = ['strategic', 'merge', 'json'];
 
 /** One document of a file in the patches folder. */
 export interface Patch {
   /** What it applies to, such as `kube-apiserver` or `kubeletconfiguration`. */
   readonly target: string;
-  readonly type: PatchType;
+  readonly type: 'strategic' | 'merge' | 'json';
   readonly body: unknown;
   /** `file:line:column` of the document. */
   readonly location: string;

@@ -2,7 +2,6 @@
 
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
 import type { EtcdPort } from '../../lib/etcd/port.js';
-import type { HostPort } from '../../lib/host/port.js';
 import { amended, presenting, readStored, writeKubeconfig } from '../../lib/kubeconfig/client.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { kubeletCertificate } from '../../lib/node/stored-config.js';
@@ -23,28 +22,29 @@ type Context = NodeContext & RolloutContext & { readonly etcd: EtcdPort };
 
 /** Restarts what runs with an older certificate than the one on disk, and returns its names. */
 export async function restartForCertificates(context: Context, renewed: readonly string[]): Promise<string[]> {
-  const { host, report } = context;
+  const { host } = context;
   await settleRollout(context);
   // A kubelet that has exited for want of a certificate stays down for a while after it has one.
   const isKubeletDown = (await renewExpiredKubelet(context)) || (await host.services.status('kubelet'))?.failed;
-  const kubelet: Step[] = isKubeletDown ? [{ name: 'kubelet', files: [] }] : [];
-  const pods = await certificateSteps(context, CONTROL_PLANE_PODS, renewed);
-  if (!pods.some(({ name }) => name === 'etcd')) return rollOut(context, [...kubelet, ...pods]);
+  const kubelet = await rollOut(context, isKubeletDown ? [{ name: 'kubelet', files: [] }] : []);
+  return [...kubelet, ...(await restartPods(context, await certificateSteps(context, CONTROL_PLANE_PODS, renewed)))];
+}
 
-  const health = await context.etcd.health().catch(() => undefined);
+async function restartPods(context: Context, pods: readonly Step[]): Promise<string[]> {
+  const { etcd, report } = context;
   const others = pods.filter(({ name }) => name !== 'etcd');
+  const health = others.length < pods.length ? await etcd.health().catch(() => undefined) : undefined;
   if (health && !health.hasQuorum && health.members.length > 1) {
     const hint = 'If their certificates have expired too, run the same command on the other control planes.';
     report.warn('Too few etcd members answer, so what is restarted here is not waited for', { hint });
-    const restarted = await rollOut(context, kubelet);
     for (const { name } of others) await stopGently(context, await containersOf(context, name));
-    return [...restarted, ...others.map(({ name }) => name)];
+    return others.map(({ name }) => name);
   }
-  if (!health || !(await quorumNeedsThisNode(context, health))) return rollOut(context, [...kubelet, ...pods]);
+  if (!health || !(await quorumNeedsThisNode(context, health))) return rollOut(context, pods);
   report.warn('etcd is not restarted, since its quorum depends on this member', {
     hint: 'It shows its new certificates to each new connection all the same.',
   });
-  return rollOut(context, [...kubelet, ...others]);
+  return rollOut(context, others);
 }
 
 /** A kubelet renews its own certificate, but needs a valid one to ask with. */
@@ -63,14 +63,11 @@ async function renewExpiredKubelet(context: Context): Promise<boolean> {
   const lifetime = parseDuration(config.cluster.certificateValidityPeriod);
   const renewed = reissueCertificate(certificate, signer, { key, now: clock.now(), lifetime });
   const { 'client-certificate': path, 'client-key': keyPath } = stored.entry.user;
-  if (path && path === keyPath) await writePem(host, path, renewed.toString() + encodeKey(key));
+  if (path && path === keyPath)
+    await host.ensureFile({ path, content: renewed.toString() + encodeKey(key), mode: 0o600, secret: true });
   else {
     const user = { ...presenting(key, renewed), 'client-certificate': undefined, 'client-key': undefined };
     await writeKubeconfig(host, stored.path, amended(stored, { user }));
   }
   return true;
-}
-
-function writePem(host: HostPort, path: string, content: string): Promise<boolean> {
-  return host.ensureFile({ path, content, mode: 0o600, secret: true });
 }

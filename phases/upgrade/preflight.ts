@@ -9,6 +9,8 @@ import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { ADDONS, findAddon } from '../running/addons.js';
 import { CONTROL_PLANE_LABEL } from '../running/node.js';
 
+const ETCD_PATIENCE = 10_000;
+
 /** Refuses to upgrade a control plane that is not well. */
 export async function checkHealth(context: PhaseContext): Promise<void> {
   const { config, host, report, signal } = context;
@@ -58,7 +60,7 @@ function etcdHealth({ etcd }: PhaseContext): Check {
   return {
     name: 'EtcdHealth',
     async run(): Promise<Finding[]> {
-      const health = await etcd.health();
+      const health = await etcd.using({ timeout: ETCD_PATIENCE }).health();
       const finding = health.hasQuorum && health.alarms.length === 0 ? warning : error;
       return etcdProblems(health).map(({ message, hint }) => finding(message, hint));
     },

@@ -1,0 +1,151 @@
+// Faults that real hosts cannot be made to have on cue. test/soak has the rest.
+
+import test, { type ExecutionContext } from 'ava';
+import type { Container, ContainerRuntime } from '../../../lib/cri/runtime.js';
+import type { HostPort } from '../../../lib/index.js';
+import { KUBELET_CONFIG, manifestPath } from '../../../lib/node/paths.js';
+import { JOURNAL_FILE } from '../../../lib/rollout/journal.js';
+import { rollOut, settleRollout } from '../../../lib/rollout/rollout.js';
+import type { RolloutContext, Step } from '../../../lib/rollout/step.js';
+import { withSession } from '../../../lib/workflow/session.js';
+import { contextOf, controlPlaneFiles } from './support.js';
+
+const PODS = ['etcd', 'kube-apiserver', 'kube-scheduler'];
+/** A manifest is one word here, which says how its program fares. */
+const LOGS: Record<string, string> = { crashes: 'panic: bad data', 'has-bad-flag': 'unknown flag: --x' };
+
+const step = (name: string, after: string, isOneWay?: boolean): Step => ({
+  name,
+  isOneWay,
+  files: [{ path: manifestPath(name), before: 'old', after, mode: 0o600 }],
+});
+
+/** A runtime whose kubelet starts, at each look, whatever the manifests say and is not running. */
+function pretendedRuntime(host: HostPort, all: Container[]): ContainerRuntime {
+  const containers: ContainerRuntime['containers'] = async (labels) => {
+    const name = `${labels?.['io.kubernetes.pod.name']}`.replace('-cp1', '');
+    const uid = (await host.readText(manifestPath(name))) ?? '';
+    if (!all.some((container) => container.name === name && container.state === 'running')) {
+      const state = uid in LOGS ? 'exited' : 'running';
+      const id = `${all.length}:${uid}`;
+      all.unshift({
+        id,
+        name,
+        state,
+        labels: { 'io.kubernetes.pod.uid': uid },
+        annotations: {},
+        attempt: 0,
+        createdAt: 0,
+        image: '',
+        sandboxId: uid,
+      });
+    }
+    return all.filter((container) => container.name === name);
+  };
+  const stopContainer = async ({ id }: { id: string }) =>
+    void Object.assign(all.find((container) => container.id === id) ?? {}, { state: 'exited' });
+  return {
+    ...host.runtime('unix:///run/containerd/containerd.sock'),
+    containers,
+    stopContainer,
+    removeContainer: stopContainer,
+    sandboxes: async (labels) =>
+      (await containers(labels)).map((container) => ({
+        ...container,
+        uid: container.sandboxId,
+        namespace: '',
+        state: 'ready',
+      })),
+    async containerStatus(id) {
+      const container = all.find((candidate) => candidate.id === id);
+      return (
+        container && {
+          ...container,
+          exitCode: 1,
+          reason: 'StartError',
+          message: LOGS[container.sandboxId] ?? '',
+          logPath: '',
+        }
+      );
+    },
+  };
+}
+
+async function pretendedNode(t: ExecutionContext) {
+  const { options, warnings } = await controlPlaneFiles(t);
+  const all: Container[] = [];
+  const within = <T>(work: (context: RolloutContext) => Promise<T>, stopAt?: string) => {
+    const stop = new AbortController();
+    const onEvent: typeof options.onEvent = (event) => {
+      options.onEvent?.(event);
+      if (event.kind === 'change' && event.target === stopAt) stop.abort();
+    };
+    return withSession({ ...options, onEvent, signal: stop.signal }, (session) => {
+      const host = { ...session.host, runtime: () => pretendedRuntime(session.host, all) };
+      return work({ ...contextOf(session), host });
+    });
+  };
+  const write = (path: string, content: string) =>
+    within(({ host }) => host.ensureFile({ path, content, mode: 0o600 }));
+  await write(KUBELET_CONFIG, 'healthzPort: 0');
+  for (const name of PODS) await write(manifestPath(name), 'old');
+  const state = () =>
+    within(({ host }) => Promise.all([...PODS.map(manifestPath), JOURNAL_FILE].map((path) => host.readText(path))));
+  return { within, write, state, warnings };
+}
+
+test('an etcd of a new minor that has run is never replaced by the old one', async (t) => {
+  const { within, state } = await pretendedNode(t);
+  await t.throwsAsync(
+    within((context) => rollOut(context, [step('etcd', 'crashes', true)])),
+    { code: 'rollback-unsafe', message: /bad data/ },
+  );
+  t.deepEqual(await state(), ['crashes', 'old', 'old', undefined]);
+});
+
+test('one that stopped at a flag has not touched the data, and is', async (t) => {
+  const { within, state } = await pretendedNode(t);
+  await t.throwsAsync(
+    within((context) => rollOut(context, [step('etcd', 'has-bad-flag', true)])),
+    { code: 'component-failed' },
+  );
+  t.deepEqual(await state(), ['old', 'old', 'old', undefined]);
+});
+
+test('a later failure undoes all but an upgraded etcd', async (t) => {
+  const { within, state } = await pretendedNode(t);
+  const steps = [step('kube-scheduler', 'crashes'), step('kube-apiserver', 'new'), step('etcd', 'new', true)];
+  await t.throwsAsync(
+    within((context) => rollOut(context, steps)),
+    { message: /kube-apiserver, kube-scheduler\. etcd stays upgraded/ },
+  );
+  t.deepEqual(await state(), ['new', 'old', 'old', undefined]);
+});
+
+test('a stopped rollout is finished if it can be, and otherwise undone from its first step', async (t) => {
+  for (const [after, outcome] of [
+    ['new', 'new'],
+    ['crashes', 'old'],
+  ] as const) {
+    const { within, state } = await pretendedNode(t);
+    const steps = [step('kube-apiserver', 'new'), step('kube-scheduler', after)];
+    await t.throwsAsync(
+      within((context) => rollOut(context, steps), manifestPath('kube-scheduler')),
+      { code: 'cancelled' },
+    );
+    t.truthy((await state())[3]);
+    await within(settleRollout);
+    t.deepEqual(await state(), ['old', outcome, outcome, undefined]);
+  }
+});
+
+test('a manifest that was mended by hand after a kill is left alone', async (t) => {
+  const { within, write, state, warnings } = await pretendedNode(t);
+  await t.throwsAsync(
+    within((context) => rollOut(context, [step('kube-scheduler', 'crashes')]), manifestPath('kube-scheduler')),
+  );
+  await write(manifestPath('kube-scheduler'), 'mended');
+  await within(settleRollout);
+  t.deepEqual(await state(), ['old', 'old', 'mended', undefined]);
+  t.regex(warnings.join(), /left as it is/);
+});
