@@ -1,5 +1,6 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { differingKeys } from '../../lib/components/differences.js';
+import { ensureHardeningFiles } from '../../lib/hardening/files.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
 import { rollOut } from '../../lib/rollout/rollout.js';
@@ -36,6 +37,7 @@ async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
     ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES)),
   ];
   await pullMissing(context, manifests);
+  await ensureHardeningFiles(context);
   if (steps.some(({ name }) => name === 'etcd')) {
     await requireSpareMember(context);
     await snapshotEtcd(context);

@@ -1,3 +1,4 @@
+import type { ClusterPort } from '../../lib/cluster/port.js';
 import { completeArgs } from '../../lib/config/cluster-defaults.js';
 import type { Config, InitConfiguration } from '../../lib/config/config.js';
 import { locate } from '../../lib/config/locate.js';
@@ -6,6 +7,7 @@ import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../l
 import { type Problem, TkadmError } from '../../lib/errors/error.js';
 import { canonicalIp } from '../../lib/net/address.js';
 import { reportWarnings } from '../../lib/node/found-defaults.js';
+import { readProtections } from '../../lib/node/protections.js';
 import { readPatches } from '../../lib/patches/read.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { valueAt } from '../../lib/yaml/value.js';
@@ -39,6 +41,7 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     node: running,
     stored,
     connection,
+    cluster: api,
   } = await openNode(context, { ...document?.nodeRegistration, timeouts: document?.timeouts });
   const isOwn = document !== undefined && describes(document, running);
   if (document && !isOwn)
@@ -56,6 +59,7 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     init: undefined,
     join: undefined,
     ...(isOwn && { [kind]: given[kind] }),
+    tkadm: isShared ? await hardeningOf(context, api) : undefined,
     source: given.source,
   };
   const cluster = wantedCluster(context, used, stored, running);
@@ -73,6 +77,15 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
   return { config, connection };
+}
+
+/** The given hardening, or else the stored one: a file that is silent about it does not turn it off. */
+async function hardeningOf({ given, report }: PrepareContext, cluster: ClusterPort): Promise<Config['tkadm']> {
+  const stored = await readProtections(cluster);
+  if ((given.tkadm?.nodePasswords ?? stored.nodePasswords ?? false) !== (stored.nodePasswords ?? false))
+    report.warn('apply does not turn nodePasswords on or off, so it stays as it is');
+  const hardening = given.tkadm?.hardening ?? stored.hardening;
+  return hardening && { hardening };
 }
 
 function nodeDocumentOf({ init, join }: Config): ['init' | 'join', NodeDocument | undefined] {
@@ -116,7 +129,7 @@ function wantedCluster(
     { ...found, advertiseAddress: advertiseAddress || '127.0.0.1' },
   );
   if (node.role === 'control-plane') reportWarnings(report, warnings);
-  return used.cluster ? config.cluster : stored;
+  return used.cluster || given.tkadm?.hardening ? config.cluster : stored;
 }
 
 function fixedFields({ cluster, given }: ResolvedConfig, stored: ResolvedCluster): Problem[] {

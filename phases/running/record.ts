@@ -10,7 +10,7 @@ const NODE_SETTING = /^(role|nodeRegistration|localAPIEndpoint|bootstrapTokens|p
 const KUBELET_FLAGS = 'nodeRegistration.kubeletExtraArgs';
 
 /** What a change has decided besides the ClusterConfiguration and the patches. What is absent stays as recorded. */
-export interface Decided extends Pick<Config, 'kubelet' | 'kubeProxy'> {
+export interface Decided extends Pick<Config, 'kubelet' | 'kubeProxy' | 'tkadm'> {
   readonly kubeletExtraArgs?: readonly Arg[];
 }
 
@@ -21,17 +21,18 @@ export async function recordChange({ config, host }: PhaseContext, decided: Deci
   const state = await readState(host);
   if (state?.status !== 'finished') return;
 
-  const { kubelet, kubeProxy, kubeletExtraArgs } = decided;
+  const { kubelet, kubeProxy, tkadm, kubeletExtraArgs } = decided;
   const isDecided = (path: string): boolean => {
     if (path === KUBELET_FLAGS) return kubeletExtraArgs !== undefined;
     if (NODE_SETTING.test(path))
       return path === 'patches' && (patches.length > 0 || config.node.patchesDirectory !== undefined);
-    if (state.workflow === 'join' || path.startsWith('tkadm.')) return false;
+    if (state.workflow === 'join') return false;
+    if (path.startsWith('tkadm.')) return path.startsWith('tkadm.hardening.') && tkadm !== undefined;
     if (path.startsWith('kubelet.')) return kubelet !== undefined;
     return !path.startsWith('kubeProxy.') || kubeProxy !== undefined;
   };
   const now: Settings = {
-    ...clusterSettings({ cluster: config.cluster, given: { kubelet, kubeProxy } }),
+    ...clusterSettings({ cluster: config.cluster, given: { kubelet, kubeProxy, tkadm } }),
     ...nodeSettings({ ...config.node, kubeletExtraArgs: kubeletExtraArgs ?? [] }, patches),
   };
   const settings = Object.fromEntries([

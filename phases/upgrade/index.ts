@@ -4,6 +4,7 @@ import { componentImage } from '../../lib/components/images.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { together } from '../../lib/effects/together.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
+import { readProtections } from '../../lib/node/protections.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { ADDONS, type Addon, findAddon, updateAddon } from '../running/addons.js';
@@ -79,7 +80,9 @@ const bootstrapToken: Phase = {
   name: 'bootstrap-token',
   summary: 'Bring the rights of joining nodes up to date',
   async run({ config, cluster }): Promise<void> {
-    await together(bootstrapRights(config.cluster).map((object) => cluster.ensure(object)));
+    await together(
+      bootstrapRights(config.cluster, await readProtections(cluster)).map((object) => cluster.ensure(object)),
+    );
   },
 };
 

@@ -117,7 +117,11 @@ clusterTest("credentials that may not read kube-proxy's config never write it", 
   const all = { apiGroups: ['*'], resources: ['*'] };
   const rules = [
     { ...all, verbs: ['list', 'create', 'patch', 'update', 'escalate', 'bind'] },
-    { ...all, verbs: ['get'], resourceNames: ['kubeadm-config', 'kubelet-config', 'coredns', 'cluster-info', 'cp1'] },
+    {
+      ...all,
+      verbs: ['get'],
+      resourceNames: ['kubeadm-config', 'kubelet-config', 'tkadm-config', 'coredns', 'cluster-info', 'cp1'],
+    },
   ];
   await cp1.apply({
     apiVersion: 'rbac.authorization.k8s.io/v1',
