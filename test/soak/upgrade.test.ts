@@ -1,3 +1,4 @@
+import { releaseFor } from '../../lib/versions/table.js';
 import {
   eventually,
   hostTest,
@@ -23,6 +24,14 @@ import {
 
 const OLD = { version: PREVIOUS_KUBERNETES_VERSION };
 const INIT = ['init', `--kubernetes-version=v${PREVIOUS_KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'];
+
+/** tkadm gives the old version the images of the newest kubeadm, whose etcd is the same program here under another tag. */
+async function addImages(host: TestHost) {
+  await host.use(KUBERNETES_VERSION, { only: 'images' });
+  const [etcd = ''] = (await host.kubeadm('config', 'images', 'list', INIT[1] ?? '')).match(/.*\/etcd:.*/) ?? [];
+  const tag = releaseFor(PREVIOUS_KUBERNETES_VERSION).etcdTag;
+  await host.run(['ctr', '-n', 'k8s.io', 'images', 'tag', etcd, etcd.replace(/[^:]*$/, tag)]);
+}
 
 const imageOf = (host: TestHost, workload: string) =>
   host.kubectl('get', workload, '-n=kube-system', '-o=jsonpath={.spec.template.spec.containers[0].image}');
@@ -53,7 +62,9 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
 
   const before = await nodeFiles(cp1);
   const plans = await Promise.all(
-    ['tkadm', 'kubeadm'].map((tool) => cp1.run([tool, 'upgrade', 'plan', TARGET, '-o=json'])),
+    ['tkadm', 'kubeadm'].map((tool) =>
+      cp1.run([tool, 'upgrade', 'plan', TARGET, '-o=json', '--ignore-preflight-errors=CreateJob']),
+    ),
   );
   const [ours, theirs] = plans.map((text) => JSON.parse(text.slice(text.indexOf('{'))));
   const rows = (plan: { availableUpgrades: { components: { name: string }[] }[] }) =>
@@ -94,7 +105,7 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
 hostTest('three control planes upgrade, one of them killed halfway, and lose no acknowledged write', async (t, lab) => {
   const { cp1, cp2, cp3, lb } = await lab.up({ cp1: 11, cp2: 12, cp3: 13, lb: 30 }, OLD);
   const planes = [cp1, cp2, cp3];
-  await Promise.all(planes.map((host) => host.use(KUBERNETES_VERSION, { only: 'images' })));
+  await Promise.all(planes.map(addImages));
   const endpoint = await startLoadBalancer(lb, planes);
   const printed = await cp1.tkadm(...INIT, `--control-plane-endpoint=${endpoint}`, '--upload-certs');
   await Promise.all([cp2, cp3].map((host) => host.tkadm(...controlPlaneArguments(printed))));
@@ -152,9 +163,11 @@ hostTest('three control planes upgrade, one of them killed halfway, and lose no 
 
 hostTest('kubeadm upgrades a cluster that tkadm made', async (t, lab) => {
   const { cp1 } = await lab.up({ cp1: 11 }, OLD);
+  await addImages(cp1);
   await cp1.tkadm(...INIT);
-  await Promise.all([installPodNetwork(cp1, [cp1]), cp1.use(KUBERNETES_VERSION)]);
+  await Promise.all([installPodNetwork(cp1, [cp1]), cp1.use(KUBERNETES_VERSION, { only: 'programs' })]);
   await writeAndRead(cp1, 'from before');
+  await cp1.kubectl('wait', '--for=create', 'serviceaccount/default', '-n=kube-system');
   const { code, stderr, seconds } = await cp1.exec(['kubeadm', 'upgrade', 'apply', TARGET, '--yes']);
   t.log(`kubeadm upgrade apply took ${seconds} s`);
   t.is(code, 0, stderr);
