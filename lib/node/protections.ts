@@ -18,20 +18,20 @@ const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
 const { apiVersion, kind: KEY } = DOCUMENT_TYPES.tkadm;
 
 /** Only the fields that are set. The rest of a document is one node's own, and may hold secrets. */
-function protectionsOf({ hardening, nodePasswords }: TkadmConfiguration = {}): Protections {
+export function protectionsOf({ hardening, nodePasswords }: TkadmConfiguration = {}): Protections {
   return { ...(hardening && { hardening }), ...(nodePasswords !== undefined && { nodePasswords }) };
 }
 
 /**
  * What the cluster stores, with the fields that are given in their place. Where nothing is stored, only an
- * administrator is told so, and a token or a node gets a 403: `asNode` takes that as nothing.
+ * administrator is told so, and a token or a node gets a 403: `mayBeForbidden` takes that as nothing.
  */
 export async function readProtections(
   cluster: ClusterPort,
-  { given, asNode = false }: { readonly given?: TkadmConfiguration; readonly asNode?: boolean } = {},
+  { given, mayBeForbidden = false }: { readonly given?: TkadmConfiguration; readonly mayBeForbidden?: boolean } = {},
 ): Promise<Protections> {
   const entry = await readEntry(cluster, TKADM_CONFIG, KEY);
-  if (entry.status === 'forbidden' && !asNode) throw unavailable(TKADM_CONFIG, entry.status);
+  if (entry.status === 'forbidden' && !mayBeForbidden) throw unavailable(TKADM_CONFIG, entry.status);
   if (entry.status !== 'found') return protectionsOf(given);
   const file = `${TKADM_CONFIG.namespace}/${TKADM_CONFIG.name}`;
   const { tkadm } = parseConfig(entry.text, { file });

@@ -1,6 +1,6 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { differingKeys } from '../../lib/components/differences.js';
-import { ensureHardeningFiles } from '../../lib/hardening/files.js';
+import { readProtections, storeProtections } from '../../lib/node/protections.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
 import { rollOut } from '../../lib/rollout/rollout.js';
@@ -12,6 +12,7 @@ import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running
 import { storedKubeletConfig } from '../running/kubelet.js';
 import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { CONTROL_PLANE_LABEL, onControlPlane } from '../running/node.js';
+import { followNodePasswords, prepareHardening, requireStoredKey } from '../running/protections.js';
 import { recordChange } from '../running/record.js';
 import { uploadClusterConfig } from '../upload-config.js';
 import { addonChange } from './addons.js';
@@ -30,14 +31,16 @@ export interface ApplyResult {
 
 async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
   if (context.config.node.role === 'worker') return [];
-  const manifests = await manifestSteps(context, await readClusterConfiguration(context.cluster), 'same');
+  const stored = await readClusterConfiguration(context.cluster);
+  await requireStoredKey(context, stored);
+  const manifests = await manifestSteps(context, stored, 'same');
   const steps = [
     ...manifests,
     ...(await reissueSteps(context)),
     ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES)),
   ];
   await pullMissing(context, manifests);
-  await ensureHardeningFiles(context);
+  await prepareHardening(context, stored);
   if (steps.some(({ name }) => name === 'etcd')) {
     await requireSpareMember(context);
     await snapshotEtcd(context);
@@ -77,12 +80,15 @@ const uploadConfig: Phase = {
     const kubelet = config.given.kubelet
       ? differingKeys(await storedKubeletConfig(context), kubeletConfig.resolve(config))
       : [];
+    const { tkadm } = config.given;
+    const { nodePasswords } = tkadm?.nodePasswords === undefined ? {} : await readProtections(cluster);
     // The marks come first: once the config is stored, a second run could not tell that it had changed.
     if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint')) await markOthers(context);
-    else if (fields.some((field) => field !== 'dns' && field !== 'proxy'))
+    else if (nodePasswords !== tkadm?.nodePasswords || fields.some((field) => field !== 'dns' && field !== 'proxy'))
       await markOthers(context, CONTROL_PLANE_LABEL);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
-    if (fields.length > 0) await uploadClusterConfig.run?.(context);
+    await (fields.length > 0 ? uploadClusterConfig.run?.(context) : storeProtections(cluster, tkadm));
+    await followNodePasswords(context);
   },
 };
 

@@ -1,4 +1,3 @@
-import type { ClusterPort } from '../../lib/cluster/port.js';
 import { completeArgs } from '../../lib/config/cluster-defaults.js';
 import type { Config, InitConfiguration } from '../../lib/config/config.js';
 import { locate } from '../../lib/config/locate.js';
@@ -7,11 +6,12 @@ import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../l
 import { type Problem, TkadmError } from '../../lib/errors/error.js';
 import { canonicalIp } from '../../lib/net/address.js';
 import { reportWarnings } from '../../lib/node/found-defaults.js';
-import { readProtections } from '../../lib/node/protections.js';
+import { protectionsOf } from '../../lib/node/protections.js';
 import { readPatches } from '../../lib/patches/read.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { valueAt } from '../../lib/yaml/value.js';
 import { openNode, ownVersion } from '../running/node.js';
+import { rehardened, storedProtections } from '../running/protections.js';
 
 /** What init and join say of a node, in one shape. */
 type NodeDocument = Pick<InitConfiguration, 'nodeRegistration' | 'localAPIEndpoint' | 'patches' | 'timeouts'>;
@@ -37,12 +37,9 @@ const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded
 export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const { given, host, report } = context;
   const [kind, document] = nodeDocumentOf(given);
-  const {
-    node: running,
-    stored,
-    connection,
-    cluster: api,
-  } = await openNode(context, { ...document?.nodeRegistration, timeouts: document?.timeouts });
+  const opened = await openNode(context, { ...document?.nodeRegistration, timeouts: document?.timeouts });
+  const { node: running, stored, connection } = opened;
+  const protections = await storedProtections(host, opened);
   const isOwn = document !== undefined && describes(document, running);
   if (document && !isOwn)
     report.warn(`The config's ${kind} settings are for another node than ${running.name}, and are not used`);
@@ -59,10 +56,11 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     init: undefined,
     join: undefined,
     ...(isOwn && { [kind]: given[kind] }),
-    tkadm: isShared ? await hardeningOf(context, api) : undefined,
+    // A file that is silent about a protection does not turn it off.
+    tkadm: isShared ? { ...protections, ...protectionsOf(given.tkadm) } : undefined,
     source: given.source,
   };
-  const cluster = wantedCluster(context, used, stored, running);
+  const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
   const node = isOwn ? withDocument(running, document, givenKubeletFlags(used)) : running;
   const config = { cluster, node, given: used };
   refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
@@ -77,15 +75,6 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
   return { config, connection };
-}
-
-/** The given hardening, or else the stored one: a file that is silent about it does not turn it off. */
-async function hardeningOf({ given, report }: PrepareContext, cluster: ClusterPort): Promise<Config['tkadm']> {
-  const stored = await readProtections(cluster);
-  if ((given.tkadm?.nodePasswords ?? stored.nodePasswords ?? false) !== (stored.nodePasswords ?? false))
-    report.warn('apply does not turn nodePasswords on or off, so it stays as it is');
-  const hardening = given.tkadm?.hardening ?? stored.hardening;
-  return hardening && { hardening };
 }
 
 function nodeDocumentOf({ init, join }: Config): ['init' | 'join', NodeDocument | undefined] {
@@ -129,7 +118,7 @@ function wantedCluster(
     { ...found, advertiseAddress: advertiseAddress || '127.0.0.1' },
   );
   if (node.role === 'control-plane') reportWarnings(report, warnings);
-  return used.cluster || given.tkadm?.hardening ? config.cluster : stored;
+  return used.cluster ? config.cluster : stored;
 }
 
 function fixedFields({ cluster, given }: ResolvedConfig, stored: ResolvedCluster): Problem[] {

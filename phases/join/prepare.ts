@@ -54,7 +54,7 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
     readConfig({ ...context, cluster }, node, { withOptional: own === undefined }),
     own === undefined && phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
     // Most clusters have none, and so answer with a 403 that is not worth waiting out.
-    readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { asNode: true }),
+    readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { mayBeForbidden: true }),
   ]).catch((error: unknown) => {
     throw explainRefusedToken(error, entry);
   });
@@ -86,7 +86,8 @@ function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
     ClusterConfiguration: given.cluster,
     KubeletConfiguration: given.kubelet,
     KubeProxyConfiguration: given.kubeProxy,
-    TkadmConfiguration: given.tkadm?.hardening ?? given.tkadm?.nodePasswords,
+    // Every file of a plan has it.
+    TkadmConfiguration: !given.plan && (given.tkadm?.hardening ?? given.tkadm?.nodePasswords),
   };
   for (const [kind, document] of Object.entries(documents)) {
     if (document)

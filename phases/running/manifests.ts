@@ -177,6 +177,6 @@ function refuseUnsafe(name: string, present: V1Pod, wanted: V1Pod): void {
   }
 }
 
-function unsafeChange(reason: string, hint: string): TkadmError {
+export function unsafeChange(reason: string, hint: string): TkadmError {
   return new TkadmError({ code: 'unsafe-change', message: `Nothing was changed: ${reason}`, hint });
 }

@@ -27,7 +27,7 @@ export async function recordChange({ config, host }: PhaseContext, decided: Deci
     if (NODE_SETTING.test(path))
       return path === 'patches' && (patches.length > 0 || config.node.patchesDirectory !== undefined);
     if (state.workflow === 'join') return false;
-    if (path.startsWith('tkadm.')) return path.startsWith('tkadm.hardening.') && tkadm !== undefined;
+    if (path.startsWith('tkadm.')) return tkadm !== undefined;
     if (path.startsWith('kubelet.')) return kubelet !== undefined;
     return !path.startsWith('kubeProxy.') || kubeProxy !== undefined;
   };

@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
 import { codeOf, messageOf } from '../../lib/errors/error.js';
+import { ensureHardeningFiles } from '../../lib/hardening/files.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
 import { rollOut } from '../../lib/rollout/rollout.js';
@@ -10,6 +11,7 @@ import { renewedAmong, renewOnNode } from '../credentials/renew.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running/certificates.js';
 import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { ownVersion, versionOf } from '../running/node.js';
+import { requireStoredKey } from '../running/protections.js';
 import type { UpgradeSettings } from './prepare.js';
 import { runningVersions } from './versions.js';
 
@@ -20,8 +22,10 @@ const MIRROR_TIMEOUT = 120_000;
 export async function upgradeControlPlane(context: PhaseContext, settings: UpgradeSettings): Promise<void> {
   const { config, cluster } = context;
   const stored = await readClusterConfiguration(cluster);
+  await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, settings.etcdUpgrade ? 'release' : 'leave');
   await pullMissing(context, manifests);
+  await ensureHardeningFiles(context);
   if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);
   if (manifests.length > 0 && config.cluster.etcd.local) await snapshotEtcd(context);
 

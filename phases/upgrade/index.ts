@@ -4,12 +4,12 @@ import { componentImage } from '../../lib/components/images.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { together } from '../../lib/effects/together.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
-import { readProtections } from '../../lib/node/protections.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { ADDONS, type Addon, findAddon, updateAddon } from '../running/addons.js';
 import { refreshKubeletFiles, storedKubeletConfig } from '../running/kubelet.js';
 import { onControlPlane } from '../running/node.js';
+import { followNodePasswords } from '../running/protections.js';
 import { recordChange } from '../running/record.js';
 import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
 import { upgradeControlPlane } from './control-plane.js';
@@ -80,9 +80,7 @@ const bootstrapToken: Phase = {
   name: 'bootstrap-token',
   summary: 'Bring the rights of joining nodes up to date',
   async run({ config, cluster }): Promise<void> {
-    await together(
-      bootstrapRights(config.cluster, await readProtections(cluster)).map((object) => cluster.ensure(object)),
-    );
+    await together(bootstrapRights(config.cluster, config.given.tkadm ?? {}).map((object) => cluster.ensure(object)));
   },
 };
 
@@ -113,7 +111,10 @@ const addon: Phase = {
 const postUpgrade: Phase = {
   name: 'post-upgrade',
   summary: "Remember this node's new version and its patches",
-  run: (context) => recordChange(context),
+  async run(context): Promise<void> {
+    await followNodePasswords(context);
+    await recordChange(context);
+  },
 };
 
 function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): Workflow<UpgradeResult> {

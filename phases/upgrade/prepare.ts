@@ -14,6 +14,7 @@ import { NEWEST_VERIFIED_VERSION, releaseFor } from '../../lib/versions/table.js
 import { parseVersion, tryParseVersion, withV } from '../../lib/versions/version.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { openNode, ownVersion } from '../running/node.js';
+import { storedProtections } from '../running/protections.js';
 import { checkTarget, runningVersions } from './versions.js';
 
 /** An `upgrade` command, and its section of the UpgradeConfiguration. */
@@ -43,7 +44,8 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
     throw invalidConfig([{ subject: 'apply.kubernetesVersion', message: 'is needed', hint }]);
   }
 
-  const { node, stored, cluster, connection } = await openNode(context, { ...settings, timeouts: upgrade.timeouts });
+  const opened = await openNode(context, { ...settings, timeouts: upgrade.timeouts });
+  const { node, stored, cluster, connection } = opened;
   if (command !== 'node' && node.role === 'worker') {
     const message = `\`upgrade ${command}\` needs a control plane, and this node is a worker`;
     throw new TkadmError({ code: 'not-a-control-plane', message, hint: 'Here, run `tkadm upgrade node` afterwards.' });
@@ -61,7 +63,8 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
       checkTarget(target, { controlPlane: [stored.kubernetesVersion, ...controlPlane], kubelets }, allowed),
     );
   }
-  const config = { cluster: atVersion(stored, target, report), node, given: { upgrade, source: given.source } };
+  const tkadm = await storedProtections(host, opened);
+  const config = { cluster: atVersion(stored, target, report), node, given: { upgrade, tkadm, source: given.source } };
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
   return { config, connection };

@@ -1,13 +1,22 @@
 import { spawn } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { cp, mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join as joinPath } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test, { type ExecutionContext } from 'ava';
-import { type Config, createToken, type RunOptions, run, runApprover, type TkadmEvent } from 'tkadm';
-import { init, join, startControlPlane } from 'tkadm/phases';
+import {
+  type Config,
+  createToken,
+  parseConfig,
+  type RunOptions,
+  run,
+  runApprover,
+  type TkadmEvent,
+  type Workflow,
+} from 'tkadm';
+import { apply, controlPlane, init, join, startControlPlane, upgradeApply } from 'tkadm/phases';
 import { claimRequest } from '../../lib/node-passwords/request.js';
 import { generateKey } from '../../lib/pki/keys.js';
 import { eventually, programPath, programTest, runCommand, tryCommand } from '../hosts/index.js';
@@ -114,8 +123,8 @@ programTest('kubeadm accepts the stored config, which has the flags', async (t) 
 programTest('a joining control plane gets the same files, and without the key writes none', async (t) => {
   const { discovery, initPhase, kubectl, stateDirectory } = await shared();
   const { certificateKey } = await initPhase('upload-certs', { uploadCerts: true });
-  const controlPlane = { certificateKey, localAPIEndpoint: { advertiseAddress: '192.0.2.12' } };
-  const config = { join: { discovery, controlPlane, nodeRegistration: { name: 'cp2' } } };
+  const asControlPlane = { certificateKey, localAPIEndpoint: { advertiseAddress: '192.0.2.12' } };
+  const config = { join: { discovery, controlPlane: asControlPlane, nodeRegistration: { name: 'cp2' } } };
   const [root = '', keyless = ''] = await hosts(t, 2);
   await run(join, { root, config, only: 'control-plane-prepare' });
   const files = (of: string) => runCommand(['sh', '-c', `cd ${of}/etc/kubernetes/pki/hardening; sha256sum *`]);
@@ -127,6 +136,40 @@ programTest('a joining control plane gets the same files, and without the key wr
     message: /lacks \S+encryption.yaml, which/,
   });
   t.deepEqual(await readdir(keyless), []);
+});
+
+programTest('apply and upgrade follow the stored settings, and refuse a control plane without the key', async (t) => {
+  const { kubeconfig, kubectl, stateDirectory } = await shared();
+  const [root = ''] = await hosts(t, 1);
+  const inRoot = (path: string) => joinPath(root, 'etc/kubernetes', path);
+  await cp(joinPath(stateDirectory, 'etc/kubernetes/pki/hardening'), inRoot('pki/hardening'), { recursive: true });
+  const stored = await kubectl('get cm kubeadm-config -n=kube-system -o=jsonpath={.data.ClusterConfiguration}');
+  const tkadm = { hardening: { podSecurity: { exemptNamespaces: ['kube-public'] } } };
+  await run([controlPlane], { root, config: { ...parseConfig(stored), tkadm, init: SELF_CONTAINED.init } });
+  await claim(root, 'cp1');
+  await cp(inRoot('bootstrap-kubelet.conf'), inRoot('kubelet.conf'));
+  await kubectl('create -f -', node('cp1'));
+  const rehearse = async (workflow: Workflow, only: string, config: Config = {}) =>
+    (await run(workflow, { root, kubeconfig, only, config, dryRun: true })).changes
+      .map(({ target, diff = '' }) => `${target}\n${diff}`)
+      .join('\n');
+
+  t.is(await rehearse(upgradeApply, 'bootstrap-token'), '');
+  t.regex(await rehearse(upgradeApply, 'post-upgrade'), /^\+ExecStart=\S+ \S+tkadm.js approver --uid=65534$/m);
+  t.notRegex(await rehearse(apply, 'upload-config'), /kubeadm-config|tkadm-config/);
+  const without = (hardening: object) => ({ tkadm: { hardening: { profile: 'standard' as const, ...hardening } } });
+  const unlogged = await rehearse(apply, 'upload-config', without({ auditLog: false }));
+  t.regex(unlogged, /^- +- name: audit-log-path$/m);
+  t.notRegex(unlogged, /^-.*(encryption|nodePasswords)/m);
+
+  await t.throwsAsync(rehearse(apply, 'node', without({ encryptSecrets: false })), {
+    code: 'encryption-in-use',
+  });
+  await rm(joinPath(root, KEY_FILE));
+  await t.throwsAsync(rehearse(apply, 'node'), { code: 'missing-encryption-key' });
+  await t.throwsAsync(rehearse(upgradeApply, 'control-plane'), {
+    code: 'missing-encryption-key',
+  });
 });
 
 programTest('of several hosts that claim one name at once, one gets it, and keeps it', async (t) => {

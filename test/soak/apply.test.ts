@@ -120,7 +120,7 @@ clusterTest("credentials that may not read kube-proxy's config never write it", 
     {
       ...all,
       verbs: ['get'],
-      resourceNames: ['kubeadm-config', 'kubelet-config', 'tkadm-config', 'coredns', 'cluster-info', 'cp1'],
+      resourceNames: ['kubeadm-config', 'kubelet-config', 'coredns', 'cluster-info', 'cp1'],
     },
   ];
   await cp1.apply({
