@@ -8,6 +8,7 @@ import {
   writeAndRead,
 } from '../support/control-planes.js';
 import { nodeFiles, nodeNames, tkadmJson, withFlag } from '../support/hosts.js';
+import { killAt } from '../support/kills.js';
 
 // Each test starts from where the one before left the cluster.
 const clusterTest = sharedLab(async (lab) => {
@@ -60,18 +61,22 @@ clusterTest('a dry run of a join shows the learner, and adds none', async (t, { 
   t.deepEqual([await nodeFiles(cp2), await memberNames(cp1)], [before, ['cp1']]);
 });
 
-clusterTest('two control planes and a worker join at once', async (t, { cp1, cp2, cp3, w1, printed, join }) => {
-  const joins = [tkadmJson(cp2, ...join), tkadmJson(cp3, ...join), tkadmJson(w1, ...joinArguments(printed))];
-  for (const { code, stdout, seconds, json } of await Promise.all(joins)) {
-    t.is(code, 0, stdout);
-    t.log(`${json.nodeName} joined in ${seconds.toFixed(1)} s: ${slowPhases(json)}`);
-  }
-  t.deepEqual(await memberNames(cp1), ['cp1', 'cp2', 'cp3']);
-  t.deepEqual(await nodeNames(cp3), ['cp1', 'cp2', 'cp3', 'w1']);
-  const marked = await cp1.kubectl('get', 'nodes', '-l=node-role.kubernetes.io/control-plane', '-o=name');
-  t.is(marked, 'node/cp1\nnode/cp2\nnode/cp3\n');
-  t.regex(await cp2.readFile('/etc/kubernetes/kubelet.conf'), new RegExp(`server: https://${cp2.ipv4}:6443`));
-});
+clusterTest(
+  'two control planes and a worker join at once, one after a kill',
+  async (t, { cp1, cp2, cp3, w1, printed, join }) => {
+    const resumed = killAt(cp3, join, { after: 'kubelet-start', milliseconds: 20 }).then(() => tkadmJson(cp3, ...join));
+    const joins = [tkadmJson(cp2, ...join), resumed, tkadmJson(w1, ...joinArguments(printed))];
+    for (const { code, stdout, seconds, json } of await Promise.all(joins)) {
+      t.is(code, 0, stdout);
+      t.log(`${json.nodeName} joined in ${seconds.toFixed(1)} s: ${slowPhases(json)}`);
+    }
+    t.deepEqual(await memberNames(cp1), ['cp1', 'cp2', 'cp3']);
+    t.deepEqual(await nodeNames(cp3), ['cp1', 'cp2', 'cp3', 'w1']);
+    const marked = await cp1.kubectl('get', 'nodes', '-l=node-role.kubernetes.io/control-plane', '-o=name');
+    t.is(marked, 'node/cp1\nnode/cp2\nnode/cp3\n');
+    t.regex(await cp2.readFile('/etc/kubernetes/kubelet.conf'), new RegExp(`server: https://${cp2.ipv4}:6443`));
+  },
+);
 
 clusterTest('a second join changes nothing, although etcd has grown since the first', async (t, { cp2, cp3, join }) => {
   for (const host of [cp2, cp3]) {

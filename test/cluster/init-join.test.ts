@@ -52,6 +52,14 @@ withoutKubeProxy(
   },
 );
 
+withoutKubeProxy('a clock that is a day behind is named', async (t, { w2, join }) => {
+  const env = { FAKETIME_DONT_FAKE_MONOTONIC: '1' };
+  const { stdout } = await w2.exec(['faketime', '-f', '-1d', 'tkadm', ...join, '-o', 'json'], { env });
+  const { code, message } = JSON.parse(stdout).error;
+  t.is(code, 'clock-skew');
+  t.regex(message, /^This host's clock is 2[34]h\w+ behind/);
+});
+
 withoutKubeProxy('an admin meets a real 404 for kube-proxy, and the skip is stored', async (t, { cp1 }) => {
   const program = `import * as c from '/src/dist/componentconfigs/index.js';
     console.log(JSON.stringify({ proxy: await c.fetchKubeProxyConfig(), kubelet: await c.fetchKubeletConfig() }));`;

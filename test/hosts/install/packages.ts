@@ -14,6 +14,7 @@ const PACKAGES = {
   'containernetworking-plugins': 'lib/cni/bridge',
   dbus: 'lib/systemd/system/dbus.socket',
   ethtool: 'sbin/ethtool',
+  faketime: 'bin/faketime',
   haproxy: 'sbin/haproxy',
   iproute2: 'sbin/ip',
   iptables: 'sbin/xtables-nft-multi',

@@ -20,7 +20,7 @@ require = ((load) => (name) => {
 async function buildBinary(output: string, scratch: string): Promise<void> {
   const [main, blob, config] = ['tkadm.cjs', 'tkadm.blob', 'sea.json'];
   await build({
-    entryPoints: [fileURLToPath(new URL('../cli/main.js', import.meta.url))],
+    entryPoints: [fileURLToPath(new URL('../../cli/main.js', import.meta.url))],
     outfile: join(scratch, main),
     bundle: true,
     // A dependency asks for Node's own, which prints a deprecation warning from Node 21 on.
