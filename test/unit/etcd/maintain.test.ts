@@ -36,9 +36,9 @@ programTest('NOSPACE is cleared by dropping the history, but not in a dry run', 
 programTest('NOSPACE stays while the data itself fills the quota', async (t) => {
   const etcd = await loopbackEtcd(t, [QUOTA]);
   await fill(etcd, (index) => `key${index}`);
-  // As if the quota had been lowered since.
+  // As if the quota had been lowered since, to under two values: how many fitted depends on how etcd batched them.
   const manifest = `${etcd.root}/etc/kubernetes/manifests/etcd.yaml`;
-  await writeFile(manifest, (await readFile(manifest, 'utf8')).replace(QUOTA, 'quota-backend-bytes=500000'));
+  await writeFile(manifest, (await readFile(manifest, 'utf8')).replace(QUOTA, 'quota-backend-bytes=150000'));
   await t.throwsAsync(disarmEtcdAlarms({ root: etcd.root }), { code: 'etcd-still-full' });
   await etcd.etcdctl('del', '--prefix', 'key');
   t.is((await disarmEtcdAlarms({ root: etcd.root })).length, 1);
