@@ -93,7 +93,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'reset-incomplete': 'The node was reset, except for what `problems` lists.',
   'rollback-failed': 'A change failed, and putting the old files back did not help.',
   'rollback-unsafe': 'A change failed, and the old component was not put back, since it may no longer read the data.',
-  'rollout-failed': 'A component did not become healthy after a change.',
+  'rollout-failed': 'A change to a running node failed, for a reason that has no code of its own.',
   'runtime-failed': 'The container runtime refused a call.',
   'runtime-unreachable': 'No connection to the container runtime could be made.',
   'several-runtimes': 'More than one container runtime listens, and none was chosen.',
