@@ -79,7 +79,7 @@ function needsEarlier(ailing: readonly AilingPod[], place: number): boolean {
 }
 
 /** The kubelet's watch reports a runtime that stays down. */
-function unlessRuntimeIsDown(error: unknown): [] {
+export function unlessRuntimeIsDown(error: unknown): [] {
   if (codeOf(error)?.startsWith('runtime-')) return [];
   throw error;
 }

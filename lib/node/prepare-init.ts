@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { clusterRoleBinding, group } from '../cluster/rbac.js';
 import { controlPlaneUrl, localApiUrl } from '../config/derived.js';
 import { resolveInit } from '../config/resolve.js';
@@ -9,8 +10,10 @@ import type { PrepareContext, Prepared } from '../workflow/workflow.js';
 import { defaultVersion } from './default-version.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from './found-defaults.js';
 import { alreadySetUp, continueFrom, earlierRun, membership, unlessUnreadable } from './history.js';
+import { endOutdatedPods } from './outdated-pods.js';
 import { kubeconfigPath } from './paths.js';
 import { clusterSettings, differences, nodeSettings } from './settings.js';
+import type { NodeState } from './state.js';
 import { localApiEndpoint, readClusterConfiguration } from './stored-config.js';
 
 /** What init, or a bare list of phases, returns. */
@@ -63,7 +66,21 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   if (!earlier) await refuseMember(context, config, running);
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
-  return { ...prepared, ...continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches }) };
+  const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
+  if (!earlier || !context.phases.includes('kubelet-start') || !isCorrected(earlier, { found, settings })) {
+    return { ...prepared, ...record };
+  }
+  const beforeFirstWrite = async (phaseContext: PhaseContext): Promise<void> => {
+    // Before the record changes, so that a kill in between is not taken for "already done".
+    await endOutdatedPods(phaseContext, JSON.parse(earlier.settings['nodeRegistration.name'] ?? '""') as string);
+    await record.beforeFirstWrite?.(phaseContext);
+  };
+  return { ...prepared, ...record, beforeFirstWrite };
+}
+
+function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | 'settings'>): boolean {
+  const isSameProxy = isDeepStrictEqual(earlier.found.proxyVariables ?? [], now.found.proxyVariables ?? []);
+  return earlier.status === 'unfinished' && (!isSameProxy || differences(earlier.settings, now.settings).length > 0);
 }
 
 /** admin.conf has its rights from a binding, which only super-admin.conf can make. */

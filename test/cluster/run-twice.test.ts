@@ -158,7 +158,11 @@ hostTest(
     await cp1.sh('mount -o remount,size=4m /etc/kubernetes');
 
     await expectFault(t, cp1, FAULTS['a misspelt etcd flag, which also takes the API server down']);
-    await expectFault(t, cp1, FAULTS['a misspelt API server flag']);
+    // This etcd runs, but where no API server finds it. The corrected run has to end it.
+    const misplaced = { local: { extraArgs: [{ name: 'listen-client-urls', value: 'https://127.0.0.1:2479' }] } };
+    const misspelt = FAULTS['a misspelt API server flag'];
+    await expectFault(t, cp1, { ...misspelt, cluster: { ...misspelt.cluster, etcd: misplaced } });
+    await eventually(() => cp1.sh('ss -Hltn sport = :2479'), { what: 'the misplaced etcd' });
 
     const init = ['init', '--apiserver-cert-extra-sans=corrected.test'];
     const first = cp1.spawn(['tkadm', ...init]);
