@@ -112,6 +112,7 @@ export {
   createCertificate,
   createCertificateAuthority,
 } from './pki/values.js';
+export type { PlannedNode } from './plan/nodes.js';
 export type { Clock } from './time/clock.js';
 export type { Attempts } from './time/retry.js';
 export { insertAfter, insertBefore, removePhase, replacePhase } from './workflow/compose.js';
@@ -120,4 +121,4 @@ export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOpt
 export { type PhaseRecord, type RunOptions, type RunSummary, run } from './workflow/run.js';
 export type { SessionOptions } from './workflow/session.js';
 export { listPhases, type PlacedPhase } from './workflow/tree.js';
-export type { PrepareContext, Prepared, Workflow } from './workflow/workflow.js';
+export type { Choice, PrepareContext, Prepared, Workflow } from './workflow/workflow.js';

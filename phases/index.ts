@@ -21,6 +21,10 @@ export { type ComponentKubeconfig, type ComponentKubeconfigOptions, componentKub
 export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';
+export { createPlan, type Plan, type PlanHost, type PlanOptions } from './plan/create.js';
+export { registerEtcdNode } from './plan/register.js';
+export { createPlanSecrets, type PlanSecrets, type PlanSecretsOptions } from './plan/secrets.js';
+export { type WritePlanOptions, writePlan } from './plan/write.js';
 export { preflight } from './preflight.js';
 export { type ResetResult, reset } from './reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './restore/index.js';

@@ -1,6 +1,6 @@
 import { prepareProcesses } from '../lib/executor/process/prepare.js';
 import { type InitResult, initResult, prepareInit } from '../lib/node/prepare-init.js';
-import type { Workflow } from '../lib/workflow/workflow.js';
+import type { Choice, Workflow } from '../lib/workflow/workflow.js';
 import { addon } from './addon/index.js';
 import { bootstrapToken } from './bootstrap-token.js';
 import { certs } from './certs/index.js';
@@ -36,6 +36,10 @@ export const init: Workflow<InitResult> = {
     showJoinCommand,
   ],
   runSettings: (config) => config.init,
+  async choose(context): Promise<Choice<InitResult> | undefined> {
+    // `this` has the phases that a caller added or removed.
+    return context.given.plan && (await import('./plan/choose.js')).choosePlanned(context, this);
+  },
   prepare: prepareInit,
   prepareProcesses,
   result: initResult,

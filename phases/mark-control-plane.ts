@@ -2,12 +2,7 @@ import type { V1Node } from '@kubernetes/client-node';
 import { nodeRef } from '../lib/cluster/objects.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { waitForNode } from '../lib/kubelet/node-object.js';
-import { definePhase, type Phase } from '../lib/workflow/phase.js';
-
-const LABELS = {
-  'node-role.kubernetes.io/control-plane': '',
-  'node.kubernetes.io/exclude-from-external-load-balancers': '',
-};
+import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
 
 /** Gives the Node a control plane's labels, and the config's taints beside those it has. */
 export const markControlPlane: Phase = definePhase({
@@ -15,21 +10,25 @@ export const markControlPlane: Phase = definePhase({
   summary: 'Label and taint this Node as a control plane',
   when: needsKubelet,
   rerun: 'skip',
-  async run({ config: { node }, cluster }): Promise<void> {
-    await waitForNode(cluster, node.name, node.timeouts.kubernetesAPICall);
-    await cluster.update<V1Node>(nodeRef(node.name), ({ spec }) => {
-      const present = spec?.taints ?? [];
-      const missing = node.taints.filter(
-        (taint) =>
-          !present.some(
-            ({ key, effect, value }) =>
-              key === taint.key && effect === taint.effect && (value ?? '') === (taint.value ?? ''),
-          ),
-      );
-      const others = present.filter(
-        (taint) => !missing.some(({ key, effect }) => key === taint.key && effect === taint.effect),
-      );
-      return { metadata: { labels: LABELS }, spec: { taints: [...missing, ...others] } };
-    });
-  },
+  run: (context) => markNode(context, 'node-role.kubernetes.io/control-plane'),
 });
+
+/** Gives the Node the label of a role that serves no workloads, and the config's taints. */
+export async function markNode({ config: { node }, cluster }: PhaseContext, role: string): Promise<void> {
+  const labels = { [role]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+  await waitForNode(cluster, node.name, node.timeouts.kubernetesAPICall);
+  await cluster.update<V1Node>(nodeRef(node.name), ({ spec }) => {
+    const present = spec?.taints ?? [];
+    const missing = node.taints.filter(
+      (taint) =>
+        !present.some(
+          ({ key, effect, value }) =>
+            key === taint.key && effect === taint.effect && (value ?? '') === (taint.value ?? ''),
+        ),
+    );
+    const others = present.filter(
+      (taint) => !missing.some(({ key, effect }) => key === taint.key && effect === taint.effect),
+    );
+    return { metadata: { labels }, spec: { taints: [...missing, ...others] } };
+  });
+}

@@ -1,5 +1,5 @@
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
-import { requiredImages } from '../lib/components/images.js';
+import { componentImage, pauseImage, requiredImages } from '../lib/components/images.js';
 import { argValue } from '../lib/config/derived.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { installedKubeletVersion } from '../lib/node/kubelet-version.js';
@@ -40,7 +40,11 @@ export async function checkHost(
   const checks = checksFor(context, { version, refusesCgroupV1: () => refusesCgroupV1(context, version) });
   await runChecks(checks, report, ignored, signal);
   if (config.node.role === 'worker' || history === 'finished') return;
-  await runChecks([imagePull(host, config.node, images ?? requiredImages(config.cluster))], report, ignored, signal);
+  await runChecks([imagePull(host, config.node, images ?? imagesOf(config))], report, ignored, signal);
+}
+
+function imagesOf({ cluster, node }: PhaseContext['config']): string[] {
+  return node.role === 'etcd' ? [pauseImage(cluster), componentImage(cluster, 'etcd')] : requiredImages(cluster);
 }
 
 async function refusesCgroupV1({ config, host, report }: PhaseContext, version: string | undefined): Promise<boolean> {

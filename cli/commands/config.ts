@@ -17,6 +17,7 @@ import { configAt, readUnderRootfs } from '../frame/config.js';
 import { list, text, toggle } from '../frame/flags.js';
 import { unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
+import { generate } from './config-generate.js';
 import { images } from './config-images.js';
 
 const experimental = { 'allow-experimental-api': toggle('Changes nothing, as no version of the API is experimental') };
@@ -99,4 +100,4 @@ const schema = defineCommand({
   run: ({ terminal }) => terminal.print(JSON.stringify(configJsonSchema(), null, 2)),
 });
 
-export const command = defineCommand({ children: [images, migrate, print, schema, validate] });
+export const command = defineCommand({ children: [generate, images, migrate, print, schema, validate] });

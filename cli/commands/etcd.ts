@@ -110,11 +110,23 @@ const defrag = defineCommand({
   },
 });
 
+const register = defineCommand({
+  name: 'register',
+  summary: "On a plan's etcd node, wait for an API server and register; a service does this by itself",
+  showsProgress: true,
+  async run({ session, terminal }) {
+    const { registerEtcdNode } = await import('../../phases/index.js');
+    const { changed } = await registerEtcdNode(session);
+    terminal.print(`This etcd node ${changed ? 'has registered' : 'had registered already'}.`);
+  },
+});
+
 export const command = defineCommand({
   description: 'Run these on a control plane. They need neither the API server nor etcdctl.',
   children: [
     { name: 'alarm', summary: "List and clear etcd's alarms", children: [disarm, listAlarms] },
     defrag,
     { name: 'member', summary: "List and remove etcd's members", children: [listMembers, removeMember] },
+    register,
   ],
 });

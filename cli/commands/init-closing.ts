@@ -48,8 +48,13 @@ function howToJoin({ kubeconfig, joinCommand, controlPlaneJoinCommand }: Result)
 /** The last lines of init's output, which hold the secrets that events never carry. */
 export function closingOf(result: Result): string {
   const ran = (phase: string): boolean => result.phases.some(({ path, status }) => path === phase && status === 'done');
-  const { token, certificateKey } = result;
+  const { token, certificateKey, planned, nodeName, kubeconfig } = result;
   const lines = [
+    planned?.role === 'etcd' &&
+      `\n${nodeName} is a member of etcd. It registers as a Node by itself, once the cluster has an API server.`,
+    planned?.role === 'control-plane' &&
+      !planned.isFirst &&
+      `\n${nodeName} has joined the cluster as a control plane. To use it:\n\n  export KUBECONFIG=${kubeconfig}`,
     ran('bootstrap-token') && token && `[bootstrap-token] Using token: ${token}`,
     ran('upload-certs') && certificateKey && `[upload-certs] Using certificate key:\n${certificateKey}`,
     ran('show-join-command') && howToJoin(result).join('\n\n'),

@@ -25,6 +25,7 @@ export const initFlags = {
   ...binDirFlag,
   'apiserver-cert-extra-sans': list("More DNS names and IP addresses for the API server's certificate"),
   'certificate-key': text('The key that encrypts the uploaded certificates: 32 bytes in hex', { default: 'a new one' }),
+  'certificate-key-file': text('A file that holds the certificate key'),
   'control-plane-endpoint': text('The address that all control planes share, as host or host:port'),
   'pod-network-cidr': text('The range of pod addresses; with it, each node is given a part'),
   'service-cidr': text('The range of Service addresses', { default: '10.96.0.0/12' }),

@@ -1,8 +1,10 @@
 import { type Config, run } from '../../lib/index.js';
+import { withSession } from '../../lib/workflow/session.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
+import { usageError } from '../frame/usage.js';
 import { printResult, workflowCommand } from '../frame/workflow.js';
 import { executorFrom } from './executor-flags.js';
 import { closingOf, closingOfProcesses, withholding } from './init-closing.js';
@@ -18,6 +20,15 @@ async function printManifest({ session, terminal }: Invocation, config: Config, 
   terminal.write(objects.map((object) => `---\n${dumpYaml(object)}`).join(''));
 }
 
+async function keyFrom({ flags, session }: Invocation<typeof initFlags>): Promise<string | undefined> {
+  const { 'certificate-key': key, 'certificate-key-file': path } = flags;
+  if (path === undefined) return key;
+  if (key !== undefined) throw usageError('Give --certificate-key or --certificate-key-file, not both');
+  const text = (await withSession(session, ({ host }) => host.readText(path)))?.trim();
+  if (text) return text;
+  throw usageError('The file of --certificate-key-file is missing or empty', 'Check its path.');
+}
+
 export const command = workflowCommand({
   workflow: init,
   description: 'It is safe to run again: it goes on from where it stopped, or changes nothing.',
@@ -26,7 +37,10 @@ export const command = workflowCommand({
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;
     const executor = executorFrom(flags);
-    const config = await configFrom(invocation, initOverrides(flags));
+    const config = await configFrom(
+      invocation,
+      initOverrides({ ...flags, 'certificate-key': await keyFrom(invocation) }),
+    );
     if (flags['print-manifest']) return printManifest(invocation, config, only);
     const result = await run(init, {
       ...session,

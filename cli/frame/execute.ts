@@ -12,6 +12,7 @@ const EXIT_CODES: Readonly<Record<string, number>> = {
   'preflight-failed': 2,
   'invalid-config': 3,
   'invalid-patch': 3,
+  'invalid-plan': 3,
   'invalid-token': 3,
   'invalid-usage': 3,
   'unknown-phase': 3,

@@ -89,7 +89,8 @@ export function resolveInit(given: Config, found: FoundDefaults): { config: Reso
   const report = new Report(given.source);
   const checked = checkConfig(given, report);
   const { cluster = {}, init = {} } = checked;
-  const node = completeInitNode(init, found);
+  const isEtcdNode = checked.plan?.nodes?.some(({ name, role }) => name === checked.plan?.thisNode && role === 'etcd');
+  const node: ResolvedNode = { ...completeInitNode(init, found), ...(isEtcdNode && { role: 'etcd' }) };
   const kubernetesVersion = checkVersionedCluster(cluster, found.kubernetesVersion, report);
   checkFileIsForInit(checked, report);
   checkInit(init, report);

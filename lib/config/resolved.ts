@@ -127,7 +127,8 @@ export interface Timeouts {
 /** What is true of this node alone, whichever document it came from. */
 export interface ResolvedNode {
   readonly name: string;
-  readonly role: 'control-plane' | 'worker';
+  /** The list is open. */
+  readonly role: 'control-plane' | 'worker' | 'etcd';
   /** With its scheme: `unix:///var/run/containerd/containerd.sock`. */
   readonly criSocket: string;
   readonly taints: readonly Taint[];

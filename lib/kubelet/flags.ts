@@ -18,7 +18,7 @@ export function kubeletFlags({ cluster, node }: ResolvedConfig, { hostname, kube
     'hostname-override': node.name === hostname.trim().toLowerCase() ? undefined : node.name,
     'pod-infra-container-image': pauseImage(cluster),
     // A control plane gets its taints from mark-control-plane.
-    'register-with-taints': node.role === 'worker' && taints.length > 0 ? taints.join(',') : undefined,
+    'register-with-taints': node.role !== 'control-plane' && taints.length > 0 ? taints.join(',') : undefined,
   };
   const dropped = [
     ...releaseForKubelet(kubeletVersion).removedKubeletFlags,

@@ -67,8 +67,11 @@ function unlessRefused(request: V1CertificateSigningRequest | undefined, nodeNam
 }
 
 /** Gives a control plane's name to this host's password, with an administrator's rights and whoever held it before. */
-export async function registerPassword({ host, cluster }: Omit<NodeAndCluster, 'config'>): Promise<void> {
-  const nodeName = await registeredName(host);
+export async function registerPassword(
+  { host, cluster }: Omit<NodeAndCluster, 'config'>,
+  name?: string,
+): Promise<void> {
+  const nodeName = name ?? (await registeredName(host));
   if (nodeName === undefined) return;
   const claim = { nodeName, verifier: verifierOf(await ensurePassword(host)) };
   if (await recordClaim(cluster, claim)) return;

@@ -24,6 +24,8 @@ export interface InitResult extends Readonly<Outputs> {
   readonly server: string;
   readonly nodeName: string;
   readonly kubernetesVersion: string;
+  /** Only with a planned file. `isFirst` is false for a node that joined others of its role. */
+  readonly planned?: { readonly role: 'control-plane' | 'etcd'; readonly isFirst: boolean };
 }
 
 /** A binding that was just made takes a moment to take effect, and longer on a busy host. */

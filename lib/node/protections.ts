@@ -14,7 +14,7 @@ import { dumpYaml } from '../yaml/dump.js';
 
 export type Protections = Pick<TkadmConfiguration, 'hardening' | 'nodePasswords'>;
 
-const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
+export const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
 const { apiVersion, kind: KEY } = DOCUMENT_TYPES.tkadm;
 
 /** Only the fields that are set. The rest of a document is one node's own, and may hold secrets. */

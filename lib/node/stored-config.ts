@@ -4,6 +4,7 @@ import { readEntry, unavailable } from '../cluster/config-map.js';
 import { configMapRef, type ObjectRef } from '../cluster/objects.js';
 import type { ClusterPort } from '../cluster/port.js';
 import type { Config, InitConfiguration } from '../config/config.js';
+import { mergeConfig } from '../config/merge.js';
 import { resolveInit } from '../config/resolve.js';
 import type { ResolvedCluster, ResolvedConfig } from '../config/resolved.js';
 import { parseClusterConfiguration } from '../config/stored.js';
@@ -11,6 +12,7 @@ import { messageOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { currentEntry, embedFiles, readKubeconfig } from '../kubeconfig/document.js';
 import { isLoopback, splitHostPort } from '../net/address.js';
+import { etcdNodeRecord } from '../plan/record.js';
 import type { PrepareContext } from '../workflow/workflow.js';
 import { parseYaml } from '../yaml/parse.js';
 import { valueAt } from '../yaml/value.js';
@@ -88,7 +90,10 @@ export type NodeConfigContext = Pick<PrepareContext, 'host' | 'cluster' | 'repor
  * with a warning, the defaults. What it leaves out about the node comes from the node's own files.
  */
 export async function readNodeConfig(context: NodeConfigContext): Promise<ResolvedConfig> {
-  const { host, report, given = {} } = context;
+  const { host, report } = context;
+  // The cluster's config calls its etcd external, so an etcd node goes by its own.
+  const record = await etcdNodeRecord(host).catch(() => undefined);
+  const given = record ? mergeConfig(record, context.given ?? {}) : (context.given ?? {});
   const own = await describeNode(host);
   const init = {
     ...given.init,

@@ -2,6 +2,7 @@ import type { ResolvedConfig } from '../config/resolved.js';
 import { ipFamily, splitHostPort } from '../net/address.js';
 import { parseSubnets } from '../net/subnet.js';
 import { kubeconfigPath, manifestPath } from '../node/paths.js';
+import { hasEtcdNodes } from '../plan/nodes.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import type { Check } from './check.js';
 import { externalEtcdFiles, externalEtcdVersion } from './external-etcd.js';
@@ -29,10 +30,12 @@ export function initChecks(context: PhaseContext, kubelet: KubeletFacts): Check[
   const { external } = config.cluster.etcd;
   const families = [ipFamily(config.node.localAPIEndpoint.advertiseAddress), ...subnets(config).map((s) => s.family)];
   return [
-    ...controlPlaneChecks(context),
+    ...(config.node.role === 'etcd' ? etcdNodeChecks(context) : controlPlaneChecks(context)),
     ...kubeletChecks(context, kubelet),
     ...([4, 6] as const).filter((family) => families.includes(family)).map((family) => forwarding(host, family)),
-    ...(external && history !== 'finished' ? [externalEtcdVersion(context, external)] : []),
+    ...(external && history !== 'finished' && !hasEtcdNodes(config.given)
+      ? [externalEtcdVersion(context, external)]
+      : []),
     ...etcdChecks(context),
   ];
 }
@@ -71,6 +74,14 @@ function controlPlaneChecks(context: PhaseContext): Check[] {
   ];
 }
 
+function etcdNodeChecks(context: PhaseContext): Check[] {
+  const kubeconfigs = [kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')];
+  return [
+    firewalld(context.host, [2379, 2380, KUBELET_PORT]),
+    ...filesAvailable(context, [...STATIC_PODS.map(manifestPath), ...kubeconfigs]),
+  ];
+}
+
 function kubeletChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
   const { config, host, history } = context;
   return [
@@ -92,7 +103,7 @@ function etcdChecks(context: PhaseContext): Check[] {
   const { config, host, history } = context;
   const { local, external } = config.cluster.etcd;
   const willDownloadFiles = config.node.join !== undefined && config.node.certificateKey !== undefined;
-  if (external) return willDownloadFiles ? [] : [externalEtcdFiles(host, external)];
+  if (external) return willDownloadFiles || hasEtcdNodes(config.given) ? [] : [externalEtcdFiles(host, external)];
   return [
     port(context, 2379, 'etcd'),
     port(context, 2380, 'etcd'),

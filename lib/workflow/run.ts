@@ -9,7 +9,7 @@ import { countKeys, type Phase, type PhaseContext, type PhaseOptions } from './p
 import { choosePreparation, inStateDirectory } from './preparation.js';
 import { type Session, type SessionOptions, withSession } from './session.js';
 import { findPhase, isWithin, listPhases, pathOf } from './tree.js';
-import type { Workflow } from './workflow.js';
+import type { Choice, PrepareContext, Workflow } from './workflow.js';
 
 /** What to run with, and on what. */
 export interface RunOptions extends SessionOptions, PhaseOptions {
@@ -43,9 +43,9 @@ export function run<Result extends object>(
 /** Runs any list of phases in order, with the config prepared as for init. */
 export function run(phases: readonly Phase[], options?: RunOptions): Promise<InitResult & RunSummary>;
 export async function run(what: Workflow | readonly Phase[], options: RunOptions = {}): Promise<RunSummary> {
-  const workflow = 'prepare' in what ? what : workflowOf(what);
-  const dryRun = options.dryRun || workflow.runSettings?.(options.config ?? {})?.dryRun;
-  const { prepare, root } = choosePreparation(workflow, options);
+  const asked = 'prepare' in what ? what : workflowOf(what);
+  const dryRun = options.dryRun || asked.runSettings?.(options.config ?? {})?.dryRun;
+  const { prepare, root } = choosePreparation(asked, options);
   const phases: PhaseRecord[] = [];
   const changes: RunSummary['changes'][number][] = [];
   const onEvent = (raw: TkadmEvent): void => {
@@ -59,16 +59,15 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
 
   return withSession({ ...options, root, dryRun, onEvent }, async (session) => {
     const { gate, host, cluster } = session;
-    const plan = planRun(workflow, options);
+    const askedPlan = planRun(asked, options);
     await session.lock();
-    session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: plan.paths, dryRun: gate.dryRun });
     const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
     const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
-    const prepared = await prepare({
-      given: plan.given,
+    const contextFor = ({ given, paths }: Plan): PrepareContext => ({
+      given,
       retry: gate.retry,
-      phases: plan.paths,
-      isWhole: workflow === what && options.only === undefined,
+      phases: paths,
+      isWhole: asked === what && options.only === undefined,
       options: phaseOptions,
       host,
       cluster,
@@ -76,6 +75,11 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
       clock: gate.clock,
       signal: gate.signal,
     });
+    const choice = await asked.choose?.(contextFor(askedPlan));
+    const workflow = choice?.workflow ?? asked;
+    const plan = choice ? planChoice(choice, askedPlan) : askedPlan;
+    session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: plan.paths, dryRun: gate.dryRun });
+    const prepared = await (choice ? workflow.prepare(contextFor(plan)) : prepare(contextFor(plan)));
     const contexts = createContexts(session, prepared, phaseOptions);
     const toDo = listPhases(workflow.phases)
       .filter(({ path }) => plan.paths.includes(path) && !prepared.settled?.includes(path))
@@ -135,6 +139,11 @@ function planRun(workflow: Workflow, { config = {}, skip = [], only: single }: R
     paths: kept.map(({ path }) => path).filter(isChosen),
     skipped: all.map(({ path }) => path).filter((path) => isSkipped(path) && isChosen(path)),
   };
+}
+
+function planChoice({ workflow, config }: Choice<object>, { skipped, only }: Plan): Plan {
+  const paths = listPhases(workflow.phases).map(({ path }) => path);
+  return planRun(workflow, { config, only, skip: skipped.filter((path) => paths.includes(path)) });
 }
 
 interface Progress {

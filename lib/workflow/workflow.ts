@@ -34,6 +34,12 @@ export interface Prepared {
   finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
 }
 
+/** What a run does in place of the workflow and the config that it was given. */
+export interface Choice<Result extends object> {
+  readonly workflow: Workflow<Result>;
+  readonly config: Config;
+}
+
 /** A step that prepares the config, phases that run in order, and a result. */
 export interface Workflow<Result extends object = object> {
   readonly name: string;
@@ -42,6 +48,8 @@ export interface Workflow<Result extends object = object> {
   readonly omitted?: readonly Phase[];
   /** The part of a config that says how this workflow is to run. */
   runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
+  /** Comes before `prepare`, and may hand the run to another workflow. Skips carry over where the paths exist there. */
+  choose?(context: PrepareContext): Promise<Choice<Result> | undefined>;
   prepare(context: PrepareContext): Promise<Prepared>;
   /** Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
   prepareProcesses?(context: PrepareContext): Promise<Prepared>;

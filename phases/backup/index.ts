@@ -11,8 +11,10 @@ import { messageOf, TkadmError } from '../../lib/errors/error.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { manifestPath } from '../../lib/node/paths.js';
 import { readClusterConfiguration, readNodeConfig } from '../../lib/node/stored-config.js';
+import { etcdNodeRecord, readPlanRecord } from '../../lib/plan/record.js';
 import { type Session, type SessionOptions, withSession } from '../../lib/workflow/session.js';
 import { missingEssentials, refuseExternalEtcd } from './catalog.js';
+import { withOwnEtcd } from './etcd-nodes.js';
 import { gatherFiles } from './files.js';
 import { type BackupSummary, summaryOf } from './summary.js';
 
@@ -42,12 +44,14 @@ export function backup(options: BackupOptions): Promise<BackupResult> {
     const { host, etcd, gate } = session;
     if (passphrase === '') throw emptyPassphrase();
     await checkDestination(host, file, overwrite);
-    if (!(await host.stat(manifestPath('kube-apiserver')))) throw notControlPlane();
+    if (!(await host.stat(manifestPath('kube-apiserver'))))
+      throw (await etcdNodeRecord(host)) ? onEtcdNode() : notControlPlane();
     // Halfway through an upgrade or a renewal, the files would not belong together.
     await session.lock();
     const key = passphrase === undefined ? undefined : await createKey(passphrase);
-    const { cluster, node } = await describeCluster(session, options);
-    const files = await gatherFiles(host, cluster, gate.report);
+    const { config, node } = await describeCluster(session, options);
+    const own = { cluster: config.cluster, files: await gatherFiles(host, config.cluster, gate.report) };
+    const { cluster, files } = own.cluster.etcd.external ? await withOwnEtcd(host, config, own.files) : own;
     const missing = missingEssentials(cluster, files);
     if (missing.length > 0) throw incomplete(missing);
 
@@ -82,16 +86,16 @@ async function checkDestination(host: HostPort, file: string, overwrite: boolean
 async function describeCluster(
   session: Session,
   { config: given = {} }: BackupOptions,
-): Promise<{ cluster: ResolvedCluster; node: Description['node'] }> {
+): Promise<{ config: ResolvedConfig; node: Description['node'] }> {
   const { host, gate } = session;
   const stored = given.cluster ? undefined : await storedConfig(session);
   const context = { host, cluster: session.cluster, report: gate.report, signal: gate.signal, options: {} };
   const config = await readNodeConfig({ ...context, given: stored ? ({ cluster: stored } as Config) : given });
-  refuseExternalEtcd(config.cluster);
+  if (!(await readPlanRecord(host))) refuseExternalEtcd(config.cluster);
   const { name, criSocket, localAPIEndpoint } = config.node;
   const taints = stored ? await presentTaints(session, config) : config.node.taints;
   const plainTaints = taints.map(({ key, value, effect }) => ({ key, value, effect }));
-  return { cluster: config.cluster, node: { name, ...localAPIEndpoint, criSocket, taints: plainTaints } };
+  return { config, node: { name, ...localAPIEndpoint, criSocket, taints: plainTaints } };
 }
 
 /** Defaults are no stand-in here: they would restore another cluster than this one. */
@@ -133,6 +137,12 @@ function notControlPlane(): TkadmError {
     message,
     hint: 'Run this on any control plane of the cluster.',
   });
+}
+
+function onEtcdNode(): TkadmError {
+  const message = "This is an etcd node, which lacks the cluster's keys that a restore needs";
+  const hint = "Run this on a planned control plane. Its archive holds the etcd nodes' data.";
+  return new TkadmError({ code: 'not-a-control-plane', message, hint });
 }
 
 function incomplete(missing: readonly string[]): TkadmError {

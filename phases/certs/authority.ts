@@ -9,11 +9,16 @@ import { type AuthoritySpec, baseOf } from './catalog.js';
 
 type Reading = Pick<PhaseContext, 'config' | 'host' | 'report' | 'clock'>;
 
+/** A node that joins or is planned gets the shared keys from elsewhere. With its own, it would be another cluster. */
+export function makesSharedKeys({ node, given }: ResolvedConfig): boolean {
+  return !node.join && !given.plan;
+}
+
 /** Makes a CA unless there is one. A joining node never does. */
 export async function ensureAuthority(context: PhaseContext, spec: AuthoritySpec): Promise<void> {
   const { config, host, keys, clock, report } = context;
   const base = baseOf(spec, config.cluster);
-  if (config.node.join || (await host.stat(`${base}.crt`))) {
+  if (!makesSharedKeys(config) || (await host.stat(`${base}.crt`))) {
     const { signer, path } = await requireAuthority(context, spec);
     if (!signer) report.info(`${path} has no key beside it, so it is an external CA and nothing is signed with it`);
     return;
@@ -39,8 +44,12 @@ export async function requireAuthority(
   return authority;
 }
 
-function missingAuthority({ cluster, node }: ResolvedConfig, spec: AuthoritySpec): TkadmError {
+function missingAuthority({ cluster, node, given }: ResolvedConfig, spec: AuthoritySpec): TkadmError {
   const path = `${baseOf(spec, cluster)}.crt`;
+  if (given.plan) {
+    const message = `${path} does not exist, and a planned node makes no CA of its own`;
+    return new TkadmError({ code: 'missing-certificate', message, hint: 'Run the whole of init with this file.' });
+  }
   if (node.join) return missingSharedFiles([path]);
   return new TkadmError({
     code: 'missing-certificate',

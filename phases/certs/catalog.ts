@@ -46,6 +46,14 @@ export const ETCD_CA: AuthoritySpec = { name: 'etcd-ca', file: 'etcd/ca', common
 
 export const AUTHORITIES: readonly AuthoritySpec[] = [CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA];
 
+export const ETCD_CLIENT: LeafSpec = {
+  name: 'apiserver-etcd-client',
+  file: 'apiserver-etcd-client',
+  purpose: 'the certificate that the API server shows to etcd',
+  authority: ETCD_CA,
+  identity: () => clientIdentity('kube-apiserver-etcd-client'),
+};
+
 export const LEAVES: readonly LeafSpec[] = [
   {
     name: 'apiserver',
@@ -94,14 +102,11 @@ export const LEAVES: readonly LeafSpec[] = [
     authority: ETCD_CA,
     identity: () => clientIdentity('kube-etcd-healthcheck-client'),
   },
-  {
-    name: 'apiserver-etcd-client',
-    file: 'apiserver-etcd-client',
-    purpose: 'the certificate that the API server shows to etcd',
-    authority: ETCD_CA,
-    identity: () => clientIdentity('kube-apiserver-etcd-client'),
-  },
+  ETCD_CLIENT,
 ];
+
+/** All that an etcd node has. */
+export const ETCD_MEMBER_LEAVES: readonly LeafSpec[] = leavesOf(ETCD_CA).filter((leaf) => leaf !== ETCD_CLIENT);
 
 export function leavesOf(authority: AuthoritySpec): LeafSpec[] {
   return LEAVES.filter((leaf) => leaf.authority === authority);

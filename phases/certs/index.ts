@@ -1,7 +1,7 @@
 import { ensureEncryptionKey } from '../../lib/hardening/files.js';
 import { isExternal } from '../../lib/pki/store.js';
 import { countKeys, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
-import { ensureAuthority, missingSharedFiles } from './authority.js';
+import { ensureAuthority, makesSharedKeys, missingSharedFiles } from './authority.js';
 import { AUTHORITIES, type AuthoritySpec, baseOf, isInUse, type LeafSpec, leavesOf, type Pair } from './catalog.js';
 import { ensureLeaf } from './leaf.js';
 import { ensureServiceAccountKey, SERVICE_ACCOUNT } from './service-account.js';
@@ -24,7 +24,7 @@ function authorityPhase(spec: AuthoritySpec): Phase {
     summary: `Create ${spec.purpose}`,
     when: whenInUse(spec),
     keysNeeded: async (context) =>
-      Number(!context.config.node.join && (await canSign(context, spec)) && (await lacksKey(context, spec))),
+      Number(makesSharedKeys(context.config) && (await canSign(context, spec)) && (await lacksKey(context, spec))),
     run: (context) => ensureAuthority(context, spec),
   };
 }
@@ -44,7 +44,8 @@ const children: readonly Phase[] = [
   {
     name: SERVICE_ACCOUNT.name,
     summary: `Create ${SERVICE_ACCOUNT.purpose}`,
-    keysNeeded: async (context) => Number(!context.config.node.join && (await lacksKey(context, SERVICE_ACCOUNT))),
+    keysNeeded: async (context) =>
+      Number(makesSharedKeys(context.config) && (await lacksKey(context, SERVICE_ACCOUNT))),
     run: ensureServiceAccountKey,
   },
 ];

@@ -2,7 +2,7 @@ import { TkadmError } from '../../lib/errors/error.js';
 import { encodePublicKey } from '../../lib/pki/keys.js';
 import { ensureKey } from '../../lib/pki/store.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { missingSharedFiles } from './authority.js';
+import { makesSharedKeys, missingSharedFiles } from './authority.js';
 import { baseOf, type Pair } from './catalog.js';
 
 export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };
@@ -11,7 +11,7 @@ export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key
 export async function ensureServiceAccountKey({ config, host, keys }: PhaseContext): Promise<void> {
   const base = baseOf(SERVICE_ACCOUNT, config.cluster);
   if (!(await host.stat(`${base}.key`))) {
-    if (config.node.join) throw missingSharedFiles([`${base}.key`]);
+    if (!makesSharedKeys(config)) throw missingSharedFiles([`${base}.key`]);
     if (await host.stat(`${base}.pub`)) {
       throw new TkadmError({
         code: 'missing-key',

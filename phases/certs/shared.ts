@@ -8,6 +8,7 @@ import { AUTHORITIES, baseOf, isInUse } from './catalog.js';
 import { SERVICE_ACCOUNT } from './service-account.js';
 
 export const SHARED_SECRET: ObjectRef = secretRef('kubeadm-certs');
+export const SHARED_ENCRYPTION_KEY = 'tkadm-encryption.yaml';
 
 export interface SharedFile {
   /** Its key in the Secret. */
@@ -31,7 +32,7 @@ export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | '
   const account = baseOf(SERVICE_ACCOUNT, cluster);
   const encryption = ownFile(cluster, ENCRYPTION_FLAG);
   return [
-    ...(encryption ? [{ name: 'tkadm-encryption.yaml', path: encryption }] : []),
+    ...(encryption ? [{ name: SHARED_ENCRYPTION_KEY, path: encryption }] : []),
     ...Object.entries(etcdFiles ?? {}).map(([name, path = '']) => ({ name, path, isOptional: !path, mayDiffer: true })),
     { name: 'sa.key', path: `${account}.key` },
     { name: 'sa.pub', path: `${account}.pub`, isOptional: true, mayDiffer: true },
@@ -54,8 +55,8 @@ const NONCE_LENGTH = 12;
 const TAG_LENGTH = 16;
 
 /** The nonce, the ciphertext and the tag. */
-export function seal(content: Buffer, certificateKey: string): Buffer {
-  const nonce = randomBytes(NONCE_LENGTH);
+export function seal(content: Buffer, certificateKey: string, unique: Buffer = randomBytes(NONCE_LENGTH)): Buffer {
+  const nonce = unique.subarray(0, NONCE_LENGTH);
   const cipher = createCipheriv(CIPHER, Buffer.from(certificateKey, 'hex'), nonce);
   return Buffer.concat([nonce, cipher.update(content), cipher.final(), cipher.getAuthTag()]);
 }

@@ -2,9 +2,10 @@ import type { X509Certificate } from 'node:crypto';
 import { isExternal, readBundle } from '../../lib/pki/store.js';
 import { expiryOf, formatTime } from '../../lib/pki/verify.js';
 import { withSession } from '../../lib/workflow/session.js';
-import { AUTHORITIES, type AuthoritySpec, baseOf, isInUse } from '../certs/catalog.js';
+import { AUTHORITIES, type AuthoritySpec, baseOf } from '../certs/catalog.js';
+import { renewablesInUse } from './in-use.js';
 import { type CertificateOptions, type NodeContext, nodeContext } from './node.js';
-import { byName, renewables } from './renewable.js';
+import { byName } from './renewable.js';
 
 /** When one certificate expires, with the field names of kubeadm's output. */
 export interface CertificateExpiration {
@@ -53,14 +54,13 @@ export async function expirationOf(context: NodeContext): Promise<ExpirationRepo
     };
   }
 
-  const authorities = AUTHORITIES.filter((spec) => isInUse(spec, config.cluster)).sort(byName);
+  const inUse = await renewablesInUse(context);
+  const authorities = AUTHORITIES.filter((spec) => inUse.some(({ authority }) => authority === spec)).sort(byName);
   return {
     certificates: await Promise.all(
-      renewables()
-        .filter(({ authority }) => authorities.includes(authority))
-        .map(async ({ name, authority, read }) =>
-          row({ name, caName: authority.name }, authority, (await read(context))?.certificate),
-        ),
+      inUse.map(async ({ name, authority, read }) =>
+        row({ name, caName: authority.name }, authority, (await read(context))?.certificate),
+      ),
     ),
     certificateAuthorities: await Promise.all(
       authorities.map(async (spec) =>

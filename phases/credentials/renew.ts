@@ -3,7 +3,7 @@ import { TkadmError } from '../../lib/errors/error.js';
 import { datingProblem, expiryOf, formatTime } from '../../lib/pki/verify.js';
 import { parseDuration } from '../../lib/time/duration.js';
 import { withSession } from '../../lib/workflow/session.js';
-import { isInUse } from '../certs/catalog.js';
+import { renewablesInUse } from './in-use.js';
 import { type CertificateOptions, existingAuthority, type NodeContext, nodeContext } from './node.js';
 import { type Renewable, renewables } from './renewable.js';
 import { restartForCertificates } from './restart.js';
@@ -69,10 +69,8 @@ export async function renewOnNode(
       hint: `Name all, or any of ${known.map(({ name }) => name).join(', ')}.`,
     });
   }
-  const chosen = known.filter(
-    ({ name, authority }) =>
-      names.includes(name) || (names.includes('all') && isInUse(authority, context.config.cluster)),
-  );
+  const usual = names.includes('all') ? (await renewablesInUse(context)).map(({ name }) => name) : [];
+  const chosen = known.filter(({ name }) => names.includes(name) || usual.includes(name));
   // Every certificate and CA is read first, so that a damaged one stops this before anything changes.
   const steps = await together(chosen.map((spec) => plan(context, spec, within)));
   return together(steps.map(async (step) => (typeof step === 'function' ? step() : step)));

@@ -50,6 +50,8 @@ async function restartPods(context: Context, pods: readonly Step[]): Promise<str
 /** A kubelet renews its own certificate, but needs a valid one to ask with. */
 async function renewExpiredKubelet(context: Context): Promise<boolean> {
   const { config, host, clock, report } = context;
+  // It has no key to sign with, and may have no certificate yet.
+  if (config.node.role === 'etcd') return false;
   const [stored, certificate] = [await readStored(host, kubeconfigPath('kubelet')), await kubeletCertificate(host)];
   if (!stored || !certificate || expiryOf(certificate) > clock.now()) return false;
   const { signer } = await existingAuthority(context, CLUSTER_CA);

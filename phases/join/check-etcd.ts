@@ -50,7 +50,7 @@ export const checkEtcd: Phase = definePhase({
  * This node has no credentials yet, so it signs some that last an hour and are never written. With an external CA,
  * those on its disk serve.
  */
-async function borrowedAccess(context: PhaseContext): Promise<EtcdConnection> {
+export async function borrowedAccess(context: PhaseContext): Promise<EtcdConnection> {
   const { config, host, cluster, clock } = context;
   const [shared, key] = await Promise.all([gatherSharedFiles(context), generateKey('ECDSA-P256')]);
   const files = { ...host, readText: async (path: string): Promise<string | undefined> => shared.get(path) };

@@ -2,11 +2,13 @@ import type { V1Secret } from '@kubernetes/client-node';
 import { codeOf, TkadmError } from '../../lib/errors/error.js';
 import { documentOf } from '../../lib/kubeconfig/document.js';
 import { caPins, matchesPins } from '../../lib/pki/pins.js';
+import { hasEtcdNodes } from '../../lib/plan/nodes.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { missingSharedFiles } from '../certs/authority.js';
 import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
 import { modeOfShared, SHARED_SECRET, type SharedFile, sharedFiles, unseal } from '../certs/shared.js';
+import { unsealAll } from '../plan/sealing.js';
 import { discoveredCa, joinSettings, otherCa } from './settings.js';
 
 const UPLOAD_AGAIN =
@@ -18,13 +20,15 @@ export const downloadCerts: Phase = definePhase({
   summary: 'Fetch and decrypt the certificates that control planes share',
   rerun: 'skip',
   when: ({ config }) => config.node.certificateKey !== undefined || 'there is no --certificate-key',
-  async run(context): Promise<void> {
-    for (const [path, content] of await gatherSharedFiles(context)) {
-      const mode = modeOfShared(content);
-      await context.host.ensureFile({ path, content, mode, policy: 'create', secret: true });
-    }
-  },
+  run: async (context) => writeSharedFiles(context, await gatherSharedFiles(context)),
 });
+
+export async function writeSharedFiles({ host }: PhaseContext, contents: ReadonlyMap<string, string>): Promise<void> {
+  for (const [path, content] of contents) {
+    const mode = modeOfShared(content);
+    await host.ensureFile({ path, content, mode, policy: 'create', secret: true });
+  }
+}
 
 /**
  * The shared files as they are to be on this node, by path: those on its disk, and those that its certificate key
@@ -32,7 +36,9 @@ export const downloadCerts: Phase = definePhase({
  */
 export async function gatherSharedFiles(context: PhaseContext): Promise<Map<string, string>> {
   const { config, host, history } = context;
-  const files = sharedFiles(config.cluster).filter(({ path }) => path);
+  // With a plan's own etcd nodes, a control plane has etcd's CA and issues its own client certificate.
+  const etcd = hasEtcdNodes(config.given) ? {} : config.cluster.etcd;
+  const files = sharedFiles({ ...config.cluster, etcd }).filter(({ path }) => path);
   const own = await Promise.all(files.map(({ path }) => host.readText(path)));
   // The Secret may have expired since an earlier run fetched it.
   const isFetched = history !== 'none' && files.every(({ isOptional }, index) => isOptional || own[index]);
@@ -53,12 +59,13 @@ export async function gatherSharedFiles(context: PhaseContext): Promise<Map<stri
   return contents;
 }
 
-function agree({ name, mayDiffer }: SharedFile, mine: string, theirs: string): boolean {
+export function agree({ name, mayDiffer }: SharedFile, mine: string, theirs: string): boolean {
   if (mayDiffer || mine.trim() === theirs.trim()) return true;
   return name.endsWith('.crt') && matchesPins(mine, caPins(theirs));
 }
 
 async function download(context: PhaseContext, certificateKey: string): Promise<Map<string, string>> {
+  if (context.config.given.plan?.sealed) return unsealAll(context.config.given, certificateKey);
   const kubeconfig = dumpYaml(documentOf(joinSettings(context).discovered));
   // Where nothing was ever uploaded, the right to read the Secret is missing too.
   const secret = await context.cluster

@@ -23,7 +23,7 @@ export function etcdIdentity({ config }: PhaseContext): InitialMember & { readon
   return { name: argValue(args, 'name') ?? '', peerUrl, data: `${config.cluster.etcd.local?.dataDir}/member` };
 }
 
-async function hasData(context: PhaseContext): Promise<boolean> {
+export async function hasData(context: PhaseContext): Promise<boolean> {
   return (await context.host.stat(`${etcdIdentity(context).data}/wal`)) !== undefined;
 }
 

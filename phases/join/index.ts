@@ -1,4 +1,5 @@
 import { kubeconfigPath } from '../../lib/node/paths.js';
+import { checkOwnFile } from '../../lib/plan/own-file.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { waitControlPlane } from '../wait-control-plane.js';
@@ -33,9 +34,13 @@ export const join: Workflow<JoinResult> = {
     waitControlPlane,
   ],
   runSettings: (config) => config.join,
+  async choose(context): Promise<undefined> {
+    if (context.given.plan) await checkOwnFile(context, 'join');
+  },
   prepare: prepareJoin,
   result(context: PhaseContext): JoinResult {
-    const { name, role } = context.config.node;
+    const { name } = context.config.node;
+    const role = context.config.node.role === 'worker' ? 'worker' : 'control-plane';
     const kubeconfig = context.host.locate(kubeconfigPath(role === 'worker' ? 'kubelet' : 'admin'));
     return { nodeName: name, role, server: joinSettings(context).discovered.cluster.server, kubeconfig };
   },

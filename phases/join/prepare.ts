@@ -11,6 +11,7 @@ import { together } from '../../lib/effects/together.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import { documentOf, type KubeconfigEntry } from '../../lib/kubeconfig/document.js';
 import { isReady } from '../../lib/kubelet/node-object.js';
+import { hasAddress } from '../../lib/node/default-address.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from '../../lib/node/found-defaults.js';
 import { continueFrom, earlierRun } from '../../lib/node/history.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
@@ -25,8 +26,11 @@ import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { discoverySource, ownEntry } from './membership.js';
 
-/** Finds the cluster, comes to trust it, and reads its configuration. It writes nothing. */
-export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
+/**
+ * Finds the cluster, comes to trust it, and reads its configuration. It writes nothing.
+ * @param find takes the place of discovery
+ */
+export async function prepareJoin(context: PrepareContext, find: typeof discover = discover): Promise<Prepared> {
   const { given, host, report, phases, isWhole } = context;
   await requireLinux(host);
   const earlier = await earlierRun(context, 'join');
@@ -45,7 +49,7 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   // A node that has its own credentials does without the token, which may have expired since.
   const own = await ownEntry(context, node, earlier);
   const [entry] = await together([
-    own ?? discover(context, node.join?.discovery ?? {}, node.timeouts.discovery),
+    own ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
     preloadClient(),
   ]);
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
@@ -60,7 +64,12 @@ export async function prepareJoin(context: PrepareContext): Promise<Prepared> {
   });
   const config = { ...read, given: { ...read.given, tkadm } };
   // A Node stays Ready for a while after a reset. Whether this host is that node is for the approver to say.
-  if (holder && isReady(holder) && !(tkadm.nodePasswords && (await host.stat(PASSWORD_FILE))))
+  if (
+    holder &&
+    isReady(holder) &&
+    !(tkadm.nodePasswords && (await host.stat(PASSWORD_FILE))) &&
+    !(await isOwnNode(context, holder))
+  )
     throw nameInUse(node.name);
 
   const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
@@ -119,6 +128,12 @@ async function readConfig(
 function withDiscovered(config: ResolvedConfig, discovered: KubeconfigEntry): ResolvedConfig {
   const { join } = config.node;
   return { ...config, node: { ...config.node, join: join && { ...join, discovered } } };
+}
+
+/** A planned host that was wiped finds its own Node, which stays Ready for most of a minute. */
+async function isOwnNode({ host, given }: PrepareContext, { status }: V1Node): Promise<boolean> {
+  const addresses = given.plan?.thisNode ? (status?.addresses ?? []) : [];
+  return (await Promise.all(addresses.map(({ address }) => hasAddress(host, address)))).includes(true);
 }
 
 function nameInUse(name: string): TkadmError {

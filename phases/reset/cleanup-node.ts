@@ -10,8 +10,10 @@ import {
 import { STATE_FILE } from '../../lib/node/state.js';
 import { removeApprover } from '../../lib/node-passwords/service.js';
 import { PATCHES_FILE } from '../../lib/patches/remembered.js';
+import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/plan/record.js';
 import { JOURNAL_FILE } from '../../lib/rollout/journal.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
+import { removeRegisterService } from '../plan/deferred.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
 
@@ -30,6 +32,7 @@ export const cleanupNode: Phase = definePhase({
   async run(context): Promise<void> {
     const { config, host, executor } = context;
     if (executor.kind === 'process') return cleanUpProcesses(context);
+    await orWarn(context, "An etcd node's service may be left", () => removeRegisterService(host));
     await orWarn(context, 'The kubelet may still be running', () => host.services.stop('kubelet'));
     await orWarn(context, 'Pods may still be running', () => removePods(context));
 
@@ -50,7 +53,7 @@ export const cleanupNode: Phase = definePhase({
       config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
     ];
     for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
-    const own = [OWN_KUBECONFIGS_DIRECTORY, PATCHES_FILE, JOURNAL_FILE, STATE_FILE];
+    const own = [OWN_KUBECONFIGS_DIRECTORY, PATCHES_FILE, JOURNAL_FILE, PLAN_RECORD, DEFERRED_JOIN, STATE_FILE];
     for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), ...own]) {
       await attempt(() => host.remove(path));
     }

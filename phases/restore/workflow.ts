@@ -1,6 +1,7 @@
 import { localApiUrl } from '../../lib/config/derived.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
+import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { ensureNodePasswords } from '../../lib/node-passwords/install.js';
 import { removeApprover } from '../../lib/node-passwords/service.js';
 import type { Phase } from '../../lib/workflow/phase.js';
@@ -14,6 +15,7 @@ import { kubeconfig } from '../kubeconfig/index.js';
 import { kubeletFinalize } from '../kubelet-finalize.js';
 import { kubeletStart } from '../kubelet-start.js';
 import { markControlPlane } from '../mark-control-plane.js';
+import { uploadConfig } from '../upload-config.js';
 import { waitControlPlane } from '../wait-control-plane.js';
 import { etcdData } from './etcd-data.js';
 import { forgetMembers, lostControlPlanes } from './forget-members.js';
@@ -48,6 +50,9 @@ export function restoreWorkflow(plan: Plan): Workflow<Restored> {
     async run(context): Promise<void> {
       await markControlPlane.run?.(context);
       await recordCriSocket(context.cluster, config);
+      // A snapshot of a plan's etcd nodes would send the next upgrade or join to them.
+      const stored = await readClusterConfiguration(context.cluster).catch(() => undefined);
+      if (stored?.etcd.external) await uploadConfig.children?.[0]?.run?.(context);
       if (!(await ensureNodePasswords(context)).nodePasswords) await removeApprover(context.host);
     },
   };

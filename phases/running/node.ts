@@ -120,5 +120,7 @@ export async function ownVersion(host: HostPort): Promise<string | undefined> {
 
 /** The `when` of a phase that only a control plane has. */
 export function onControlPlane({ config }: PhaseContext): true | string {
-  return config.node.role === 'control-plane' || 'this node is a worker';
+  return (
+    config.node.role === 'control-plane' || `this node is ${config.node.role === 'etcd' ? 'an etcd node' : 'a worker'}`
+  );
 }

@@ -16,7 +16,8 @@ interface Dated {
 export async function certificateStatus(context: StatusContext): Promise<Finding> {
   const { config, host, clock } = context;
   const isControlPlane = config.node.role === 'control-plane';
-  const { certificates = [], certificateAuthorities = [] } = isControlPlane ? await expirationOf(context) : {};
+  const { certificates = [], certificateAuthorities = [] } =
+    config.node.role === 'worker' ? {} : await expirationOf(context);
   const renew = 'Run `tkadm certs renew all --restart`.';
   const dated: Dated[] = [...certificates, ...certificateAuthorities].flatMap(
     ({ name, expirationDate, caName, externallyManaged }) => {
@@ -28,7 +29,7 @@ export async function certificateStatus(context: StatusContext): Promise<Finding
       return expirationDate ? [{ name, expiry: Date.parse(expirationDate), remedy }] : [];
     },
   );
-  const kubelet = await kubeletCertificate(host);
+  const kubelet = context.isUnregistered ? undefined : await kubeletCertificate(host);
   if (kubelet) {
     const remedy = isControlPlane ? renew : 'Run `tkadm reset`, and join this node again.';
     dated.push({ name: 'kubelet.conf', expiry: expiryOf(kubelet).getTime(), remedy, renewsItself: true });

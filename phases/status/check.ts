@@ -28,6 +28,8 @@ export interface StatusContext
   readonly pods: ReadonlyMap<string, V1Pod>;
   /** False when the API is down, and `config.cluster` is only what the node's own files tell. */
   readonly hasStoredConfig: boolean;
+  /** An etcd node that has yet to register. */
+  readonly isUnregistered?: boolean;
 }
 
 export function error(message: string, hint?: string): StatusProblem {

@@ -4,6 +4,7 @@ import type { V1CertificateSigningRequest, V1Node } from '@kubernetes/client-nod
 import { nodeRef } from '../../lib/cluster/objects.js';
 import { etcdProblems } from '../../lib/etcd/health.js';
 import { CSRS } from '../../lib/kubelet/bootstrap.js';
+import { REGISTER_SERVICE } from '../plan/deferred.js';
 import { error, type Finding, type StatusContext, warning } from './check.js';
 
 const MOST_NAMED = 5;
@@ -67,4 +68,15 @@ export async function csrStatus({ cluster }: StatusContext): Promise<Finding> {
     );
   });
   return { detail: `${pending.length || 'none'} pending`, problems };
+}
+
+/** An etcd node that waits for the first API server is as it should be, for as long as its service runs. */
+export async function registrationStatus(host: StatusContext['host']): Promise<Finding> {
+  const problem = (await host.services.status(REGISTER_SERVICE))?.enabled
+    ? warning(
+        'This etcd node has not registered yet. It does so by itself once the cluster has an API server',
+        `If it has one, read \`journalctl -u ${REGISTER_SERVICE}\`.`,
+      )
+    : error('This etcd node has not registered, and no service sees to it', 'Run `tkadm etcd register`.');
+  return { detail: 'deferred', problems: [problem] };
 }

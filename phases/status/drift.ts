@@ -19,7 +19,9 @@ export async function driftStatus(context: StatusContext): Promise<Finding> {
       ? []
       : [
           ...(config.cluster.etcd.local ? [etcdComponent(config)] : []),
-          ...controlPlaneComponents(config, await gatherSurroundings(host, config.cluster)),
+          ...(config.node.role === 'etcd'
+            ? []
+            : controlPlaneComponents(config, await gatherSurroundings(host, config.cluster))),
         ];
   const files = components.flatMap((component) => {
     const present = pods.get(component.name);

@@ -15,7 +15,7 @@ import { survey } from './survey.js';
 export interface NodeStatus {
   readonly nodeName: string;
   /** The list is open. `none` is a host that is not a node. */
-  readonly role: 'control-plane' | 'worker' | 'none';
+  readonly role: 'control-plane' | 'worker' | 'etcd' | 'none';
   /** No check has an error. */
   readonly healthy: boolean;
   /** Each after those that it depends on, so the first error is the one to mend. */
@@ -36,10 +36,12 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
 
     const { context, api } = await survey(session, options);
     const { config, pods, hasStoredConfig } = context;
-    const isControlPlane = config.node.role === 'control-plane';
-    const components = isControlPlane
-      ? CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || config.cluster.etcd.local)
-      : [];
+    const { role } = config.node;
+    const components = {
+      'control-plane': CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || config.cluster.etcd.local),
+      etcd: ['etcd'],
+      worker: [],
+    }[role];
     const setup: Finding = isUnfinished
       ? {
           detail: 'unfinished',
@@ -52,7 +54,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       check('kubelet', () => kubeletStatus(context)),
       check('certificates', () => certificateStatus(context)),
       ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
-      ...(isControlPlane ? [check('etcd members', () => etcdStatus(context))] : []),
+      ...(role === 'worker' ? [] : [check('etcd members', () => etcdStatus(context))]),
       api,
       ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
       check('versions', () => versionStatus(context)),

@@ -9,10 +9,12 @@ import { findNodeDefaults } from '../../lib/node/found-defaults.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { describeNode, readClusterConfiguration, readManifest } from '../../lib/node/stored-config.js';
 import { recallPatches } from '../../lib/patches/remembered.js';
+import { DEFERRED_JOIN, etcdNodeRecord } from '../../lib/plan/record.js';
 import { isSupported } from '../../lib/versions/table.js';
 import { tryParseVersion } from '../../lib/versions/version.js';
 import { callersConnection, type Session, type SessionOptions } from '../../lib/workflow/session.js';
 import { check, type StatusCheck, type StatusContext } from './check.js';
+import { registrationStatus } from './cluster.js';
 
 /** What is down must not hold up the report on it. */
 const BRIEFLY = 1_000;
@@ -28,25 +30,29 @@ export async function survey(
     const pod = await readManifest(host, name).catch(() => undefined);
     if (pod) pods.set(name, pod);
   }
-  const isControlPlane = pods.size > 0;
+  const record = await etcdNodeRecord(host).catch(() => undefined);
+  const isUnregistered = record !== undefined && (await host.stat(DEFERRED_JOIN)) !== undefined;
+  const isControlPlane = pods.size > 0 && !record;
   const own = {
     kubeconfig: kubeconfigPath(isControlPlane && (await host.stat(kubeconfigPath('admin'))) ? 'admin' : 'kubelet'),
   };
   const cluster = session.cluster.using({ ...(callersConnection(options, host) ?? own), timeout: BRIEFLY });
 
   let stored: ResolvedCluster | undefined;
-  const api = await check('cluster API', async () => {
+  const api = await check(isUnregistered ? 'registration' : 'cluster API', async () => {
+    if (isUnregistered) return registrationStatus(host);
     stored = await readClusterConfiguration(cluster);
     return { detail: 'answers' };
   });
-  const init = await describeNode(host);
+  const init = record?.init ?? (await describeNode(host));
   const found = await findNodeDefaults(host, { ...init, isControlPlane: true });
   // A worker advertises no address, but the resolver wants one.
   const { node } = resolveInit({ init }, { ...found, advertiseAddress: found.advertiseAddress ?? '127.0.0.1' }).config;
   const rememberedPatches = await recallPatches(host).catch(() => undefined);
+  const recorded = record && resolveCluster(record.cluster);
   const config = {
-    cluster: stored ?? clusterFrom(pods),
-    node: { ...node, rememberedPatches, role: isControlPlane ? 'control-plane' : 'worker' },
+    cluster: recorded ? { ...(stored ?? recorded), etcd: recorded.etcd } : (stored ?? clusterFrom(pods)),
+    node: { ...node, rememberedPatches, role: record ? 'etcd' : isControlPlane ? 'control-plane' : 'worker' },
     given: {},
   } as const;
   const { report, clock, signal } = gate;
@@ -63,6 +69,7 @@ export async function survey(
       clock,
       signal,
       pods,
+      isUnregistered,
       hasStoredConfig: stored !== undefined,
     },
   };

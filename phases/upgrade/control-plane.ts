@@ -21,11 +21,12 @@ const MIRROR_TIMEOUT = 120_000;
 /** Snapshots etcd, renews the certificates and rolls out the new manifests. */
 export async function upgradeControlPlane(context: PhaseContext, settings: UpgradeSettings): Promise<void> {
   const { config, cluster } = context;
-  const stored = await readClusterConfiguration(cluster);
-  await requireStoredKey(context, stored);
+  const isEtcdNode = config.node.role === 'etcd';
+  const stored = { ...(await readClusterConfiguration(cluster)), ...(isEtcdNode && { etcd: config.cluster.etcd }) };
+  if (!isEtcdNode) await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, settings.etcdUpgrade ? 'release' : 'leave');
   await pullMissing(context, manifests);
-  await ensureHardeningFiles(context);
+  if (!isEtcdNode) await ensureHardeningFiles(context);
   if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);
   if (manifests.length > 0 && config.cluster.etcd.local) await snapshotEtcd(context);
 
@@ -38,7 +39,7 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
     context,
     merged([...manifests, ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES, renewed))]),
   );
-  await waitUntilSeen(context);
+  if (!isEtcdNode) await waitUntilSeen(context);
 }
 
 /** The next control plane learns from the mirror pods whether it is the last, and so is to upgrade the addons. */

@@ -28,7 +28,7 @@ export interface UpgradeResult {
 }
 
 async function othersToDo({ config, host, cluster }: PhaseContext): Promise<string[]> {
-  if (config.node.role === 'worker') return [];
+  if (config.node.role !== 'control-plane') return [];
   const running = await runningVersions(host, cluster, config.node.name);
   return controlPlanesBehind(running, config.cluster.kubernetesVersion).filter((name) => name !== config.node.name);
 }
@@ -47,7 +47,7 @@ function controlPlane(command: 'apply' | 'node'): Phase {
   return {
     name: 'control-plane',
     summary: "Upgrade this node's etcd and control plane, one program at a time",
-    when: onControlPlane,
+    when: (context) => context.config.node.role === 'etcd' || onControlPlane(context),
     run: (context) => upgradeControlPlane(context, settingsOf(context.config.given, command)),
   };
 }

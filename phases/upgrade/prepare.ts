@@ -10,6 +10,7 @@ import { defaultVersion } from '../../lib/node/default-version.js';
 import { reportWarnings } from '../../lib/node/found-defaults.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
 import { readPatches } from '../../lib/patches/read.js';
+import { withEtcdRole } from '../../lib/plan/record.js';
 import { NEWEST_VERIFIED_VERSION, releaseFor } from '../../lib/versions/table.js';
 import { parseVersion, tryParseVersion, withV } from '../../lib/versions/version.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
@@ -67,7 +68,7 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
   const config = { cluster: atVersion(stored, target, report), node, given: { upgrade, tkadm, source: given.source } };
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
-  return { config, connection };
+  return { config: await withEtcdRole(host, config), connection };
 }
 
 async function targetOf(

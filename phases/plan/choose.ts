@@ -1,0 +1,75 @@
+import { TkadmError } from '../../lib/errors/error.js';
+import { membership, unlessUnreadable } from '../../lib/node/history.js';
+import { manifestPath } from '../../lib/node/paths.js';
+import type { InitResult } from '../../lib/node/prepare-init.js';
+import { type NodeState, readState } from '../../lib/node/state.js';
+import { hasEtcdNodes, withRole } from '../../lib/plan/nodes.js';
+import { checkOwnFile } from '../../lib/plan/own-file.js';
+import { requireRoot } from '../../lib/preflight/root.js';
+import type { Choice, PrepareContext, Workflow } from '../../lib/workflow/workflow.js';
+import { etcdNode, foundedHere } from './etcd-node.js';
+import { notJoinable, requireRightToFound, watchPeers } from './founding.js';
+import { joinableServer, joining } from './joining.js';
+import { showsCluster } from './peers.js';
+import { openPlan, type Planned } from './planned.js';
+import { reviving, settingUp } from './setting-up.js';
+import { storedConfig } from './stored-cluster.js';
+
+type Init = Workflow<InitResult>;
+
+/** What init does with a planned file: found the cluster, join it, or stop. It writes nothing. */
+export async function choosePlanned(context: PrepareContext, init: Init): Promise<Choice<InitResult> | undefined> {
+  const { host, report, options, phases, isWhole } = context;
+  if (options.executor) {
+    const message = 'A planned file is for a node, and the process executor makes none';
+    throw new TkadmError({ code: 'invalid-usage', message, hint: 'Leave out the executor.' });
+  }
+  const own = await checkOwnFile(context, 'init');
+  if (!own || !isWhole) return undefined;
+  const planned = await openPlan(context, own);
+  if (phases.includes('preflight')) await requireRoot(host, report, planned.settings.node.ignorePreflightErrors);
+  const earlier = await unlessUnreadable(readState(host));
+  // Init's own preparation refuses a node of another making, and says what it is.
+  if (!earlier && (await membership(host)) !== undefined) return undefined;
+  return own.role === 'etcd' ? asEtcdNode(planned, earlier) : asControlPlane(planned, earlier, init);
+}
+
+async function asEtcdNode(planned: Planned, earlier: NodeState | undefined): Promise<Choice<InitResult>> {
+  const wasFirst = earlier && (await foundedHere(planned.context.host));
+  if (wasFirst !== undefined || earlier?.status === 'finished') return etcdNode(planned, wasFirst ?? false);
+  return watchPeers(planned, (answers) => {
+    if (answers.some((answer) => answer.kind === 'etcd' && showsCluster(answer))) return etcdNode(planned, false);
+    requireRightToFound(planned, answers);
+    return etcdNode(planned, true);
+  });
+}
+
+async function asControlPlane(
+  planned: Planned,
+  earlier: NodeState | undefined,
+  init: Init,
+): Promise<Choice<InitResult>> {
+  const { context, given, own, nodes } = planned;
+  const [first] = withRole(nodes, 'control-plane');
+  if (earlier?.workflow === 'join' || first?.name !== own.name) return joining(planned);
+  if (earlier?.status === 'finished') return settingUp(planned, init);
+
+  // Once a manifest is written, the cluster that the peers may have found is this node's own.
+  const manifest = manifestPath(planned.settings.cluster.etcd.local ? 'etcd' : 'kube-apiserver');
+  const hasStarted = earlier !== undefined && (await context.host.stat(manifest)) !== undefined;
+  if (hasStarted && !hasEtcdNodes(given)) return settingUp(planned, init);
+
+  return watchPeers(planned, async (answers, signal) => {
+    const server = hasStarted ? undefined : joinableServer(planned, answers);
+    if (server !== undefined) return joining(planned, server);
+    if (!hasEtcdNodes(given)) {
+      requireRightToFound(planned, answers);
+      return settingUp(planned, init);
+    }
+    // With etcd nodes there is one cluster whatever this node does, and etcd says whether it is set up.
+    const servers = answers.filter((answer) => answer.kind === 'API server' && showsCluster(answer));
+    if (servers.length > 0 && !hasStarted) throw notJoinable(servers, own.name);
+    const stored = await storedConfig(planned, signal);
+    return stored ? reviving(planned, init, stored) : settingUp(planned, init);
+  });
+}

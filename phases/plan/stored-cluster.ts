@@ -1,0 +1,69 @@
+// What a plan's etcd nodes hold, read while no API server can tell.
+
+import { CLUSTER_INFO } from '../../lib/bootstrap/cluster-info.js';
+import type { ObjectRef } from '../../lib/cluster/objects.js';
+import type { Config } from '../../lib/config/config.js';
+import { argValue } from '../../lib/config/derived.js';
+import { parseConfig } from '../../lib/config/load.js';
+import { DOCUMENT_TYPES } from '../../lib/config/schema/documents.js';
+import { parseClusterConfiguration } from '../../lib/config/stored.js';
+import { TkadmError } from '../../lib/errors/error.js';
+import { ANSWER_WITHIN } from '../../lib/etcd/client.js';
+import { callEtcd } from '../../lib/etcd/gateway.js';
+import { TKADM_CONFIG } from '../../lib/node/protections.js';
+import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../../lib/node/stored-config.js';
+import { withRole } from '../../lib/plan/nodes.js';
+import { NotYet, withDeadline } from '../../lib/time/retry.js';
+import { etcdUrlOf } from './cluster.js';
+import type { Planned } from './planned.js';
+
+export type StoredConfig = Pick<Config, 'cluster' | 'tkadm'>;
+
+/** The cluster's config, or nothing if a quorum of etcd says that no init has got as far as letting nodes join. */
+export async function storedConfig(planned: Planned, signal: AbortSignal): Promise<StoredConfig | undefined> {
+  if (!(await readConfigMap(planned, CLUSTER_INFO, signal))) return undefined;
+  const read = async (ref: ObjectRef, key: string): Promise<string | undefined> =>
+    entryIn((await readConfigMap(planned, ref, signal)) ?? Buffer.of(), key);
+  const cluster = await read(KUBEADM_CONFIG, KUBEADM_CONFIG_KEY);
+  const tkadm = await read(TKADM_CONFIG, DOCUMENT_TYPES.tkadm.kind);
+  if (cluster)
+    return { cluster: parseClusterConfiguration(cluster), tkadm: tkadm ? parseConfig(tkadm).tkadm : undefined };
+  throw new TkadmError({
+    code: 'cluster-not-joinable',
+    message: 'etcd holds a cluster that has no API server, and its config cannot be read there',
+    hint: 'Bring another control plane back, and run the same command again.',
+  });
+}
+
+async function readConfigMap(planned: Planned, ref: ObjectRef, signal: AbortSignal): Promise<Buffer | undefined> {
+  const { context, settings, nodes, etcdTls: tls = {} } = planned;
+  const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
+  const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
+  const call = { path: 'kv/range', body: { key: Buffer.from(key).toString('base64') }, tls, needsLeader: true };
+  const asking = withRole(nodes, 'etcd').map((node) =>
+    withDeadline(signal, ANSWER_WITHIN, (deadline) =>
+      callEtcd<{ kvs?: { value?: string }[] }>(context.host.http, {
+        ...call,
+        endpoint: etcdUrlOf(node),
+        signal: deadline,
+      }),
+    ),
+  );
+  const { kvs: [found] = [] } = await Promise.any(asking).catch(({ errors }: AggregateError) => {
+    const hint = 'Run init on the etcd nodes, or `tkadm status` if that is done, and run the same command again.';
+    const notYet = new NotYet('no etcd node answers with a quorum', { code: 'etcd-unreachable', hint });
+    throw errors.find((error) => error instanceof TkadmError) ?? notYet;
+  });
+  return found && Buffer.from(found.value ?? '', 'base64');
+}
+
+/** In protobuf, an entry of a map is its key as field 1 and its value as field 2, each after its length. */
+function entryIn(configMap: Buffer, key: string): string | undefined {
+  const lead = Buffer.concat([Buffer.of(0x0a, key.length), Buffer.from(key), Buffer.of(0x12)]);
+  const at = configMap.indexOf(lead);
+  if (at < 0) return undefined;
+  const rest = configMap.subarray(at + lead.length);
+  const start = rest.findIndex((byte) => byte < 0x80) + 1;
+  const length = rest.subarray(0, start).reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
+  return rest.toString('utf8', start, start + length);
+}
