@@ -28,6 +28,12 @@ export async function newestPod(context: NodeOnHost, name: string): Promise<stri
   return (await context.host.runtime(context.config.node.criSocket).sandboxes(labelsOf(context, name)))[0]?.uid;
 }
 
+/** Whether any pod of a component is up, old or new. */
+export async function hasPod(context: NodeOnHost, name: string): Promise<boolean> {
+  const sandboxes = await context.host.runtime(context.config.node.criSocket).sandboxes(labelsOf(context, name));
+  return sandboxes.some(({ state }) => state === 'ready');
+}
+
 export function podOf({ labels }: Container): string | undefined {
   return labels['io.kubernetes.pod.uid'];
 }

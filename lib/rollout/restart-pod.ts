@@ -11,6 +11,7 @@ import { readManifest } from '../node/stored-config.js';
 import { stopwatch } from '../time/clock.js';
 import { containersOf, podOf, stopGently } from './containers.js';
 import type { BegunStep } from './journal.js';
+import { createReminder } from './reminder.js';
 import { type RolloutContext, replacesPod, writeChanges } from './step.js';
 
 /** The kubelet reads its manifests every 20 s at the latest. A pod that outlives that is what the new one means too. */
@@ -48,6 +49,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
   const probe = podProbe(context, pod, (await host.stat(admin)) ? admin : kubeconfigPath('scheduler'));
   const lookAtKubelet = watchKubelet(context);
   const lookAtStart = await watchStart(context, step, pod);
+  const remindKubelet = createReminder(context, name);
   const waited = stopwatch(clock);
 
   await host.waitFor({
@@ -58,6 +60,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
       const trouble = await lookAtKubelet();
       if (trouble) return trouble;
       const newest = (await newContainers(context, step, waited() > SAME_POD))[0];
+      if (!newest && replacesPod(step)) await remindKubelet();
       if (!newest && stopsApiServer(step)) await keepApiServerDown(context);
       return newest?.state === 'running' ? probe(signal) : lookAtStart(newest);
     },

@@ -40,8 +40,8 @@ export async function settleRollout(context: RolloutContext): Promise<void> {
   if (!journal || !last) return;
   const files = journal.steps.flatMap((step) => step.files);
   const texts = await Promise.all(files.map(({ path }) => host.readText(path)));
-  const edited = files.find(({ before, after }, index) => texts[index] !== before && texts[index] !== after);
-  const hasWritten = last.files.some((file) => texts[files.indexOf(file)] === file.after);
+  const edited = files.find(({ before, after }, index) => ![before, after, undefined].includes(texts[index]));
+  const hasWritten = last.files.some((file) => texts[files.indexOf(file)] !== file.before);
 
   if (edited) report.warn(`An earlier rollout was stopped, and is left as it is, since ${edited.path} has changed`);
   else if (journal.failure !== undefined) {

@@ -6,18 +6,10 @@ import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
 import { programTest } from '../../hosts/index.js';
 import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 
-/** kubeadm's commands that tkadm does not have, each with all that is beneath it. */
-const ABSENT = [
-  'init phase upload-certs',
-  'join phase control-plane-join',
-  'join phase control-plane-prepare',
-  'join phase etcd-join',
-];
-
 async function missingBeneath(path: string[]): Promise<string[]> {
   const name = path.join(' ');
   const { command, words } = await locate(root, path);
-  if (words.length > 0) return ABSENT.includes(name) ? [] : [name];
+  if (words.length > 0) return [name];
   const { stdout } = await kubeadm(...path, '--help');
   const [, flagList = ''] = stdout.split(/^Flags:$/m);
   const flags = [...flagList.matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)/gm)].flatMap((match) => match.slice(1));

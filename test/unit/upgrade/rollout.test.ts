@@ -149,3 +149,12 @@ test('a manifest that was mended by hand after a kill is left alone', async (t) 
   t.deepEqual(await state(), ['old', 'old', 'mended', undefined]);
   t.regex(warnings.join(), /left as it is/);
 });
+
+test('a manifest that a kill left missing is written again', async (t) => {
+  const { within, state } = await pretendedNode(t);
+  const path = manifestPath('kube-scheduler');
+  await t.throwsAsync(within((context) => rollOut(context, [step('kube-scheduler', 'new')]), path));
+  await within(({ host }) => host.remove(path));
+  await within(settleRollout);
+  t.deepEqual(await state(), ['old', 'old', 'new', undefined]);
+});
