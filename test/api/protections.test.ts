@@ -219,14 +219,20 @@ programTest('the command works without root, says what it denies, and ends well 
   const uid = process.getuid?.() === 0 ? ['--uid=65534'] : [];
   const approver = spawn(process.execPath, ['dist/bin/tkadm.js', 'approver', `--kubeconfig=${file}`, ...uid]);
   t.teardown(() => void approver.kill('SIGKILL'));
-  const [output, errors] = [text(approver.stdout), text(approver.stderr)];
+  const errors = text(approver.stderr);
+  let output = '';
+  approver.stdout.on('data', (chunk) => {
+    output += chunk;
+  });
   stopApprovers.abort();
   await Promise.all(approvers);
+  await eventually(async () => output.includes('Watching'), { what: 'the approver to start' });
   t.is(await claim(root, 'race'), 'node-name-taken');
+  await eventually(async () => output.includes('Denied'), { what: 'its verdict to be printed' });
   t.notRegex(await readFile(`/proc/${approver.pid}/status`, 'utf8'), /^Uid:.*\s0\s/m);
   approver.kill('SIGTERM');
   t.deepEqual([await once(approver, 'exit'), await errors], [[0, null], '']);
-  t.regex(await output, /^Watching for claims.*\nDenied the CSR .* the name race is held by/);
+  t.regex(output, /^Watching for claims.*\nDenied the CSR .* the name race is held by/);
 });
 
 programTest('the approver has no other rights, and automatic approval stays away until it is turned off', async (t) => {

@@ -18,7 +18,7 @@ async function exercise(host: Host, folder: string) {
   await symlink(file, `${folder}/link`);
   const seen = [
     [...((await host.readFile(`${folder}/link`)) ?? [])],
-    await host.stat(file),
+    await host.stat(file).then((stat) => ({ ...stat, modifiedAt: Math.abs(Date.now() - stat.modifiedAt) < 600_000 })),
     (await host.stat(`${folder}/a/b`))?.mode,
     [await host.readLink(`${folder}/link`), await host.realPath(`${folder}/link`)].map((path) => path === file),
     await Promise.all(

@@ -21,7 +21,7 @@ def read_file(path):
 def describe(path):
     found = os.stat(path)
     kind = {stat.S_IFREG: 'file', stat.S_IFDIR: 'directory', stat.S_IFSOCK: 'socket'}.get(stat.S_IFMT(found.st_mode), 'other')
-    return {'type': kind, 'mode': stat.S_IMODE(found.st_mode), 'size': found.st_size}
+    return {'type': kind, 'mode': stat.S_IMODE(found.st_mode), 'size': found.st_size, 'modifiedAt': found.st_mtime * 1000}
 
 def write_file(path, content, mode):
     folder, name = os.path.split(os.path.realpath(path))
