@@ -3,6 +3,7 @@
 import { readCrash } from '../diagnosis/static-pods.js';
 import { CONTROL_PLANE_PODS, waitForKubelet } from '../diagnosis/wait.js';
 import { messageOf, TkadmError } from '../errors/error.js';
+import { manifestPath } from '../node/paths.js';
 import { containersOf, newestPod } from './containers.js';
 import { type BegunStep, closeJournal, readJournal, writeJournal } from './journal.js';
 import { restartKubelet } from './restart-kubelet.js';
@@ -18,7 +19,7 @@ const ORDER = ['kubelet', ...CONTROL_PLANE_PODS];
  */
 export async function rollOut(context: RolloutContext, wanted: readonly Step[]): Promise<string[]> {
   const { host } = context;
-  const steps = inOrder(wanted);
+  const steps = await inOrder(context, wanted);
   // Nothing may be stopped while there is no kubelet to start it again.
   if (steps[0] && steps[0].name !== 'kubelet') await waitForKubelet(context);
   const begun: BegunStep[] = [];
@@ -56,12 +57,14 @@ export async function settleRollout(context: RolloutContext): Promise<void> {
   await closeJournal(host);
 }
 
-/** An API server that was kept down for etcd is waited for too. */
-function inOrder(steps: readonly Step[]): Step[] {
+/** An API server that was kept down for etcd is waited for too, on a node that has one. */
+async function inOrder({ host }: RolloutContext, steps: readonly Step[]): Promise<Step[]> {
   const needsApiServer = steps.some(stopsApiServer) && !steps.some(({ name }) => name === 'kube-apiserver');
-  return [...steps, ...(needsApiServer ? [{ name: 'kube-apiserver', files: [] }] : [])].sort(
-    (a, b) => ORDER.indexOf(a.name) - ORDER.indexOf(b.name),
-  );
+  const all = [...steps, ...(needsApiServer ? [{ name: 'kube-apiserver', files: [] }] : [])];
+  const hasApiServer = (await host.stat(manifestPath('kube-apiserver'))) !== undefined;
+  return all
+    .filter(({ name, files }) => name !== 'kube-apiserver' || hasApiServer || files.length > 0)
+    .sort((a, b) => ORDER.indexOf(a.name) - ORDER.indexOf(b.name));
 }
 
 async function begin(context: RolloutContext, step: Step): Promise<BegunStep> {
@@ -116,7 +119,7 @@ async function hasRun(context: RolloutContext, step: BegunStep): Promise<boolean
 async function undo(context: RolloutContext, steps: readonly BegunStep[], failure: string): Promise<void> {
   const { host, report, signal } = context;
   await writeJournal(host, { steps, failure });
-  const ways = inOrder(steps.map(reversed));
+  const ways = await inOrder(context, steps.map(reversed));
   if (ways.length > 0) report.info(`Going back: ${failure}`);
   try {
     for (const way of ways) {
