@@ -1,12 +1,5 @@
-import { eventually, joinArguments, sharedLab, startLoadBalancer } from '../hosts/index.js';
-import {
-  controlPlaneArguments,
-  etcdHealth,
-  memberNames,
-  slowPhases,
-  VERSION_FLAG,
-  writeAndRead,
-} from '../support/control-planes.js';
+import { controlPlaneArguments, eventually, joinArguments, sharedLab, startLoadBalancer } from '../hosts/index.js';
+import { etcdHealth, memberNames, slowPhases, VERSION_FLAG, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, nodeNames, tkadmJson, withFlag } from '../support/hosts.js';
 import { killAt } from '../support/kills.js';
 

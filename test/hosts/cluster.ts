@@ -13,6 +13,13 @@ export function joinArguments(output: string): string[] {
   return command.replaceAll("'", '').trim().split(/\s+/);
 }
 
+/** The arguments that join a control plane, from the output of `init --upload-certs`. */
+export function controlPlaneArguments(printed: string): string[] {
+  const key = /--certificate-key ([0-9a-f]{64})/.exec(printed)?.[1];
+  if (!key) throw new Error(`There is no certificate key in:\n${printed}`);
+  return [...joinArguments(printed), '--control-plane', '--certificate-key', key];
+}
+
 /** Gives each host the pod ranges of its Node, and waits until those Nodes are Ready. The cluster needs a pod subnet. */
 export async function installPodNetwork(controlPlane: TestHost, hosts: readonly TestHost[]): Promise<void> {
   const install = async (host: TestHost): Promise<void> => {

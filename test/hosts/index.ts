@@ -1,5 +1,5 @@
 export { hostTest, programTest, sharedLab } from './ava.js';
-export { installPodNetwork, joinArguments, reachServiceByName, scriptPod } from './cluster.js';
+export { controlPlaneArguments, installPodNetwork, joinArguments, reachServiceByName, scriptPod } from './cluster.js';
 export { type CommandResult, runCommand, tryCommand } from './command.js';
 export { eventually } from './eventually.js';
 export type { ExecOptions, HostProcess } from './exec.js';
@@ -9,3 +9,4 @@ export { type Program, programPath } from './install/programs.js';
 export type { Lab } from './lab.js';
 export { startLoadBalancer } from './load-balancer.js';
 export { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';
+export { addUpgradeImages } from './upgrade-images.js';

@@ -1,12 +1,5 @@
-import { eventually, startLoadBalancer, type TestHost } from '../hosts/index.js';
-import {
-  controlPlaneArguments,
-  etcdHealth,
-  inTurn,
-  memberNames,
-  slowPhases,
-  VERSION_FLAG,
-} from '../support/control-planes.js';
+import { controlPlaneArguments, eventually, startLoadBalancer, type TestHost } from '../hosts/index.js';
+import { etcdHealth, inTurn, memberNames, slowPhases, VERSION_FLAG } from '../support/control-planes.js';
 import { nodeNames, tkadmJson } from '../support/hosts.js';
 
 const hostTest = inTurn();

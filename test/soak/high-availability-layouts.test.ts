@@ -1,4 +1,5 @@
 import {
+  controlPlaneArguments,
   eventually,
   installPodNetwork,
   joinArguments,
@@ -9,14 +10,7 @@ import {
   type TestHost,
 } from '../hosts/index.js';
 import { onHost } from '../hosts/places.js';
-import {
-  controlPlaneArguments,
-  etcdHealth,
-  inTurn,
-  memberNames,
-  VERSION_FLAG,
-  writeAndRead,
-} from '../support/control-planes.js';
+import { etcdHealth, inTurn, memberNames, VERSION_FLAG, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, nodeNames, tkadmJson, writeConfig } from '../support/hosts.js';
 
 const hostTest = inTurn();

@@ -1,12 +1,5 @@
-import { eventually, sharedLab, type TestHost } from '../hosts/index.js';
-import {
-  controlPlaneArguments,
-  etcdctl,
-  etcdHealth,
-  memberNames,
-  slowPhases,
-  writeAndRead,
-} from '../support/control-planes.js';
+import { controlPlaneArguments, eventually, sharedLab, type TestHost } from '../hosts/index.js';
+import { etcdctl, etcdHealth, memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
 
 const MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';

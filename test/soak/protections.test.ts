@@ -1,5 +1,13 @@
-import { eventually, joinArguments, KUBERNETES_VERSION, scriptPod, sharedLab, type TestHost } from '../hosts/index.js';
-import { controlPlaneArguments, etcdctl } from '../support/control-planes.js';
+import {
+  controlPlaneArguments,
+  eventually,
+  joinArguments,
+  KUBERNETES_VERSION,
+  scriptPod,
+  sharedLab,
+  type TestHost,
+} from '../hosts/index.js';
+import { etcdctl } from '../support/control-planes.js';
 import { nodeFiles, nodeNames, tkadmJson, writeConfig } from '../support/hosts.js';
 
 const KEY_FILE = '/etc/kubernetes/pki/hardening/encryption.yaml';

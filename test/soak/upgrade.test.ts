@@ -1,5 +1,6 @@
-import { releaseFor } from '../../lib/versions/table.js';
 import {
+  addUpgradeImages,
+  controlPlaneArguments,
   eventually,
   hostTest,
   installPodNetwork,
@@ -9,7 +10,7 @@ import {
   startLoadBalancer,
   type TestHost,
 } from '../hosts/index.js';
-import { controlPlaneArguments, memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
+import { memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, tkadmJson } from '../support/hosts.js';
 import {
   JOURNAL,
@@ -24,14 +25,6 @@ import {
 
 const OLD = { version: PREVIOUS_KUBERNETES_VERSION };
 const INIT = ['init', `--kubernetes-version=v${PREVIOUS_KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'];
-
-/** tkadm gives the old version the images of the newest kubeadm, whose etcd is the same program here under another tag. */
-async function addImages(host: TestHost) {
-  await host.use(KUBERNETES_VERSION, { only: 'images' });
-  const [etcd = ''] = (await host.kubeadm('config', 'images', 'list', INIT[1] ?? '')).match(/.*\/etcd:.*/) ?? [];
-  const tag = releaseFor(PREVIOUS_KUBERNETES_VERSION).etcdTag;
-  await host.run(['ctr', '-n', 'k8s.io', 'images', 'tag', etcd, etcd.replace(/[^:]*$/, tag)]);
-}
 
 const imageOf = (host: TestHost, workload: string) =>
   host.kubectl('get', workload, '-n=kube-system', '-o=jsonpath={.spec.template.spec.containers[0].image}');
@@ -105,7 +98,7 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
 hostTest('three control planes upgrade, one of them killed halfway, and lose no acknowledged write', async (t, lab) => {
   const { cp1, cp2, cp3, lb } = await lab.up({ cp1: 11, cp2: 12, cp3: 13, lb: 30 }, OLD);
   const planes = [cp1, cp2, cp3];
-  await Promise.all(planes.map(addImages));
+  await Promise.all(planes.map(addUpgradeImages));
   const endpoint = await startLoadBalancer(lb, planes);
   const printed = await cp1.tkadm(...INIT, `--control-plane-endpoint=${endpoint}`, '--upload-certs');
   await Promise.all([cp2, cp3].map((host) => host.tkadm(...controlPlaneArguments(printed))));
@@ -163,7 +156,7 @@ hostTest('three control planes upgrade, one of them killed halfway, and lose no 
 
 hostTest('kubeadm upgrades a cluster that tkadm made', async (t, lab) => {
   const { cp1 } = await lab.up({ cp1: 11 }, OLD);
-  await addImages(cp1);
+  await addUpgradeImages(cp1);
   await cp1.tkadm(...INIT);
   await Promise.all([installPodNetwork(cp1, [cp1]), cp1.use(KUBERNETES_VERSION, { only: 'programs' })]);
   await writeAndRead(cp1, 'from before');

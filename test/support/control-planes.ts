@@ -1,5 +1,5 @@
 import type { EtcdHealth } from '../../lib/index.js';
-import { type hostTest, joinArguments, KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
+import { type hostTest, KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
 import { tkadmJson } from './hosts.js';
 
 export const VERSION_FLAG = `--kubernetes-version=v${KUBERNETES_VERSION}`;
@@ -12,13 +12,6 @@ export function inTurn(): typeof hostTest {
       for (const host of lab.hosts) await host.destroy();
       await body(t, lab);
     });
-}
-
-/** The arguments that join a control plane, from the output of `init --upload-certs`. */
-export function controlPlaneArguments(printed: string): string[] {
-  const key = /--certificate-key ([0-9a-f]{64})/.exec(printed)?.[1];
-  if (!key) throw new Error(`There is no certificate key in:\n${printed}`);
-  return [...joinArguments(printed), '--control-plane', '--certificate-key', key];
 }
 
 export async function etcdHealth(host: TestHost): Promise<EtcdHealth> {
