@@ -19,6 +19,7 @@ export const APPROVER_SERVICE = 'tkadm-approver';
 const UNIT_FILE = `/etc/systemd/system/${APPROVER_SERVICE}.service`;
 /** What the running approver was started with. It is written last, so that a run that is killed restarts it. */
 const STARTED_FILE = `${TKADM_DIRECTORY}/approver-started.json`;
+export const APPROVER_FILES: readonly string[] = [APPROVER_KUBECONFIG, STARTED_FILE];
 const PRIVATE = { mode: 0o600, directoryMode: 0o700, secret: true };
 const NOBODY = 65534;
 /** Where no journal is kept, or the API server is still starting, one that stays up this long has started. */
@@ -128,7 +129,7 @@ export async function hasApprover(host: HostPort): Promise<boolean> {
 /** Stops the service, and deletes its unit and its credentials. The node's password stays. */
 export async function removeApprover(host: HostPort): Promise<void> {
   if (!(await hasApprover(host))) return;
-  for (const path of [APPROVER_KUBECONFIG, STARTED_FILE]) await host.remove(path);
+  for (const path of APPROVER_FILES) await host.remove(path);
   if (host.locate('/') === '/' && (await host.stat('/run/systemd/system')))
     await host.perform({ command: 'systemctl', args: ['disable', '--now', APPROVER_SERVICE] });
   await host.remove(UNIT_FILE);

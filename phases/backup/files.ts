@@ -11,6 +11,8 @@ import type { HostPort } from '../../lib/host/port.js';
 import { currentEntry, documentOf, embedFiles, readKubeconfig } from '../../lib/kubeconfig/document.js';
 import { kubeconfigPath, MANIFESTS_DIRECTORY, TKADM_DIRECTORY } from '../../lib/node/paths.js';
 import { readState, STATE_FILE } from '../../lib/node/state.js';
+import { PASSWORD_FILE } from '../../lib/node-passwords/password.js';
+import { APPROVER_FILES } from '../../lib/node-passwords/service.js';
 import { filesUnder } from '../../lib/patches/read.js';
 import { isExternal } from '../../lib/pki/store.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
@@ -24,8 +26,14 @@ const LARGEST_FILE = 4 * 2 ** 20;
 /** Another host has its own of these. */
 const SYSTEM_FILES = ['/etc/ssl/certs', ...CA_FOLDERS];
 
-/** They tell of a run on this host, or point at a certificate that stays here. */
-const OF_THIS_HOST = [STATE_FILE, `${TKADM_DIRECTORY}/rollout.json`, kubeconfigPath('kubelet')];
+/** They tell of a run on this host, or stand for it. Restore makes its own. */
+const OF_THIS_HOST = [
+  STATE_FILE,
+  `${TKADM_DIRECTORY}/rollout.json`,
+  kubeconfigPath('kubelet'),
+  PASSWORD_FILE,
+  ...APPROVER_FILES,
+];
 
 /** Reads all that a restore needs of this node, besides etcd's data. */
 export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, report: Reporter): Promise<SavedFile[]> {
