@@ -40,7 +40,7 @@ export async function requireEncryptionKey({ config, host }: NodeOnHost): Promis
   throw new TkadmError({
     code: 'encryption-in-use',
     message: `Secrets are encrypted with the key in ${unused}, and an API server with this config could read none of them`,
-    hint: 'Keep hardening.encryptSecrets on. Only if no Secret is encrypted with that key, move the file away.',
+    hint: 'Give a config whose TkadmConfiguration keeps hardening.encryptSecrets on. Only if no Secret is encrypted with that key, move the file away.',
   });
 }
 

@@ -8,6 +8,7 @@ import type { Config } from '../../lib/config/config.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../lib/config/resolved.js';
 import { dumpClusterConfiguration } from '../../lib/config/stored.js';
 import { messageOf, TkadmError } from '../../lib/errors/error.js';
+import { requireEncryptionKey } from '../../lib/hardening/files.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { manifestPath } from '../../lib/node/paths.js';
 import { readClusterConfiguration, readNodeConfig } from '../../lib/node/stored-config.js';
@@ -50,6 +51,8 @@ export function backup(options: BackupOptions): Promise<BackupResult> {
     await session.lock();
     const key = passphrase === undefined ? undefined : await createKey(passphrase);
     const { config, node } = await describeCluster(session, options);
+    // Restore asks the same, but only once it has set the host's data aside, and it takes no other config.
+    await requireEncryptionKey({ config, host });
     const own = { cluster: config.cluster, files: await gatherFiles(host, config.cluster, gate.report) };
     const { cluster, files } = own.cluster.etcd.external ? await withOwnEtcd(host, config, own.files) : own;
     const missing = missingEssentials(cluster, files);

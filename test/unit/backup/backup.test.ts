@@ -37,6 +37,9 @@ programTest(
     };
     const left = {
       'tkadm/rollout.json': '{}',
+      'tkadm/node-password.json': '{}',
+      'tkadm/approver.conf': '{}',
+      'tkadm/approver-started.json': '{}',
       'manifests/etcd.yaml.bak': pod('etcd', '/'),
       'pki/large': 'x'.repeat(5e6),
     };
@@ -71,4 +74,16 @@ programTest('a backup replaces a file only when told to, and refuses what it cou
   await t.throwsAsync(save({ overwrite: true }), { code: 'incomplete-node', message: /sa\.key/ });
   await rm(`${root}/etc/kubernetes/manifests/kube-apiserver.yaml`);
   await t.throwsAsync(save({ overwrite: true }), { code: 'not-a-control-plane' });
+});
+
+programTest('a backup refuses a config that would restore an API server without the key to its Secrets', async (t) => {
+  const { root, config, put, save } = await savedNode(t);
+  const key = '/etc/kubernetes/pki/hardening/encryption.yaml';
+  const plain = { ...config, cluster: { ...config.cluster, apiServer: {} } };
+  const hardened = { ...plain, tkadm: { hardening: { encryptSecrets: true } } };
+  await t.throwsAsync(save({ config: hardened }), { code: 'missing-encryption-key' });
+  await put(key, 'kind: EncryptionConfiguration\n');
+  await t.throwsAsync(save({ config: plain }), { code: 'encryption-in-use' });
+  t.false((await readdir(root)).includes('saved'));
+  t.true((await save({ config: hardened })).files.includes(key));
 });
