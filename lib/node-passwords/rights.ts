@@ -68,6 +68,10 @@ export async function requirePasswords(cluster: ClusterPort): Promise<void> {
 
 /** Undoes {@link requirePasswords}, except that the records stay. */
 export async function dropPasswords(cluster: ClusterPort): Promise<void> {
+  // The emptied role shows that it was tkadm that took the binding away, so it is filled only once that is back.
+  const role = await cluster.get({ apiVersion: RBAC_VERSION, kind: 'ClusterRole', name: AUTO_APPROVAL_ROLE });
+  if (role?.metadata?.annotations?.[AUTO_UPDATE] === 'false')
+    await cluster.ensure(clusterRoleBinding(AUTO_APPROVAL_BINDING, AUTO_APPROVAL_ROLE, [group(BOOTSTRAPPERS_GROUP)]));
   await setAutoApproval(cluster, true);
   await together([APPROVER_TOKEN, ...approverRights().map(refOf)].map((ref) => cluster.remove(ref)));
 }
