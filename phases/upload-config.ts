@@ -5,8 +5,11 @@ import type { ClusterPort } from '../lib/cluster/port.js';
 import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/cluster/rbac.js';
 import { dumpClusterConfiguration } from '../lib/config/stored.js';
 import { together } from '../lib/effects/together.js';
+import { refuseUnusedKey } from '../lib/hardening/files.js';
+import { hardenCluster } from '../lib/hardening/flags.js';
+import { recordEncryptionKey } from '../lib/hardening/key-record.js';
 import { recordCriSocket } from '../lib/kubelet/node-object.js';
-import { storeProtections } from '../lib/node/protections.js';
+import { readProtections, storeProtections } from '../lib/node/protections.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
 
@@ -23,9 +26,14 @@ export function kubeletConfigAccess(configMap: V1ConfigMap): KubernetesObject[] 
 export const uploadClusterConfig: Phase = definePhase({
   name: 'kubeadm',
   summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
-  async run({ config, cluster }): Promise<void> {
+  async run({ config: wanted, host, cluster }): Promise<void> {
+    // A file that is silent about hardening does not take it from the control planes that join later.
+    const protections = await readProtections(cluster, { given: wanted.given.tkadm, mayBeForbidden: true });
+    const config = { ...wanted, cluster: hardenCluster(wanted.cluster, protections) };
+    await refuseUnusedKey({ config, host });
     // First, so that no node finds the flags of a hardening without its settings.
     await storeProtections(cluster, config.given.tkadm);
+    await recordEncryptionKey({ config, host, cluster });
     const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
     const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
     const configMap = { apiVersion, kind, metadata: { name, namespace }, data };

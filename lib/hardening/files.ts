@@ -34,6 +34,11 @@ export async function ensureEncryptionKey({ config, host }: NodeOnHost): Promise
 export async function requireEncryptionKey({ config, host }: NodeOnHost): Promise<void> {
   const path = ownFile(config.cluster, ENCRYPTION_FLAG);
   if (path && !(await host.stat(path))) throw missingKey(path);
+  await refuseUnusedKey({ config, host });
+}
+
+/** Fails if this host has a key to Secrets, and the config leaves encryption out. */
+export async function refuseUnusedKey({ config, host }: NodeOnHost): Promise<void> {
   if (argValue(config.cluster.apiServer.extraArgs, ENCRYPTION_FLAG) !== undefined) return;
   const unused = encryptionFile(config.cluster);
   if (!(await host.stat(unused).catch(() => undefined))) return;

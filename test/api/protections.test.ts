@@ -17,6 +17,8 @@ import {
   type Workflow,
 } from 'tkadm';
 import { apply, controlPlane, init, join, startControlPlane, upgradeApply } from 'tkadm/phases';
+import { parseClusterConfiguration } from '../../lib/config/stored.js';
+import { withoutHardening } from '../../lib/hardening/flags.js';
 import { claimRequest } from '../../lib/node-passwords/request.js';
 import { generateKey } from '../../lib/pki/keys.js';
 import { eventually, programPath, programTest, runCommand, tryCommand } from '../hosts/index.js';
@@ -25,6 +27,10 @@ import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
 
 const KEY_FILE = 'etc/kubernetes/pki/hardening/encryption.yaml';
 const APPROVER = 'system:serviceaccount:tkadm-node-passwords:approver';
+const PROTECTIONS = {
+  hardening: { profile: 'standard' as const, podSecurity: { exemptNamespaces: ['kube-public'] } },
+  nodePasswords: true,
+};
 const folder = await mkdtemp(joinPath(tmpdir(), 'tkadm-test-'));
 const stopApprovers = new AbortController();
 const events: TkadmEvent[] = [];
@@ -33,8 +39,7 @@ let started: ReturnType<typeof start> | undefined;
 /** A control plane with every protection, and three approvers that have only their own rights. */
 async function start() {
   const binDirectory = await linkPrograms(folder);
-  const podSecurity = { exemptNamespaces: ['kube-public'] };
-  const config: Config = { tkadm: { hardening: { profile: 'standard', podSecurity }, nodePasswords: true } };
+  const config: Config = { tkadm: PROTECTIONS };
   const plane = await startControlPlane({ binDirectory, config, onEvent: (event) => events.push(event) });
   const argv = (args: string) => [
     `${binDirectory}/kubectl`,
@@ -72,8 +77,10 @@ test.after.always(async () => {
 });
 
 /** Runs the phase of join that claims a name, and returns the subject of the certificate, or the error's code. */
-async function claim(root: string, name: string): Promise<string> {
-  const config = { join: { discovery: (await shared()).discovery, nodeRegistration: { name } } };
+async function claim(root: string, name: string, token?: string): Promise<string> {
+  const { bootstrapToken } = (await shared()).discovery;
+  const discovery = { bootstrapToken: { ...bootstrapToken, token: token ?? bootstrapToken.token } };
+  const config = { join: { discovery, nodeRegistration: { name } } };
   const failure = await run(join, { root, config, only: 'kubelet-start' }).then(
     () => undefined,
     (error) => error.code,
@@ -120,6 +127,24 @@ programTest('kubeadm accepts the stored config, which has the flags', async (t) 
   t.regex(await runCommand([await programPath('kubeadm'), 'config', 'validate', `--config=${file}`]), /ok/);
 });
 
+programTest(
+  'uploading a config keeps the hardening that it is silent about, and may not drop encryption',
+  async (t) => {
+    const { kubectl, initPhase } = await shared();
+    const stored = () => kubectl('get cm kubeadm-config tkadm-config -n=kube-system -o=jsonpath={.items[*].data}');
+    const before = await stored();
+    const own = await kubectl('get cm kubeadm-config -n=kube-system -o=jsonpath={.data.ClusterConfiguration}');
+    const unflagged = withoutHardening(parseClusterConfiguration(own), PROTECTIONS);
+    const config = { init: SELF_CONTAINED.init, cluster: unflagged };
+    t.notRegex(JSON.stringify(config), /encryption-provider-config/);
+    await initPhase('upload-config/kubeadm', { config });
+    t.is(await stored(), before);
+    const dropping = { ...config, tkadm: { hardening: { auditLog: true } } };
+    await t.throwsAsync(initPhase('upload-config/kubeadm', { config: dropping }), { code: 'encryption-in-use' });
+    t.is(await stored(), before);
+  },
+);
+
 programTest('a joining control plane gets the same files, and without the key writes none', async (t) => {
   const { discovery, initPhase, kubectl, stateDirectory } = await shared();
   const { certificateKey } = await initPhase('upload-certs', { uploadCerts: true });
@@ -138,17 +163,24 @@ programTest('a joining control plane gets the same files, and without the key wr
   t.deepEqual(await readdir(keyless), []);
 });
 
-programTest('apply and upgrade follow the stored settings, and refuse a control plane without the key', async (t) => {
-  const { kubeconfig, kubectl, stateDirectory } = await shared();
-  const [root = ''] = await hosts(t, 1);
+/** The files of a control plane of this cluster, under a root. */
+async function controlPlaneRoot(t: ExecutionContext, name: string): Promise<string> {
+  const { kubectl, stateDirectory } = await shared();
+  const root = await scratchFolder(t);
   const inRoot = (path: string) => joinPath(root, 'etc/kubernetes', path);
   await cp(joinPath(stateDirectory, 'etc/kubernetes/pki/hardening'), inRoot('pki/hardening'), { recursive: true });
   const stored = await kubectl('get cm kubeadm-config -n=kube-system -o=jsonpath={.data.ClusterConfiguration}');
   const tkadm = { hardening: { podSecurity: { exemptNamespaces: ['kube-public'] } } };
   await run([controlPlane], { root, config: { ...parseConfig(stored), tkadm, init: SELF_CONTAINED.init } });
-  await claim(root, 'cp1');
+  await claim(root, name);
   await cp(inRoot('bootstrap-kubelet.conf'), inRoot('kubelet.conf'));
-  await kubectl('create -f -', node('cp1'));
+  await kubectl('create -f -', node(name));
+  return root;
+}
+
+programTest('apply and upgrade follow the stored settings, and refuse a control plane without the key', async (t) => {
+  const { kubeconfig } = await shared();
+  const root = await controlPlaneRoot(t, 'cp1');
   const rehearse = async (workflow: Workflow, only: string, config: Config = {}) =>
     (await run(workflow, { root, kubeconfig, only, config, dryRun: true })).changes
       .map(({ target, diff = '' }) => `${target}\n${diff}`)
@@ -211,6 +243,19 @@ programTest('a proof from another CSR, or a requester outside the group, is deni
   t.is(await kubectl('get cm w2 -n=tkadm-node-passwords --ignore-not-found'), '');
 });
 
+programTest("a token of another group joins, given kubeadm's rights and the documented ones", async (t) => {
+  const { kubeconfig, kubectl } = await shared();
+  const group = 'system:bootstrappers:mine';
+  for (const role of ['system:node-bootstrapper', 'kubeadm:get-nodes'])
+    await kubectl(`create clusterrolebinding mine:${role} --clusterrole=${role} --group=${group}`);
+  for (const role of ['kubeadm:nodes-kubeadm-config', 'kubeadm:kubelet-config'])
+    await kubectl(`create rolebinding mine:${role} -n=kube-system --role=${role} --group=${group}`);
+  for (const [, args = ''] of (await readFile('docs/node-passwords.md', 'utf8')).matchAll(/^kubectl (.*=)GROUP$/gm))
+    await kubectl(args + group);
+  const { token } = await createToken({ kubeconfig, groups: [group] });
+  t.is(await claim(await scratchFolder(t), 'w3', token), subject('w3'));
+});
+
 programTest('the command works without root, says what it denies, and ends well when it is stopped', async (t) => {
   const { approverKubeconfig, approvers } = await shared();
   const [root = ''] = await hosts(t, 1);
@@ -236,7 +281,11 @@ programTest('the command works without root, says what it denies, and ends well 
 });
 
 programTest('the approver has no other rights, and automatic approval stays away until it is turned off', async (t) => {
-  const { kubectl, may, initPhase } = await shared();
+  const { approverKubeconfig, kubeconfig, kubectl, may, initPhase } = await shared();
+  const stop = new AbortController();
+  const approver = runApprover({ kubeconfig: approverKubeconfig, signal: stop.signal });
+  const root = await controlPlaneRoot(t, 'cp3').finally(() => stop.abort());
+  await approver;
   for (const what of ['get secrets -A', 'create configmaps -n=kube-system', 'delete nodes'])
     t.false(await may(`${what} --as=${APPROVER}`), what);
 
@@ -251,9 +300,17 @@ programTest('the approver has no other rights, and automatic approval stays away
   t.false(await approves('nodeclient', joiners));
   t.true(await approves('selfnodeclient', 'system:nodes'));
 
-  await initPhase('bootstrap-token', { config: { ...SELF_CONTAINED, tkadm: { nodePasswords: false } } });
+  await kubectl('delete clusterrolebinding by-hand');
+  const config = { tkadm: { nodePasswords: false } };
+  const turnOff = () => run(apply, { root, kubeconfig, only: 'upload-config', config });
+  await turnOff();
   t.regex(await bindings(), /node-autoapprove-bootstrap/);
   t.notRegex(await bindings(), /tkadm:approver/);
   t.true(await approves('nodeclient', joiners));
   t.regex(await kubectl('get cm tkadm-config -n=kube-system -o=yaml'), /nodePasswords: false/);
+
+  // An administrator who then approves by hand is not overruled.
+  await kubectl('delete clusterrolebinding kubeadm:node-autoapprove-bootstrap');
+  await turnOff();
+  t.notRegex(await bindings(), /node-autoapprove-bootstrap/);
 });
