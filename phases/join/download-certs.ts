@@ -1,4 +1,5 @@
 import type { V1Secret } from '@kubernetes/client-node';
+import type { Config } from '../../lib/config/config.js';
 import { codeOf, TkadmError } from '../../lib/errors/error.js';
 import { documentOf } from '../../lib/kubeconfig/document.js';
 import { caPins, matchesPins } from '../../lib/pki/pins.js';
@@ -7,7 +8,14 @@ import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/p
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { missingSharedFiles } from '../certs/authority.js';
 import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
-import { modeOfShared, SHARED_SECRET, type SharedFile, sharedFiles, unseal } from '../certs/shared.js';
+import {
+  modeOfShared,
+  SHARED_ENCRYPTION_KEY,
+  SHARED_SECRET,
+  type SharedFile,
+  sharedFiles,
+  unseal,
+} from '../certs/shared.js';
 import { unsealAll } from '../plan/sealing.js';
 import { discoveredCa, joinSettings, otherCa } from './settings.js';
 
@@ -48,7 +56,8 @@ export async function gatherSharedFiles(context: PhaseContext): Promise<Map<stri
   const contents = new Map<string, string>();
   for (const [index, file] of files.entries()) {
     const [mine, theirs] = [own[index], uploaded?.get(file.name)];
-    if (mine !== undefined && theirs !== undefined && !agree(file, mine, theirs)) throw otherCa(file.path);
+    if (mine !== undefined && theirs !== undefined && !agree(config.given, file, mine, theirs))
+      throw otherCa(file.path);
     const content = mine ?? theirs;
     if (content !== undefined) contents.set(file.path, content);
   }
@@ -59,7 +68,10 @@ export async function gatherSharedFiles(context: PhaseContext): Promise<Map<stri
   return contents;
 }
 
-export function agree({ name, mayDiffer }: SharedFile, mine: string, theirs: string): boolean {
+/** Whether a file on this host may stay, in the place of the one that came for it. */
+export function agree({ plan }: Config, { name, mayDiffer }: SharedFile, mine: string, theirs: string): boolean {
+  // The cluster may have got another key to its Secrets since the plan was made.
+  if (plan?.sealed && name === SHARED_ENCRYPTION_KEY) return true;
   if (mayDiffer || mine.trim() === theirs.trim()) return true;
   return name.endsWith('.crt') && matchesPins(mine, caPins(theirs));
 }

@@ -1,4 +1,5 @@
 import { TkadmError } from '../../lib/errors/error.js';
+import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../lib/hardening/key-record.js';
 import { membership, unlessUnreadable } from '../../lib/node/history.js';
 import { manifestPath } from '../../lib/node/paths.js';
 import type { InitResult } from '../../lib/node/prepare-init.js';
@@ -7,13 +8,14 @@ import { hasEtcdNodes, withRole } from '../../lib/plan/nodes.js';
 import { checkOwnFile } from '../../lib/plan/own-file.js';
 import { requireRoot } from '../../lib/preflight/root.js';
 import type { Choice, PrepareContext, Workflow } from '../../lib/workflow/workflow.js';
+import { requireClustersKey } from './encryption-key.js';
 import { etcdNode, foundedHere } from './etcd-node.js';
 import { notJoinable, requireRightToFound, watchPeers } from './founding.js';
 import { joinableServer, joining } from './joining.js';
 import { showsCluster } from './peers.js';
 import { openPlan, type Planned } from './planned.js';
 import { reviving, settingUp } from './setting-up.js';
-import { storedConfig } from './stored-cluster.js';
+import { storedConfig, storedEntry, storedVersion } from './stored-cluster.js';
 
 type Init = Workflow<InitResult>;
 
@@ -36,12 +38,23 @@ export async function choosePlanned(context: PrepareContext, init: Init): Promis
 
 async function asEtcdNode(planned: Planned, earlier: NodeState | undefined): Promise<Choice<InitResult>> {
   const wasFirst = earlier && (await foundedHere(planned.context.host));
-  if (wasFirst !== undefined || earlier?.status === 'finished') return etcdNode(planned, wasFirst ?? false);
-  return watchPeers(planned, (answers) => {
-    if (answers.some((answer) => answer.kind === 'etcd' && showsCluster(answer))) return etcdNode(planned, false);
+  if (wasFirst) return etcdNode(planned, true);
+  if (wasFirst === false || earlier?.status === 'finished')
+    return etcdNode(atVersion(planned, JSON.parse(earlier?.settings.kubernetesVersion ?? '""') as string), false);
+  return watchPeers(planned, async (answers, signal) => {
+    if (answers.some((answer) => answer.kind === 'etcd' && showsCluster(answer)))
+      return etcdNode(atVersion(planned, await storedVersion(planned, signal)), false);
     requireRightToFound(planned, answers);
     return etcdNode(planned, true);
   });
+}
+
+/** The cluster may have been upgraded since the file was made, and its etcd with it. */
+function atVersion(planned: Planned, kubernetesVersion: string | undefined): Planned {
+  const { given } = planned;
+  return kubernetesVersion
+    ? { ...planned, given: { ...given, cluster: { ...given.cluster, kubernetesVersion } } }
+    : planned;
 }
 
 async function asControlPlane(
@@ -52,7 +65,12 @@ async function asControlPlane(
   const { context, given, own, nodes } = planned;
   const [first] = withRole(nodes, 'control-plane');
   if (earlier?.workflow === 'join' || first?.name !== own.name) return joining(planned);
-  if (earlier?.status === 'finished') return settingUp(planned, init);
+  if (earlier?.status === 'finished') {
+    // A run that revived the cluster made no tokens, and the next must not make up for that.
+    if (!hasEtcdNodes(given) || earlier.phases.includes('bootstrap-token')) return settingUp(planned, init);
+    const attempts = { what: 'etcd', timeout: planned.settings.node.timeouts.etcdAPICall };
+    return context.retry(attempts, (signal) => onEtcdNodes(planned, init, signal));
+  }
 
   // Once a manifest is written, the cluster that the peers may have found is this node's own.
   const manifest = manifestPath(planned.settings.cluster.etcd.local ? 'etcd' : 'kube-apiserver');
@@ -69,7 +87,15 @@ async function asControlPlane(
     // With etcd nodes there is one cluster whatever this node does, and etcd says whether it is set up.
     const servers = answers.filter((answer) => answer.kind === 'API server' && showsCluster(answer));
     if (servers.length > 0 && !hasStarted) throw notJoinable(servers, own.name);
-    const stored = await storedConfig(planned, signal);
-    return stored ? reviving(planned, init, stored) : settingUp(planned, init);
+    return onEtcdNodes(planned, init, signal);
   });
+}
+
+async function onEtcdNodes(planned: Planned, init: Init, signal: AbortSignal): Promise<Choice<InitResult>> {
+  const stored = await storedConfig(planned, signal);
+  if (!stored) return settingUp(planned, init);
+  await requireClustersKey(planned, stored.cluster, () =>
+    storedEntry(planned, KEY_RECORD, KEY_RECORD_ENTRY, { signal }),
+  );
+  return reviving(planned, init, stored);
 }

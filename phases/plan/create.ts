@@ -11,7 +11,7 @@ import { founderOf, invalidPlan, nodeProblems, PLAN_FORMAT, type PlannedNode, wi
 import { tryParseDuration } from '../../lib/time/duration.js';
 import { SHARED_ENCRYPTION_KEY } from '../certs/shared.js';
 import { clusterProblems, evenMembersWarning, forControlPlanes, withFamilyDefaults } from './cluster.js';
-import { SEALED_ETCD_TOKEN, SEALED_TOKEN, sealAll } from './sealing.js';
+import { SEALED_ETCD_TOKEN, SEALED_TOKEN, sealAll, sealedTokenName } from './sealing.js';
 import { checkSecrets, type PlanSecrets } from './secrets.js';
 
 /** A machine of a plan. */
@@ -106,7 +106,7 @@ function equalConfig(inputs: Inputs, node: PlannedNode): Config {
     timeouts: { ...TIMEOUTS, ...common.timeouts },
     bootstrapTokens:
       setsUpApi(inputs, node) && bootstrapTokens.length > 0
-        ? bootstrapTokens.map((settings, index) => (index === 0 ? { ...settings, token: undefined } : settings))
+        ? bootstrapTokens.map((settings) => ({ ...settings, token: undefined }))
         : undefined,
   };
   const plan: NodePlan = {
@@ -135,9 +135,12 @@ function secretsOf(inputs: Inputs, node: PlannedNode): Record<string, string> {
     return name !== SHARED_ENCRYPTION_KEY || resolveHardening(inputs.base.tkadm).encryptSecrets;
   };
   const isFirst = setsUpApi(inputs, node);
+  const laterTokens = (inputs.base.init?.bootstrapTokens ?? []).flatMap((settings, index) =>
+    index > 0 && settings.token ? [[sealedTokenName(index), settings.token]] : [],
+  );
   return {
     ...Object.fromEntries(Object.entries(files).filter(([name]) => needs(name))),
-    ...(isFirst && { [SEALED_TOKEN]: token }),
+    ...(isFirst && { [SEALED_TOKEN]: token, ...Object.fromEntries(laterTokens) }),
     ...((node.role === 'etcd' || (isFirst && hasEtcdNodes)) && { [SEALED_ETCD_TOKEN]: etcdToken }),
   };
 }

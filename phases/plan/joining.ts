@@ -1,8 +1,10 @@
 // A planned control plane that finds the cluster runs join.
 
+import type { V1ConfigMap } from '@kubernetes/client-node';
 import { generateToken, issueToken, tokenSecret } from '../../lib/bootstrap/token.js';
 import { featureGate } from '../../lib/config/derived.js';
 import { completeToken } from '../../lib/config/node-defaults.js';
+import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../lib/hardening/key-record.js';
 import { documentOf, type KubeconfigEntry } from '../../lib/kubeconfig/document.js';
 import { type InitResult, initResult } from '../../lib/node/prepare-init.js';
 import { registerPassword } from '../../lib/node-passwords/claim.js';
@@ -17,6 +19,7 @@ import { borrowedAccess } from '../join/check-etcd.js';
 import { join } from '../join/index.js';
 import { prepareJoin } from '../join/prepare.js';
 import { joinSettings, withLocalEtcd } from '../join/settings.js';
+import { requireClustersKey } from './encryption-key.js';
 import { notJoinable, watchPeers } from './founding.js';
 import { planKeys } from './keys.js';
 import type { Answer } from './peers.js';
@@ -67,6 +70,10 @@ export function joining(planned: Planned, server?: string): Choice<InitResult> {
     });
     const { config } = prepared;
     if (!entry || !config.node.join) return prepared;
+    const cluster = context.cluster.using({ kubeconfig: dumpYaml(documentOf(entry)) });
+    const recorded = async (): Promise<string | undefined> =>
+      (await cluster.get<V1ConfigMap>(KEY_RECORD))?.data?.[KEY_RECORD_ENTRY];
+    await requireClustersKey(planned, config.cluster, recorded);
     const discovered = { ...entry, user: { token } };
     return { ...prepared, config: { ...config, node: { ...config.node, join: { ...config.node.join, discovered } } } };
   }

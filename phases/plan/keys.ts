@@ -20,7 +20,7 @@ export const planKeys: Phase = definePhase({
     for (const file of sharedFiles({ ...config.cluster, etcd: {} })) {
       const [planned, present] = [opened.get(file.name), await host.readText(file.path)];
       if (planned === undefined) continue;
-      if (present !== undefined && !agree(file, present, planned)) throw otherCa(file.path);
+      if (present !== undefined && !agree(config.given, file, present, planned)) throw otherCa(file.path);
       contents.set(file.path, planned);
     }
     await writeSharedFiles(context, contents);

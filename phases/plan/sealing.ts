@@ -8,6 +8,11 @@ import { seal, unseal } from '../certs/shared.js';
 export const SEALED_TOKEN = 'token';
 export const SEALED_ETCD_TOKEN = 'etcd-token';
 
+/** That of a later entry of `bootstrapTokens`. */
+export function sealedTokenName(index: number): string {
+  return `${SEALED_TOKEN}-${index}`;
+}
+
 export const KEY_VARIABLE = 'TKADM_CERTIFICATE_KEY';
 
 /** The nonce is a keyed digest of the content: equal inputs give equal files, and no two contents share a nonce. */

@@ -11,7 +11,7 @@ import type { Phase } from '../../lib/workflow/phase.js';
 import type { Choice, Workflow } from '../../lib/workflow/workflow.js';
 import { planKeys } from './keys.js';
 import type { Planned } from './planned.js';
-import { entryOf, SEALED_ETCD_TOKEN, SEALED_TOKEN } from './sealing.js';
+import { entryOf, SEALED_ETCD_TOKEN, SEALED_TOKEN, sealedTokenName } from './sealing.js';
 import type { StoredConfig } from './stored-cluster.js';
 
 const ETCD_NODES = 'tkadm:etcd-nodes';
@@ -50,7 +50,10 @@ export function settingUp({ given, opened }: Planned, init: Workflow<InitResult>
   const token = entryOf(opened, SEALED_TOKEN);
   const bootstrapTokens = [
     ...(first.token && first.token !== token ? [{ token }, first] : [{ ...first, token }]),
-    ...others,
+    ...others.map((settings, index) => ({
+      ...settings,
+      token: settings.token ?? opened.get(sealedTokenName(index + 1)),
+    })),
     // It never expires, so that an etcd node can be rebuilt. Whoever has it can write to etcd anyway.
     ...(hasEtcdNodes(given) ? [entryOf(opened, SEALED_ETCD_TOKEN)] : []).map((etcdToken) => ({
       token: etcdToken,

@@ -5,6 +5,7 @@ import type { ObjectRef } from '../../lib/cluster/objects.js';
 import type { Config } from '../../lib/config/config.js';
 import { argValue } from '../../lib/config/derived.js';
 import { parseConfig } from '../../lib/config/load.js';
+import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { DOCUMENT_TYPES } from '../../lib/config/schema/documents.js';
 import { parseClusterConfiguration } from '../../lib/config/stored.js';
 import { TkadmError } from '../../lib/errors/error.js';
@@ -17,15 +18,21 @@ import { NotYet, withDeadline } from '../../lib/time/retry.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
-export type StoredConfig = Pick<Config, 'cluster' | 'tkadm'>;
+export interface StoredConfig extends Pick<Config, 'tkadm'> {
+  readonly cluster: ResolvedCluster;
+}
+
+interface Reading {
+  readonly signal: AbortSignal;
+  /** Takes any member's word, with or without a quorum. */
+  readonly mayBeStale?: boolean;
+}
 
 /** The cluster's config, or nothing if a quorum of etcd says that no init has got as far as letting nodes join. */
 export async function storedConfig(planned: Planned, signal: AbortSignal): Promise<StoredConfig | undefined> {
-  if (!(await readConfigMap(planned, CLUSTER_INFO, signal))) return undefined;
-  const read = async (ref: ObjectRef, key: string): Promise<string | undefined> =>
-    entryIn((await readConfigMap(planned, ref, signal)) ?? Buffer.of(), key);
-  const cluster = await read(KUBEADM_CONFIG, KUBEADM_CONFIG_KEY);
-  const tkadm = await read(TKADM_CONFIG, DOCUMENT_TYPES.tkadm.kind);
+  if (!(await readConfigMap(planned, CLUSTER_INFO, { signal }))) return undefined;
+  const cluster = await storedEntry(planned, KUBEADM_CONFIG, KUBEADM_CONFIG_KEY, { signal });
+  const tkadm = await storedEntry(planned, TKADM_CONFIG, DOCUMENT_TYPES.tkadm.kind, { signal });
   if (cluster)
     return { cluster: parseClusterConfiguration(cluster), tkadm: tkadm ? parseConfig(tkadm).tkadm : undefined };
   throw new TkadmError({
@@ -35,11 +42,32 @@ export async function storedConfig(planned: Planned, signal: AbortSignal): Promi
   });
 }
 
-async function readConfigMap(planned: Planned, ref: ObjectRef, signal: AbortSignal): Promise<Buffer | undefined> {
+/** The cluster's version, once it has one. It needs no quorum, so that the lack of one is told by what it stops. */
+export async function storedVersion(planned: Planned, signal: AbortSignal): Promise<string | undefined> {
+  const cluster = await storedEntry(planned, KUBEADM_CONFIG, KUBEADM_CONFIG_KEY, { signal, mayBeStale: true });
+  return cluster && parseClusterConfiguration(cluster).kubernetesVersion;
+}
+
+/** One key of a ConfigMap. */
+export async function storedEntry(
+  planned: Planned,
+  ref: ObjectRef,
+  key: string,
+  reading: Reading,
+): Promise<string | undefined> {
+  return entryIn((await readConfigMap(planned, ref, reading)) ?? Buffer.of(), key);
+}
+
+async function readConfigMap(
+  planned: Planned,
+  ref: ObjectRef,
+  { signal, mayBeStale = false }: Reading,
+): Promise<Buffer | undefined> {
   const { context, settings, nodes, etcdTls: tls = {} } = planned;
   const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
   const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
-  const call = { path: 'kv/range', body: { key: Buffer.from(key).toString('base64') }, tls, needsLeader: true };
+  const body = { key: Buffer.from(key).toString('base64'), serializable: mayBeStale };
+  const call = { path: 'kv/range', body, tls, needsLeader: !mayBeStale };
   const asking = withRole(nodes, 'etcd').map((node) =>
     withDeadline(signal, ANSWER_WITHIN, (deadline) =>
       callEtcd<{ kvs?: { value?: string }[] }>(context.host.http, {

@@ -2,6 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
+import { dirname } from 'node:path';
 import { createHost, type Host, mergeConfig, parseConfig, run } from 'tkadm';
 import {
   backup,
@@ -20,7 +21,10 @@ import { imaginaryNode } from '../support/imaginary-node.js';
 import { linkPrograms } from '../support/programs.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
 
-const [ENDPOINT, CP1, CP2, E1] = ['192.0.2.10', '192.0.2.11', '192.0.2.12', '192.0.2.31'];
+const [ENDPOINT, CP1, CP2, E1, E2] = ['192.0.2.10', '192.0.2.11', '192.0.2.12', '192.0.2.31', '192.0.2.32'];
+const KEY_FILE = '/etc/kubernetes/pki/hardening/encryption.yaml';
+const STATE_FILE = '/etc/kubernetes/tkadm/state.json';
+const LATER_TOKEN = 'second.0123456789abcdef';
 const NEEDS_A_KUBELET = ['wait-control-plane', 'mark-control-plane'];
 
 programTest('etcd nodes hold the cluster: one control plane sets it up, and a rebuilt one keeps it', async (t) => {
@@ -38,16 +42,26 @@ programTest('etcd nodes hold the cluster: one control plane sets it up, and a re
     });
   const { ports } = JSON.parse(await readFile(`${plane.stateDirectory}/control-plane.json`, 'utf8'));
 
-  const config = { cluster: { ...SELF_CONTAINED.cluster, controlPlaneEndpoint: `${ENDPOINT}:6443` } };
+  const config = {
+    cluster: { ...SELF_CONTAINED.cluster, controlPlaneEndpoint: `${ENDPOINT}:6443` },
+    init: { bootstrapTokens: [{}, {}, { token: LATER_TOKEN }] },
+    tkadm: { hardening: { encryptSecrets: true } },
+  };
   const made = await createPlanSecrets({ config });
   const files = { ...made.files };
   for (const name of ['ca.crt', 'ca.key', 'etcd-ca.crt', 'etcd-ca.key'])
     files[name] = await own(`pki/${name.replace('-', '/')}`);
-  const plan = createPlan({
+  const options = {
     secrets: { ...made, files },
     config,
     etcdNodes: [{ name: 'e1', address: E1 }],
     controlPlanes: [CP1, CP2].map((address, index) => ({ name: `cp${index + 1}`, address })),
+  };
+  const plan = createPlan(options);
+  const { 'tkadm-encryption.yaml': otherKey = '' } = (await createPlanSecrets({ config })).files;
+  const withOtherKey = createPlan({
+    ...options,
+    secrets: { ...made, files: { ...files, 'tkadm-encryption.yaml': otherKey } },
   });
 
   /** A fresh host, from which the API server is at these addresses. */
@@ -67,17 +81,29 @@ programTest('etcd nodes hold the cluster: one control plane sets it up, and a re
       },
     });
   }
-  function initOn(host: Host, name: string, skipped: string[]) {
-    const file = parseConfig(plan.nodes.find((node) => node.name === name)?.file ?? '');
+  function initOn(host: Host, name: string, skipped: string[], of = plan) {
+    const file = parseConfig(of.nodes.find((node) => node.name === name)?.file ?? '');
     const given = {
       init: { certificateKey: plan.certificateKey, timeouts: { discovery: '10s', kubeletHealthCheck: '1ms' } },
     };
     return run(init, { host, config: mergeConfig(file, given), skip: skipped });
   }
+  /** A file with another key to Secrets is refused, until the cluster's own is put on the host. */
+  async function giveKeyAfterRefusal(host: Host, name: string) {
+    await t.throwsAsync(initOn(host, name, NEEDS_A_KUBELET, withOtherKey), { code: 'missing-encryption-key' });
+    t.is(await host.stat('/etc/kubernetes'), undefined);
+    await host.makeDirectory(dirname(KEY_FILE), 0o700);
+    await host.writeFile(KEY_FILE, Buffer.from(files['tkadm-encryption.yaml'] ?? ''), 0o600);
+  }
+  const keyOf = async (host: Host) => `${await host.readFile(KEY_FILE)}`;
   const manifestOf = async (host: Host) => `${await host.readFile('/etc/kubernetes/manifests/kube-apiserver.yaml')}`;
 
   const first = await initOn(await hostAt(CP1, [CP1]), 'cp1', NEEDS_A_KUBELET);
   t.like(first, { token: made.token, planned: { isFirst: true } });
+  t.is(
+    atob(await kubectl('get secret bootstrap-token-second -n=kube-system -o=jsonpath={.data.token-secret}')),
+    LATER_TOKEN.slice(7),
+  );
 
   // The second has no token, and makes one that lets its kubelet ask for a certificate.
   const cp2 = await hostAt(CP2, [CP1]);
@@ -86,6 +112,12 @@ programTest('etcd nodes hold the cluster: one control plane sets it up, and a re
   t.regex(await manifestOf(cp2), /--etcd-servers=https:\/\/192.0.2.31:2379/);
   const token = /token: (\S+)/.exec(`${await cp2.readFile('/etc/kubernetes/bootstrap-kubelet.conf')}`)?.[1];
   t.regex(await kubectl(`get secret bootstrap-token-${token?.slice(0, 6)} -n=kube-system`), /bootstrap/);
+  t.is(await keyOf(cp2), files['tkadm-encryption.yaml'] ?? '');
+
+  const outdated = await hostAt(CP2, [CP1]);
+  await giveKeyAfterRefusal(outdated, 'cp2');
+  const third = await initOn(outdated, 'cp2', ['wait-control-plane'], withOtherKey).catch((error) => error);
+  t.deepEqual([third.phase, await keyOf(outdated)], ['kubelet-wait-bootstrap', await keyOf(cp2)], third.stack);
 
   // The etcd node's token may label that Node, once the kubelet has registered it, and no other.
   const endpointUp: string[] = [];
@@ -125,6 +157,8 @@ programTest('etcd nodes hold the cluster: one control plane sets it up, and a re
   const stored = JSON.parse(await kubectl('get configmap kubeadm-config -n=kube-system -o=json'));
   stored.data.ClusterConfiguration = stored.data.ClusterConfiguration.replace('v1.34.3', 'v1.34.9');
   await kubectl('replace -f -', stored);
+  await kubectl(`delete secret bootstrap-token-${made.token.slice(0, 6)} -n=kube-system`);
+  await giveKeyAfterRefusal(await hostAt(CP1, [CP1]), 'cp1');
   const toRebuilt = [CP1];
   const rebuilt = await hostAt(CP1, toRebuilt);
   const { changes } = await initOn(rebuilt, 'cp1', NEEDS_A_KUBELET);
@@ -133,6 +167,21 @@ programTest('etcd nodes hold the cluster: one control plane sets it up, and a re
     [],
   );
   t.regex(await manifestOf(rebuilt), /kube-apiserver:v1.34.9/);
+  t.like(JSON.parse(`${await rebuilt.readFile(STATE_FILE)}`), { status: 'finished' });
+  t.deepEqual((await initOn(rebuilt, 'cp1', NEEDS_A_KUBELET)).changes, []);
+
+  // An etcd node that joins takes that version too, and keeps to it once it has finished.
+  const larger = createPlan({ ...options, etcdNodes: [...options.etcdNodes, { name: 'e2', address: E2 }] });
+  const e2 = await hostAt(E2, []);
+  const joinEtcd = () => initOn(e2, 'e2', ['etcd', 'wait-control-plane'], larger);
+  t.like(await joinEtcd(), { kubernetesVersion: 'v1.34.9', planned: { isFirst: false } });
+  await e2.writeFile(
+    STATE_FILE,
+    Buffer.from(`${await e2.readFile(STATE_FILE)}`.replace('unfinished', 'finished')),
+    0o600,
+  );
+  await e2.writeFile('/etc/kubernetes/kubelet.conf', Buffer.from(asNode), 0o600);
+  t.like(await joinEtcd(), { kubernetesVersion: 'v1.34.9' });
 
   await t.throwsAsync(backup({ host: e1, file: '/bin/backup' }), { message: /This is an etcd node/ });
   toRebuilt.push(ENDPOINT);

@@ -53,10 +53,13 @@ test('only the first etcd node, or else the first control plane, has the permiss
   t.deepEqual(permitted({ etcdNodes: ETCD_NODES, foundWithin: '2h' }), [['e1', 2]]);
 });
 
-test('a base config reaches every file, without its token and its key', async (t) => {
+test('a base config reaches every file, without its tokens and its key', async (t) => {
   const config = {
     cluster: { ...BASE.cluster, etcd: { local: { dataDir: '/data/etcd' } } },
-    init: { certificateKey: 'ab'.repeat(32), bootstrapTokens: [{ token: 'abcdef.0123456789abcdef', ttl: '1h' }] },
+    init: {
+      certificateKey: 'ab'.repeat(32),
+      bootstrapTokens: [{ token: 'abcdef.0123456789abcdef', ttl: '1h' }, { token: 'second.0123456789abcdef' }],
+    },
     join: { nodeRegistration: { criSocket: 'unix:///run/crio/crio.sock' } },
     kubelet: { maxPods: 50 },
     tkadm: { nodePasswords: true, hardening: { encryptSecrets: true } },
