@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import type { V1HostPathVolumeSource, V1Pod } from '@kubernetes/client-node';
 import { codeOf } from '../errors/error.js';
+import { podFlag } from '../etcd/access.js';
 import { parseYaml } from '../yaml/parse.js';
 import { valueAt } from '../yaml/value.js';
 
@@ -32,4 +33,10 @@ export function hostPathOf(pod: V1Pod, path: string): string | undefined {
     .sort((first, second) => second.mountPath.length - first.mountPath.length);
   const top = pod.spec?.volumes?.find(({ name }) => name === mount?.name)?.hostPath?.path;
   return mount && top && posix.resolve('/', top, mount.subPath ?? '', posix.relative(mount.mountPath, path));
+}
+
+/** Where on the host the file or folder is that one of the pod's flags names. */
+export function hostPathOfFlag(pod: V1Pod, flag: string): string | undefined {
+  const path = podFlag(pod, flag);
+  return path ? hostPathOf(pod, path) : undefined;
 }

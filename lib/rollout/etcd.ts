@@ -8,11 +8,14 @@ import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../etcd/mem
 import { KUBERNETES_DIRECTORY } from '../node/paths.js';
 import { readManifest } from '../node/stored-config.js';
 import type { PhaseContext } from '../workflow/phase.js';
+import type { RolloutContext } from './step.js';
 
 /** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */
-const SNAPSHOT_DIRECTORY = `${KUBERNETES_DIRECTORY}/tmp`;
+export const SNAPSHOT_DIRECTORY: string = `${KUBERNETES_DIRECTORY}/tmp`;
 const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
 const SNAPSHOTS_KEPT = 3;
+/** What is saved before etcd moves to another minor starts like this. Only the next such move replaces it. */
+export const WAY_BACK: string = `${SNAPSHOT_DIRECTORY}/tkadm-before-etcd-upgrade`;
 
 /** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
 export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, health: EtcdHealth): Promise<boolean> {
@@ -22,12 +25,25 @@ export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, 
   return voters.length > 1 && own?.isHealthy === true && !survivesStop(health, own.id);
 }
 
+/** Only its own name does that. `all` is often left in a config file from init, and was never about an outage. */
+function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
+  return config.node.ignorePreflightErrors.includes('etcdquorum');
+}
+
+/** Whether a restart that undoes a change would stop the whole cluster. If no member answers, it cannot. */
+export async function isTooRiskyToUndo(context: RolloutContext): Promise<boolean> {
+  const health = acceptsOutage(context) ? undefined : await context.etcd.health().catch(() => undefined);
+  return health !== undefined && quorumNeedsThisNode(context, health);
+}
+
 /** Refuses to go on if a restart here would stop the whole cluster. */
-export async function requireSpareMember(context: Pick<PhaseContext, 'config' | 'host' | 'etcd'>): Promise<void> {
-  const ignored = context.config.node.ignorePreflightErrors;
-  if (ignored.includes('all') || ignored.includes('etcdquorum')) return;
+export async function requireSpareMember(context: RolloutContext): Promise<void> {
   const health = await context.etcd.health();
   if (!(await quorumNeedsThisNode(context, health))) return;
+  if (acceptsOutage(context))
+    return context.report.warn(
+      "etcd loses its quorum while this node's member restarts, and the API is away meanwhile",
+    );
   throw new TkadmError({
     code: 'etcd-quorum-at-risk',
     message: "Nothing was restarted: etcd would lose its quorum while this node's member is down",

@@ -12,7 +12,7 @@ import { stopwatch } from '../time/clock.js';
 import { containersOf, podOf, stopGently } from './containers.js';
 import type { BegunStep } from './journal.js';
 import { createReminder } from './reminder.js';
-import { type RolloutContext, replacesPod, writeChanges } from './step.js';
+import { changesImage, type RolloutContext, replacesPod, writeChanges } from './step.js';
 
 /** The kubelet reads its manifests every 20 s at the latest. A pod that outlives that is what the new one means too. */
 const SAME_POD = 30_000;
@@ -50,6 +50,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
   const lookAtKubelet = watchKubelet(context);
   const lookAtStart = await watchStart(context, step, pod);
   const remindKubelet = createReminder(context, name);
+  const mayKeepPod = !changesImage(step);
   const waited = stopwatch(clock);
 
   await host.waitFor({
@@ -59,7 +60,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
     async check(signal): Promise<Health> {
       const trouble = await lookAtKubelet();
       if (trouble) return trouble;
-      const newest = (await newContainers(context, step, waited() > SAME_POD))[0];
+      const newest = (await newContainers(context, step, mayKeepPod && waited() > SAME_POD))[0];
       if (!newest && replacesPod(step)) await remindKubelet();
       if (!newest && stopsApiServer(step)) await keepApiServerDown(context);
       return newest?.state === 'running' ? probe(signal) : lookAtStart(newest);

@@ -5,10 +5,12 @@ import { CONTROL_PLANE_PODS, waitForKubelet } from '../diagnosis/wait.js';
 import { messageOf, TkadmError } from '../errors/error.js';
 import { manifestPath } from '../node/paths.js';
 import { containersOf, newestPod } from './containers.js';
+import { isTooRiskyToUndo, WAY_BACK } from './etcd.js';
 import { type BegunStep, closeJournal, readJournal, writeJournal } from './journal.js';
 import { restartKubelet } from './restart-kubelet.js';
 import { newContainers, stopOld, stopsApiServer, waitForNew } from './restart-pod.js';
 import { type RolloutContext, replacesPod, reversed, type Step, writeChanges } from './step.js';
+import { refuseStrayManifests } from './strays.js';
 
 /** Each needs the ones before it. */
 const ORDER = ['kubelet', ...CONTROL_PLANE_PODS];
@@ -20,6 +22,7 @@ const ORDER = ['kubelet', ...CONTROL_PLANE_PODS];
 export async function rollOut(context: RolloutContext, wanted: readonly Step[]): Promise<string[]> {
   const { host } = context;
   const steps = await inOrder(context, wanted);
+  await refuseStrayManifests(host, steps);
   // Nothing may be stopped while there is no kubelet to start it again.
   if (steps[0] && steps[0].name !== 'kubelet') await waitForKubelet(context);
   const begun: BegunStep[] = [];
@@ -94,14 +97,18 @@ async function finishOrUndo(context: RolloutContext, steps: readonly BegunStep[]
     if (last.isOneWay && (await hasRun(context, last))) {
       await closeJournal(context.host);
       const message = `${messageOf(cause)}. The old ${last.name} was not put back, since it may not read the data any more`;
-      const hint = `Correct the cause in the manifest of ${last.name}, or go back to the snapshot that was taken first.`;
+      const wayBack = (await context.host.stat(`${WAY_BACK}.backup`))
+        ? `with \`tkadm restore --file ${WAY_BACK}.backup\``
+        : `to the snapshot ${WAY_BACK}.db`;
+      const hint = `Correct the cause in the manifest of ${last.name}, or go back ${wayBack}.`;
       throw new TkadmError({ ...failed, code: 'rollback-unsafe', message, hint, cause });
     }
-    const undone = steps.filter((step) => !staying.includes(step) && step.files.length > 0);
-    await undo(context, undone, messageOf(cause));
+    const changed = steps.filter((step) => !staying.includes(step) && step.files.length > 0);
+    const undone = await undo(context, changed, messageOf(cause));
     const outcome = [
       ...(undone.length > 0 ? [`Put back as before: ${undone.map(({ name }) => name).join(', ')}`] : []),
       ...staying.map(({ name }) => `${name} stays upgraded`),
+      ...changed.filter((step) => !undone.includes(step)).map(({ name }) => `${name} stays changed`),
     ];
     const message = [messageOf(cause), ...outcome].join('. ');
     return new TkadmError({ ...failed, code: failed?.code ?? 'rollout-failed', message, cause });
@@ -116,9 +123,25 @@ async function hasRun(context: RolloutContext, step: BegunStep): Promise<boolean
   return containers.length > 0 && !crashes.some((crash) => crash?.kind === 'bad-flag');
 }
 
-async function undo(context: RolloutContext, steps: readonly BegunStep[], failure: string): Promise<void> {
+/** Another member may have failed since etcd was restarted. */
+async function safeToUndo(context: RolloutContext, steps: readonly BegunStep[]): Promise<readonly BegunStep[]> {
+  const others = steps.filter(({ name }) => name !== 'etcd');
+  if (others.length === steps.length || !(await isTooRiskyToUndo(context))) return steps;
+  context.report.warn('etcd is not put back, since its quorum now depends on this member', {
+    hint: 'Once all members are healthy, `tkadm apply` brings it in line with the stored config.',
+  });
+  return others;
+}
+
+/** Returns the steps that it has undone. */
+async function undo(
+  context: RolloutContext,
+  taken: readonly BegunStep[],
+  failure: string,
+): Promise<readonly BegunStep[]> {
   const { host, report, signal } = context;
-  await writeJournal(host, { steps, failure });
+  await writeJournal(host, { steps: taken, failure });
+  const steps = await safeToUndo(context, taken);
   const ways = await inOrder(context, steps.map(reversed));
   if (ways.length > 0) report.info(`Going back: ${failure}`);
   try {
@@ -136,6 +159,7 @@ async function undo(context: RolloutContext, steps: readonly BegunStep[], failur
     throw new TkadmError({ code: 'rollback-failed', message, hint: 'Run `tkadm status` to see what is wrong.', cause });
   }
   await closeJournal(host);
+  return steps;
 }
 
 /** A step whose pod is the wanted one already. If its container runs, that will do. */

@@ -1,8 +1,13 @@
+import { parsePod } from '../backup/pods.js';
+import type { EtcdPort } from '../etcd/port.js';
 import type { HostPort } from '../host/port.js';
 import { manifestPath } from '../node/paths.js';
 import type { PhaseContext } from '../workflow/phase.js';
 
-export type RolloutContext = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'>;
+export interface RolloutContext
+  extends Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
+  readonly etcd: Pick<EtcdPort, 'health'>;
+}
 
 /** A file as it is, and as it is to be. An absent text is an absent file. */
 export interface FileChange {
@@ -52,4 +57,10 @@ export function reversed({ name, files }: Step): Step {
 /** Whether the kubelet is to make another pod, rather than another container in the same one. */
 export function replacesPod({ name, files }: Step): boolean {
   return files.some(({ path }) => path === manifestPath(name));
+}
+
+/** Whether the new manifest has another image, so that the old pod cannot be what it means. */
+export function changesImage({ name, files }: Step): boolean {
+  const imageIn = (text = ''): string | undefined => parsePod(Buffer.from(text))?.spec?.containers[0]?.image;
+  return files.some(({ path, before, after }) => path === manifestPath(name) && imageIn(before) !== imageIn(after));
 }

@@ -1,7 +1,6 @@
 // Having a control plane use its renewed certificates, also after the old ones have expired.
 
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import type { EtcdPort } from '../../lib/etcd/port.js';
 import { amended, presenting, readStored, writeKubeconfig } from '../../lib/kubeconfig/client.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { kubeletCertificate } from '../../lib/node/stored-config.js';
@@ -18,7 +17,7 @@ import { certificateSteps } from '../running/certificates.js';
 import { existingAuthority, type NodeContext } from './node.js';
 import { keyLike } from './renewable.js';
 
-type Context = NodeContext & RolloutContext & { readonly etcd: EtcdPort };
+type Context = NodeContext & RolloutContext;
 
 /** Restarts what runs with an older certificate than the one on disk, and returns its names. */
 export async function restartForCertificates(context: Context, renewed: readonly string[]): Promise<string[]> {
@@ -33,15 +32,17 @@ export async function restartForCertificates(context: Context, renewed: readonly
 async function restartPods(context: Context, pods: readonly Step[]): Promise<string[]> {
   const { etcd, report } = context;
   const others = pods.filter(({ name }) => name !== 'etcd');
-  const health = others.length < pods.length ? await etcd.health().catch(() => undefined) : undefined;
+  if (others.length === pods.length) return rollOut(context, pods);
+  const health = await etcd.health().catch(() => undefined);
   if (health && !health.hasQuorum && health.members.length > 1) {
     const hint = 'If their certificates have expired too, run the same command on the other control planes.';
     report.warn('Too few etcd members answer, so what is restarted here is not waited for', { hint });
     for (const { name } of others) await stopGently(context, await containersOf(context, name));
     return others.map(({ name }) => name);
   }
-  if (!health || !(await quorumNeedsThisNode(context, health))) return rollOut(context, pods);
-  report.warn('etcd is not restarted, since its quorum depends on this member', {
+  if (health && !(await quorumNeedsThisNode(context, health))) return rollOut(context, pods);
+  const why = health ? 'its quorum depends on this member' : 'it cannot be asked whether its quorum would last';
+  report.warn(`etcd is not restarted, since ${why}`, {
     hint: 'It shows its new certificates to each new connection all the same.',
   });
   return rollOut(context, others);

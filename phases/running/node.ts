@@ -8,6 +8,8 @@ import { completeInitNode } from '../../lib/config/node-defaults.js';
 import { resolveCluster } from '../../lib/config/resolve.js';
 import type { Arg, ResolvedCluster, ResolvedNode } from '../../lib/config/resolved.js';
 import { TkadmError } from '../../lib/errors/error.js';
+import { createEtcdClient } from '../../lib/etcd/client.js';
+import { readHealth } from '../../lib/etcd/health.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { parseFlagsFile } from '../../lib/kubelet/flags.js';
 import { findNodeDefaults, requireLinux } from '../../lib/node/found-defaults.js';
@@ -71,7 +73,8 @@ async function settledNode(ports: Ports, choices: RunChoices): Promise<ResolvedN
     throw new TkadmError({ code: 'not-a-node', message, hint: 'Run this on a host that init or join has set up.' });
   }
   const node = await describeRunning(host, choices);
-  await settleRollout({ ...ports, config: { cluster: resolveCluster({}), node, given: {} } });
+  const etcd = { health: () => readHealth(createEtcdClient({ host, cluster: ports.cluster }), ports.signal) };
+  await settleRollout({ ...ports, etcd, config: { cluster: resolveCluster({}), node, given: {} } });
   return describeRunning(host, choices);
 }
 

@@ -106,6 +106,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'runtime-failed': 'The container runtime refused a call.',
   'runtime-unreachable': 'No connection to the container runtime could be made.',
   'several-runtimes': 'More than one container runtime listens, and none was chosen.',
+  'stray-manifest': 'Another file among the manifests describes the same pod, and the kubelet may run that one.',
   'system-folder': "A folder to be emptied is one of the system's, so it was left alone.",
   timeout: 'A wait ran out, for a reason that has no code of its own.',
   'token-exists': 'The cluster has a token with that ID.',

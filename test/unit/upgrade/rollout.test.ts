@@ -4,15 +4,18 @@ import test, { type ExecutionContext } from 'ava';
 import type { Container, ContainerRuntime } from '../../../lib/cri/runtime.js';
 import type { HostPort } from '../../../lib/index.js';
 import { KUBELET_CONFIG, manifestPath } from '../../../lib/node/paths.js';
+import { requireSpareMember } from '../../../lib/rollout/etcd.js';
 import { JOURNAL_FILE } from '../../../lib/rollout/journal.js';
 import { rollOut, settleRollout } from '../../../lib/rollout/rollout.js';
 import type { RolloutContext, Step } from '../../../lib/rollout/step.js';
 import { withSession } from '../../../lib/workflow/session.js';
-import { contextOf, controlPlaneFiles } from './support.js';
+import { restartForCertificates } from '../../../phases/credentials/restart.js';
+import { configOf, contextOf, controlPlaneFiles, etcdHealth } from './support.js';
 
 const PODS = ['etcd', 'kube-apiserver', 'kube-scheduler'];
 /** A manifest is one word here, which says how its program fares. */
 const LOGS: Record<string, string> = { crashes: 'panic: bad data', 'has-bad-flag': 'unknown flag: --x' };
+const KUBELET_RUNS = { code: 0, stdout: 'UnitFileState=enabled\nActiveState=active\nSubState=running', stderr: '' };
 
 const step = (name: string, after: string, isOneWay?: boolean): Step => ({
   name,
@@ -20,11 +23,16 @@ const step = (name: string, after: string, isOneWay?: boolean): Step => ({
   files: [{ path: manifestPath(name), before: 'old', after, mode: 0o600 }],
 });
 
-/** A runtime whose kubelet starts, at each look, whatever the manifests say and is not running. */
-function pretendedRuntime(host: HostPort, all: Container[]): ContainerRuntime {
+/** A manifest with just enough to be read as a pod. */
+const pod = (name: string, container: object, namespace = 'kube-system') =>
+  JSON.stringify({ metadata: { name, namespace }, spec: { containers: [container] } });
+const OWN_MEMBER = pod('etcd', { command: ['etcd', '--initial-advertise-peer-urls=https://192.0.2.11:2380'] });
+
+/** A runtime whose kubelet starts, at each look, whatever the manifests say and is not running. A stuck one keeps to the old pods. */
+function pretendedRuntime(host: HostPort, all: Container[], isStuck: boolean): ContainerRuntime {
   const containers: ContainerRuntime['containers'] = async (labels) => {
     const name = `${labels?.['io.kubernetes.pod.name']}`.replace('-cp1', '');
-    const uid = (await host.readText(manifestPath(name))) ?? '';
+    const uid = isStuck ? 'old' : ((await host.readText(manifestPath(name))) ?? '');
     if (!all.some((container) => container.name === name && container.state === 'running')) {
       const state = uid in LOGS ? 'exited' : 'running';
       const id = `${all.length}:${uid}`;
@@ -71,8 +79,8 @@ function pretendedRuntime(host: HostPort, all: Container[]): ContainerRuntime {
   };
 }
 
-async function pretendedNode(t: ExecutionContext) {
-  const { options, warnings } = await controlPlaneFiles(t);
+async function pretendedNode(t: ExecutionContext, { isStuck = false } = {}) {
+  const { options, warnings } = await controlPlaneFiles(t, {}, { overrides: { exec: async () => KUBELET_RUNS } });
   const all: Container[] = [];
   const within = <T>(work: (context: RolloutContext) => Promise<T>, stopAt?: string) => {
     const stop = new AbortController();
@@ -81,8 +89,8 @@ async function pretendedNode(t: ExecutionContext) {
       if (event.kind === 'change' && event.target === stopAt) stop.abort();
     };
     return withSession({ ...options, onEvent, signal: stop.signal }, (session) => {
-      const host = { ...session.host, runtime: () => pretendedRuntime(session.host, all) };
-      return work({ ...contextOf(session), host });
+      const host = { ...session.host, runtime: () => pretendedRuntime(session.host, all, isStuck) };
+      return work({ ...contextOf(session), host, etcd: { health: async () => etcdHealth(3) } });
     });
   };
   const write = (path: string, content: string) =>
@@ -157,4 +165,75 @@ test('a manifest that a kill left missing is written again', async (t) => {
   await within(({ host }) => host.remove(path));
   await within(settleRollout);
   t.deepEqual(await state(), ['old', 'old', 'new', undefined]);
+});
+
+test('a copy of a manifest that the kubelet would read stops a change, but not a mere restart', async (t) => {
+  const { within, write, state } = await pretendedNode(t);
+  const copy = `${manifestPath('kube-scheduler')}.bak`;
+  const change = () => within((context) => rollOut(context, [step('etcd', 'new'), step('kube-scheduler', 'new')]));
+  await write(copy, pod('kube-scheduler', {}));
+  await t.throwsAsync(change, { code: 'stray-manifest', message: /kube-scheduler\.yaml\.bak/ });
+  t.deepEqual(await state(), ['old', 'old', 'old', undefined]);
+  await within((context) => rollOut(context, [{ name: 'kube-scheduler', files: [] }]));
+
+  await write(copy, pod('kube-scheduler', {}, 'elsewhere'));
+  await write('/etc/kubernetes/manifests/.kube-scheduler.yaml.swp', pod('kube-scheduler', {}));
+  await change();
+  t.deepEqual(await state(), ['new', 'old', 'new', undefined]);
+});
+
+test('the old pod may pass for the new one in the end, but never for one with another image', async (t) => {
+  const { within, write } = await pretendedNode(t, { isStuck: true });
+  const [path, before] = [manifestPath('kube-scheduler'), pod('kube-scheduler', { image: 'a:1' })];
+  await write(path, before);
+  const changeTo = (container: object) => {
+    const files = [{ path, before, after: pod('kube-scheduler', container), mode: 0o600 }];
+    return within((context) => rollOut(context, [{ name: 'kube-scheduler', files }]));
+  };
+  await t.throwsAsync(changeTo({ image: 'a:2' }), { code: 'timeout', message: /Put back as before: kube-scheduler/ });
+  t.deepEqual(await changeTo({ image: 'a:1', imagePullPolicy: 'IfNotPresent' }), ['kube-scheduler']);
+});
+
+test('only EtcdQuorum accepts the loss of quorum, and then with a warning', async (t) => {
+  const { within, write, warnings } = await pretendedNode(t);
+  await write(manifestPath('etcd'), OWN_MEMBER);
+  const ask = (healthy: number, ...ignorePreflightErrors: string[]) => {
+    const config = configOf({ init: { nodeRegistration: { ignorePreflightErrors } } });
+    return within((context) =>
+      requireSpareMember({ ...context, config, etcd: { health: async () => etcdHealth(healthy) } }),
+    );
+  };
+  await t.throwsAsync(ask(2, 'all'), { code: 'etcd-quorum-at-risk' });
+  await ask(3, 'EtcdQuorum');
+  t.deepEqual(warnings, []);
+  await ask(2, 'EtcdQuorum');
+  t.regex(warnings.join(), /loses its quorum/);
+});
+
+test('etcd is put back only while the other members can do without it', async (t) => {
+  for (const [healthy, outcome, message] of [
+    [3, 'old', /as before: etcd, kube-scheduler$/],
+    [2, OWN_MEMBER, /as before: kube-scheduler\. etcd stays changed$/],
+  ] as const) {
+    const { within, state } = await pretendedNode(t);
+    const etcd = { health: async () => etcdHealth(healthy) };
+    const steps = [step('etcd', OWN_MEMBER), step('kube-scheduler', 'crashes')];
+    await t.throwsAsync(
+      within((context) => rollOut({ ...context, etcd }, steps)),
+      { message },
+    );
+    t.deepEqual(await state(), [outcome, 'old', 'old', undefined]);
+  }
+});
+
+test('new certificates restart etcd only if its quorum is known to last', async (t) => {
+  const { within, write } = await pretendedNode(t);
+  await write(manifestPath('etcd'), OWN_MEMBER);
+  const restarted = (health: RolloutContext['etcd']['health']) =>
+    within((context) => restartForCertificates({ ...context, etcd: { health } }, ['etcd-peer', 'scheduler.conf']));
+  t.true((await restarted(async () => etcdHealth(3))).includes('etcd'));
+  for (const health of [async () => etcdHealth(2), () => Promise.reject(new Error('no key'))]) {
+    const names = await restarted(health);
+    t.deepEqual([names.includes('etcd'), names.includes('kube-scheduler')], [false, true]);
+  }
 });

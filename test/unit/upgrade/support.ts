@@ -1,5 +1,7 @@
 import type { ExecutionContext } from 'ava';
+import type { ClusterPort } from '../../../lib/cluster/port.js';
 import { resolveInit } from '../../../lib/config/resolve.js';
+import type { EtcdHealth } from '../../../lib/etcd/members.js';
 import type { Config, SessionOptions } from '../../../lib/index.js';
 import { run } from '../../../lib/workflow/run.js';
 import type { Session } from '../../../lib/workflow/session.js';
@@ -32,4 +34,27 @@ export async function controlPlaneFiles(t: ExecutionContext, config: Config = {}
 
 export function contextOf({ host, cluster, etcd, gate }: Session, config = configOf({})) {
   return { config, host, cluster, etcd, report: gate.report, clock: gate.clock, signal: gate.signal };
+}
+
+/** Three etcd members, of which the first is this node's, and so many are healthy. */
+export function etcdHealth(healthy: number): EtcdHealth {
+  const members = [1, 2, 3].map((number) => ({
+    id: `${number}`,
+    name: `cp${number}`,
+    peerUrls: [`https://192.0.2.1${number}:2380`],
+    clientUrls: [],
+    isLearner: false,
+    isLeader: number === 1,
+    isHealthy: number <= healthy,
+  }));
+  return { members, hasQuorum: healthy > 1, alarms: [] };
+}
+
+/** A cluster that has only these ConfigMaps, by name. */
+export function clusterWith(configMaps: Record<string, Record<string, string>>): ClusterPort {
+  const cluster = {
+    get: async ({ name }: { name: string }) => configMaps[name] && { metadata: { name }, data: configMaps[name] },
+    using: () => cluster,
+  };
+  return cluster as unknown as ClusterPort;
 }
