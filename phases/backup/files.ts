@@ -9,7 +9,13 @@ import type { Reporter } from '../../lib/effects/events.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { currentEntry, documentOf, embedFiles, readKubeconfig } from '../../lib/kubeconfig/document.js';
-import { kubeconfigPath, MANIFESTS_DIRECTORY, TKADM_DIRECTORY } from '../../lib/node/paths.js';
+import {
+  KUBELET_CONFIG,
+  KUBELET_FLAGS,
+  kubeconfigPath,
+  MANIFESTS_DIRECTORY,
+  TKADM_DIRECTORY,
+} from '../../lib/node/paths.js';
 import { readState, STATE_FILE } from '../../lib/node/state.js';
 import { PASSWORD_FILE } from '../../lib/node-passwords/password.js';
 import { APPROVER_FILES } from '../../lib/node-passwords/service.js';
@@ -19,6 +25,7 @@ import { dumpYaml } from '../../lib/yaml/dump.js';
 import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
 import { KUBECONFIGS } from '../kubeconfig/catalog.js';
 import { pkiFiles, remadeFiles } from './catalog.js';
+import { servingFiles } from './kubelet.js';
 
 type Wanted = Pick<SavedFile, 'path' | 'use'>;
 
@@ -39,9 +46,13 @@ const OF_THIS_HOST = [
 export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, report: Reporter): Promise<SavedFile[]> {
   const kubeconfigs = KUBECONFIGS.filter(({ name }) => name !== 'kubelet').map(({ name }) => kubeconfigPath(name));
   const hasRecord = (await readState(host))?.status === 'finished';
+  const kubelet = await Promise.all(
+    usedAs('reference', [KUBELET_CONFIG, KUBELET_FLAGS]).map((file) => readOne(host, file, report)),
+  );
   const wanted = [
     ...usedAs('reference', [...remadeFiles(), ...(hasRecord ? [STATE_FILE] : [])]),
     ...usedAs('replace', [...pkiFiles(cluster), ...kubeconfigs]),
+    ...usedAs('replace', servingFiles(kubelet.flatMap((file) => file ?? []))),
     ...usedAs('replace', await filesUnder(host, cluster.certificatesDir)),
     ...usedAs('replace', await filesUnder(host, TKADM_DIRECTORY)),
     // A file that is wanted twice keeps its first use.

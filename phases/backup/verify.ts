@@ -1,12 +1,11 @@
 import { invalidArchive } from '../../lib/backup/errors.js';
 import { type Archive, type ArchiveSource, openArchive } from '../../lib/backup/open.js';
-import { hostVolumes, isInside, parsePod } from '../../lib/backup/pods.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { parseClusterConfiguration } from '../../lib/config/stored.js';
 import type { HostPort } from '../../lib/host/port.js';
-import { KUBERNETES_DIRECTORY, MANIFESTS_DIRECTORY } from '../../lib/node/paths.js';
 import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
-import { missingEssentials, refuseExternalEtcd } from './catalog.js';
+import { refuseExternalEtcd } from './catalog.js';
+import { flawIn } from './contents.js';
 import { type BackupSummary, summaryOf } from './summary.js';
 
 /** Which archive to check. */
@@ -28,21 +27,10 @@ export function verifyBackup(options: VerifyBackupOptions): Promise<BackupSummar
 
 export async function openBackup(host: HostPort, source: ArchiveSource): Promise<Backup> {
   const archive = await openArchive(host, source);
-  const { file, files } = archive;
   const cluster = parseClusterConfiguration(archive.cluster);
   refuseExternalEtcd(cluster);
-  const missing = missingEssentials(cluster, files);
-  if (missing.length > 0) throw invalidArchive(file, `lacks ${missing.join(', ')}`);
-
-  const folders = [KUBERNETES_DIRECTORY, cluster.certificatesDir];
-  for (const { path, content } of files.filter((saved) => isInside(saved.path, MANIFESTS_DIRECTORY))) {
-    const pod = parsePod(content);
-    if (!pod) throw invalidArchive(file, `holds ${path}, which does not describe a pod`);
-    folders.push(...hostVolumes(pod).map((volume) => volume.path));
-  }
-  const stray = files.find(({ path, use }) => use !== 'reference' && !folders.some((folder) => isInside(path, folder)));
-  if (stray)
-    throw invalidArchive(file, `holds ${stray.path}, which is outside the control plane's folders and volumes`);
+  const flaw = flawIn(cluster, archive.files);
+  if (flaw) throw invalidArchive(archive.file, flaw);
   return { archive, cluster };
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
-import { hostPathOf } from '../../lib/backup/pods.js';
+import { hostPathOfFlag } from '../../lib/backup/pods.js';
 import { etcdComponent } from '../../lib/components/etcd.js';
 import type { JobOutcome } from '../../lib/cri/runtime.js';
 import { containerLogLines, verdictOf } from '../../lib/diagnosis/log-lines.js';
@@ -15,6 +15,8 @@ export interface EtcdPlaces {
   readonly pod: V1Pod | undefined;
   readonly dataDir: string;
   readonly staging: string;
+  /** Where `--wal-dir` puts the write-ahead log, often on a disk of its own. */
+  readonly walDir?: string;
 }
 
 const JOB_TIMEOUT = 3_600_000;
@@ -24,8 +26,8 @@ const LEAST_BUMP = 10_000_000;
 
 export async function etcdPlaces(context: PhaseContext, backup: Backup): Promise<EtcdPlaces> {
   const pod = await restoredPod(context, backup, etcdComponent(context.config));
-  const dataDir = pod && hostPathOf(pod, podFlag(pod, 'data-dir') ?? '');
-  if (dataDir) return { pod, dataDir, staging: `${dataDir}/tkadm-restore` };
+  const dataDir = pod && hostPathOfFlag(pod, 'data-dir');
+  if (dataDir) return { pod, dataDir, staging: `${dataDir}/tkadm-restore`, walDir: hostPathOfFlag(pod, 'wal-dir') };
   throw new TkadmError({
     code: 'etcd-restore-failed',
     message: "In the backup, etcd's --data-dir is not in a hostPath volume, so there is nowhere to put its data",

@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { carryEdits } from '../../lib/backup/edits.js';
-import { hostVolumes, parsePod } from '../../lib/backup/pods.js';
+import { hostPathOfFlag, hostVolumes, parsePod } from '../../lib/backup/pods.js';
 import type { Component } from '../../lib/components/component.js';
 import { controlPlaneComponents } from '../../lib/components/control-plane.js';
 import { etcdComponent } from '../../lib/components/etcd.js';
@@ -12,8 +12,8 @@ import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { type Backup, savedFile } from '../backup/verify.js';
 
-/** They speak of the old members, or of data that is no longer there. */
-const STALE_ETCD_FLAG = /^--(initial-cluster-state|force-new-cluster|wal-dir)(=|$)/;
+/** They speak of the old members. */
+const STALE_ETCD_FLAGS = ['--initial-cluster-state', '--force-new-cluster'];
 
 /** A component's pod, with all that made the old node's differ from its config. Nothing if that node did not run it. */
 export async function restoredPod(
@@ -38,9 +38,11 @@ export async function restoredPod(
 function asOnlyMember(pod: V1Pod): V1Pod {
   const peers = podFlag(pod, 'initial-advertise-peer-urls')?.split(',') ?? [];
   const alone = `--initial-cluster=${peers.map((url) => `${podFlag(pod, 'name')}=${url}`).join(',')}`;
+  // The restored log cannot be put in a folder that only the container has.
+  const stale = hostPathOfFlag(pod, 'wal-dir') ? STALE_ETCD_FLAGS : [...STALE_ETCD_FLAGS, '--wal-dir'];
   const mended = (words: string[] | undefined): string[] | undefined =>
     words
-      ?.filter((word) => !STALE_ETCD_FLAG.test(word))
+      ?.filter((word) => !stale.includes(word.replace(/=.*/, '')))
       .map((word) => (word.startsWith('--initial-cluster=') ? alone : word));
   const containers = (pod.spec?.containers ?? []).map((container, index) =>
     index === 0 ? { ...container, command: mended(container.command), args: mended(container.args) } : container,

@@ -1,17 +1,14 @@
-import type { Config } from '../../lib/config/config.js';
+import type { Config, RawDocument } from '../../lib/config/config.js';
 import { resolveInit } from '../../lib/config/resolve.js';
 import type { Arg, ResolvedConfig } from '../../lib/config/resolved.js';
 import { detectCriSocket, socketPath } from '../../lib/cri/detect.js';
 import type { Reporter } from '../../lib/effects/events.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import type { HostPort } from '../../lib/host/port.js';
-import { parseFlagsFile } from '../../lib/kubelet/flags.js';
 import { canonicalIp, ipFamily, splitHostPort } from '../../lib/net/address.js';
 import { defaultAddress, hasAddress } from '../../lib/node/default-address.js';
 import { reportWarnings } from '../../lib/node/found-defaults.js';
-import { KUBELET_CONFIG, KUBELET_FLAGS } from '../../lib/node/paths.js';
-import { parseYaml } from '../../lib/yaml/parse.js';
-import { isRecord } from '../../lib/yaml/value.js';
+import { type KubeletSettings, SERVING_FIELDS, SERVING_FLAGS, savedKubelet, servingFiles } from '../backup/kubelet.js';
 import { type Backup, savedFile } from '../backup/verify.js';
 import { AUTHORITIES, baseOf } from '../certs/catalog.js';
 
@@ -49,9 +46,11 @@ export async function restoredConfig(
   const isRenamed = config.node.name !== old.name;
   const address = config.node.localAPIEndpoint.advertiseAddress;
   if (isRenamed || address !== old.advertiseAddress) requireCaKeys(backup);
+  const { document, flags } = kubeletSettings(backup, report);
+  const kubeletExtraArgs = kubeletArgs(flags, old.advertiseAddress, address);
   // Under its old name, the Node comes back with the taints that it had.
-  const node = { ...config.node, taints: isRenamed ? old.taints : [], kubeletExtraArgs: kubeletArgs(backup, address) };
-  return { cluster: config.cluster, node, given: { kubelet: await kubeletDocument(host, backup) } };
+  const node = { ...config.node, taints: isRenamed ? old.taints : [], kubeletExtraArgs };
+  return { cluster: config.cluster, node, given: { kubelet: await withUsableResolver(host, document) } };
 }
 
 async function chooseAddress(
@@ -93,17 +92,29 @@ function requireCaKeys(backup: Backup): void {
   });
 }
 
-function kubeletArgs(backup: Backup, address: string): Arg[] {
-  const moved = (ip: string): string => (canonicalIp(ip) === backup.archive.node.advertiseAddress ? address : ip);
-  return parseFlagsFile(`${savedFile(backup, KUBELET_FLAGS) ?? ''}`)
+/** As that kubelet ran, patches included, but without a serving certificate that the archive lacks. */
+function kubeletSettings(backup: Backup, report: Reporter): KubeletSettings {
+  const { document, flags } = savedKubelet(backup.archive.files);
+  const missing = servingFiles(backup.archive.files).filter((path) => !savedFile(backup, path));
+  if (missing.length === 0) return { document, flags };
+  report.warn(`The backup has no ${missing.join(' or ')}, so the kubelet makes its own serving certificate`, {
+    hint: `To use yours, put it on this host and set ${SERVING_FIELDS.join(' and ')} again.`,
+  });
+  return {
+    document: Object.fromEntries(Object.entries(document).filter(([field]) => !SERVING_FIELDS.includes(field))),
+    flags: flags.filter(({ name }) => !SERVING_FLAGS.includes(name)),
+  };
+}
+
+function kubeletArgs(flags: readonly Arg[], oldAddress: string, address: string): Arg[] {
+  const moved = (ip: string): string => (canonicalIp(ip) === oldAddress ? address : ip);
+  return flags
     .filter(({ name }) => !DERIVED_FLAGS.includes(name))
     .map(({ name, value }) => ({ name, value: value.split(',').map(moved).join(',') }));
 }
 
-/** As that kubelet ran, patches included. A resolver file that this host lacks would keep every pod from starting. */
-async function kubeletDocument(host: HostPort, backup: Backup): Promise<Config['kubelet']> {
-  const document = parseYaml(`${savedFile(backup, KUBELET_CONFIG)}`, KUBELET_CONFIG);
-  if (!isRecord(document)) return undefined;
+/** A resolver file that this host lacks would keep every pod from starting. */
+async function withUsableResolver(host: HostPort, document: RawDocument): Promise<RawDocument> {
   const { resolvConf, ...rest } = document;
   return typeof resolvConf === 'string' && resolvConf && !(await host.stat(resolvConf)) ? rest : document;
 }

@@ -1,6 +1,7 @@
 import { KUBERNETES_DIRECTORY } from '../../lib/node/paths.js';
 import type { Phase } from '../../lib/workflow/phase.js';
 import { etcdPlaces } from './etcd-data.js';
+import { logFilesIn, moveAcrossDisks } from './move.js';
 import { type Plan, recordProgress } from './record.js';
 
 export function putBack(plan: Plan): Phase {
@@ -21,8 +22,13 @@ export function putBack(plan: Plan): Phase {
         if (use !== 'reference')
           await host.ensureFile({ path, content, mode, directoryMode, policy: use, secret: true });
       }
-      const { dataDir, staging } = await etcdPlaces(context, plan);
+      const { dataDir, staging, walDir } = await etcdPlaces(context, plan);
       await host.move({ from: `${staging}/data/member`, to: `${dataDir}/member` });
+      const usual = `${dataDir}/member/wal`;
+      if (walDir && walDir !== usual) {
+        for (const name of await logFilesIn(host, usual))
+          await moveAcrossDisks(host, `${usual}/${name}`, `${walDir}/${name}`);
+      }
       await host.remove(staging);
       // etcd may start from here on, so a later try must not put the snapshot over what it has taken since.
       await recordProgress(host, plan, ['etcd-data', 'set-aside', 'put-back']);

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { isInside } from '../../lib/backup/pods.js';
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { codeOf, TkadmError } from '../../lib/errors/error.js';
 import { encryptionFile } from '../../lib/hardening/flags.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { rotatedCertificatePath } from '../../lib/kubelet/files.js';
@@ -12,10 +11,12 @@ import {
   TKADM_DIRECTORY,
 } from '../../lib/node/paths.js';
 import { STATE_FILE } from '../../lib/node/state.js';
+import { strayManifests } from '../../lib/rollout/strays.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import { pkiFiles, remadeFiles } from '../backup/catalog.js';
 import { KUBECONFIGS } from '../kubeconfig/catalog.js';
 import { etcdPlaces } from './etcd-data.js';
+import { logFilesIn, moveAcrossDisks } from './move.js';
 import { type Plan, recordProgress, unfinishedRestore } from './record.js';
 
 /** Where the host's files go, and where etcd's data goes, which stays on its own disk. */
@@ -44,6 +45,9 @@ export function setAside(plan: Plan): Phase {
       }
       for (const path of await pathsInTheWay(context, plan)) await moveAside(path);
       await moveAway(host, `${posix.dirname(dataAside)}/member`, `${dataAside}/member`, dataAside);
+      const { walDir } = await etcdPlaces(context, plan);
+      for (const name of walDir ? await logFilesIn(host, walDir) : [])
+        await moveAway(host, `${walDir}/${name}`, `${dataAside}/wal/${name}`, dataAside);
     },
   };
 }
@@ -56,6 +60,7 @@ async function pathsInTheWay({ config, host }: PhaseContext, { archive }: Plan):
   const archivePath = (await host.realPath(archive.file)) ?? archive.file;
   return new Set([
     ...remadeFiles(),
+    ...(await strayManifests(host, CONTROL_PLANE_PODS)),
     KUBELET_INSTANCE_CONFIG,
     ...kubeletKeys.filter((path) => posix.basename(path).startsWith('kubelet')),
     ...(await inFolder(TKADM_DIRECTORY)).filter((path) => path !== STATE_FILE && !isInside(archivePath, path)),
@@ -73,20 +78,5 @@ async function moveAway(host: HostPort, from: string, wanted: string, top: strin
   await host.ensureDirectory({ path: top, mode: 0o700 });
   let to = wanted;
   for (let number = 2; await host.stat(to); number++) to = `${wanted}.${number}`;
-  try {
-    await host.move({ from, to });
-  } catch (error) {
-    if (!(error instanceof TkadmError && codeOf(error.cause) === 'EXDEV')) throw error;
-    await copy(host, from, to);
-    await host.remove(from);
-  }
-}
-
-async function copy(host: HostPort, from: string, to: string): Promise<void> {
-  const stat = await host.stat(from);
-  if (stat?.type === 'file')
-    await host.writeStream({ path: to, mode: stat.mode, content: () => host.readStream(from) });
-  if (stat?.type !== 'directory') return;
-  await host.ensureDirectory({ path: to, mode: stat.mode });
-  for (const name of (await host.list(from)) ?? []) await copy(host, `${from}/${name}`, `${to}/${name}`);
+  await moveAcrossDisks(host, from, to);
 }

@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { appendFile, readFile, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { carryEdits } from '../../../lib/backup/edits.js';
 import type { Host, TkadmEvent } from '../../../lib/index.js';
@@ -9,8 +10,9 @@ import { type Backup, openBackup } from '../../../phases/backup/verify.js';
 import { type RestoreOptions, restore, verifyBackup } from '../../../phases/index.js';
 import { revisionBump } from '../../../phases/restore/etcd-data.js';
 import { restoredConfig } from '../../../phases/restore/node.js';
+import { programTest } from '../../hosts/index.js';
 import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
-import { API_FILES, FORMAT_1, PASSPHRASE } from './support.js';
+import { API_FILES, FORMAT_1, PASSPHRASE, savedNode } from './support.js';
 
 const { createdAt } = await verifyBackup({ file: FORMAT_1, passphrase: PASSPHRASE });
 const DATABASE = '/var/lib/etcd/member/snap/db';
@@ -45,8 +47,10 @@ async function hostToRestore(t: ExecutionContext, description: NodeDescription =
       return programs[commands.length - 1] === 'absent' ? [2, 'executable file not found'] : { 1: 'container' };
     },
     StartContainer() {
-      const folder = '/var/lib/etcd/tkadm-restore/data/member/snap';
-      void host.makeDirectory(folder, 0o700).then(() => host.writeFile(`${folder}/db`, Buffer.from('restored'), 0o600));
+      for (const file of ['snap/db', 'wal/0-0.wal']) {
+        const path = `/var/lib/etcd/tkadm-restore/data/member/${file}`;
+        void host.makeDirectory(dirname(path), 0o700).then(() => host.writeFile(path, Buffer.from('restored'), 0o600));
+      }
       return {};
     },
     ContainerStatus: () => ({ 1: { 3: 2 } }),
@@ -93,8 +97,10 @@ test('a restore brings back the files that flags name, hand edits and the kubele
 test('under another name and address, years later, nothing names the old ones and certificates are valid', async (t) => {
   const { restoreFiles, warnings } = await hostToRestore(t, { facts: { interfaces: { eth0: ['192.0.2.12/24'] } } });
   const files = await restoreFiles({ advertiseAddress: '192.0.2.12', nodeName: 'other' }, 800);
+  // Random base64 may spell anything.
+  const words = (path: string) => files[path]?.replace(/-----BEGIN[^-]+-----[^-]+|-data: \S+/g, '') ?? '';
   t.deepEqual(
-    Object.keys(files).filter((path) => /192\.0\.2\.11|cp1/.test(files[path] ?? '') && path !== '/archive'),
+    Object.keys(files).filter((path) => /192\.0\.2\.11|cp1/.test(words(path)) && path !== '/archive'),
     [],
   );
   t.regex(files['/etc/kubernetes/manifests/kube-apiserver.yaml'] ?? '', /--by-hand=true/);
@@ -198,4 +204,64 @@ test('edits are carried by name: added, changed, removed and repeated', (t) => {
     env: [{ name: 'e' }, ...fresh.env],
     more: 1,
   });
+});
+
+const KUBELET_PAIR = {
+  '/var/lib/kubelet/pki/kubelet.crt': 'serving certificate',
+  '/srv/kubelet/serving.key': 'serving key',
+};
+
+/** Backs up a node as it is now, and restores that on a host with these files. */
+async function roundTrip(t: ExecutionContext, node: Awaited<ReturnType<typeof savedNode>>, files = {}) {
+  await node.save({ passphrase: PASSPHRASE, overwrite: true });
+  const { host, restoreFiles, warnings } = await hostToRestore(t, { files });
+  await host.writeFile('/archive', await readFile(`${node.root}/saved`), 0o600);
+  return { files: await restoreFiles({ clock: systemClock }), warnings };
+}
+
+programTest("the kubelet's own serving pair comes back, and is no longer named if the backup lacks it", async (t) => {
+  const node = await savedNode(t);
+  const [config, flags] = ['/var/lib/kubelet/config.yaml', '/var/lib/kubelet/kubeadm-flags.env'] as const;
+  await appendFile(node.root + config, 'tlsCertFile: pki/kubelet.crt\n');
+  await node.put(flags, 'KUBELET_KUBEADM_ARGS="--tls-private-key-file=/srv/kubelet/serving.key"\n');
+  for (const [path, text] of Object.entries(KUBELET_PAIR)) await node.put(path, text);
+  const whole = await roundTrip(t, node, KUBELET_PAIR);
+  t.like(whole.files, KUBELET_PAIR);
+  t.regex(`${whole.files[config]}${whole.files[flags]}`, /tlsCertFile.*--tls-private-key-file/s);
+
+  await rm(`${node.root}/srv/kubelet/serving.key`);
+  const { files, warnings } = await roundTrip(t, node);
+  t.notRegex(`${files[config]}${files[flags]}`, /tls/);
+  t.regex(warnings.join(), /has no \/srv\/kubelet\/serving\.key/);
+});
+
+programTest(
+  "etcd's log goes where --wal-dir says, and the log and a manifest's copy from before go aside",
+  async (t) => {
+    const node = await savedNode(t);
+    const manifest = '/etc/kubernetes/manifests/etcd.yaml';
+    const plain = await readFile(node.root + manifest, 'utf8');
+    await node.put(manifest, plain.replace(/^( +- )etcd$/m, '$&\n$1--wal-dir=/var/lib/etcd/wal'));
+    const { files } = await roundTrip(t, node, {
+      '/var/lib/etcd/wal/5-9.wal': 'earlier log',
+      [`${manifest}.bak`]: plain,
+    });
+    t.regex(files[manifest] ?? '', /--wal-dir=\/var\/lib\/etcd\/wal/);
+    t.deepEqual(
+      Object.keys(files)
+        .filter((path) => /\.(wal|bak)$/.test(path))
+        .map((path) => path.replace(/before-restore-[^/]+/, 'ASIDE'))
+        .sort(),
+      [`/etc/kubernetes/tmp/ASIDE${manifest}.bak`, '/var/lib/etcd/ASIDE/wal/5-9.wal', '/var/lib/etcd/wal/0-0.wal'],
+    );
+  },
+);
+
+programTest('a file among the manifests that a pod mounts comes back', async (t) => {
+  const node = await savedNode(t);
+  const path = '/etc/kubernetes/manifests/haproxy.cfg';
+  const spec = { containers: [{}], volumes: [{ hostPath: { path } }] };
+  await node.put('/etc/kubernetes/manifests/haproxy.yaml', JSON.stringify({ metadata: { name: 'haproxy' }, spec }));
+  await node.put(path, 'frontend api');
+  t.like((await roundTrip(t, node)).files, { [path]: 'frontend api' });
 });
