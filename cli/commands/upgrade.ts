@@ -125,13 +125,13 @@ const apply = workflowCommand({
     const asks = !flags.yes && !forceUpgrade && !dryRun && (only === undefined || only === 'preflight');
     if (asks || printConfig) {
       if (!dryRun) await resumeRollout(session);
-      // What would be refused is refused before the question.
+      // What would be refused or overwritten is said before the question.
       const check = skipPhases.includes('preflight') ? 'post-upgrade' : 'preflight';
       const { cluster } = await run(upgradeApply, {
         ...warningsOnly(invocation),
         ...options,
         dryRun: true,
-        only: check,
+        only: asks ? only : check,
       });
       if (printConfig) terminal[terminal.isJson ? 'note' : 'print'](dumpClusterConfiguration(cluster));
       if (asks) await requireYes(terminal, `Upgrade this control plane to ${cluster.kubernetesVersion}?`, '--yes');

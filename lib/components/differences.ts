@@ -5,14 +5,20 @@ import type { V1Container, V1Pod, V1Probe } from '@kubernetes/client-node';
 import type { RawDocument } from '../config/config.js';
 import { tryParseDuration } from '../time/duration.js';
 import { isRecord } from '../yaml/value.js';
+import { isZeroUnset } from './zeros.js';
 
 /** What differs from node to node by design. */
 const OWN_FLAGS = /^--initial-cluster(-state)?$/;
 const OWN_KUBELET_FIELDS = ['containerRuntimeEndpoint', 'resolvConf'];
 
 /** What is not the same in two static pods, each under the name that a user knows it by. */
-export function podDifferences(a: V1Pod, b: V1Pod): string[] {
+export function allPodDifferences(a: V1Pod, b: V1Pod): string[] {
   return differingKeys(podFacts(a), podFacts(b));
+}
+
+/** The same without proxy variables, which a pod may have from the shell that made it. */
+export function podDifferences(a: V1Pod, b: V1Pod): string[] {
+  return allPodDifferences(a, b).filter((key) => !/^the variable .*_proxy$/i.test(key));
 }
 
 /** The fields that are not the same in two kubelet configs, apart from those that are each node's own. */
@@ -23,7 +29,7 @@ export function kubeletDifferences(a: RawDocument, b: RawDocument): string[] {
 /** The top-level fields that do not mean the same. */
 export function differingKeys(a: RawDocument, b: RawDocument): string[] {
   return [...new Set([...Object.keys(a), ...Object.keys(b)])]
-    .filter((key) => !isDeepStrictEqual(meaningOf(a[key]), meaningOf(b[key])))
+    .filter((key) => !isDeepStrictEqual(meaningOf(a[key], key), meaningOf(b[key], key)))
     .sort();
 }
 
@@ -35,9 +41,7 @@ function podFacts({ metadata, spec }: V1Pod): RawDocument {
     const [name = ''] = word.split('=', 1);
     if (!OWN_FLAGS.test(name)) flags.set(name, [...(flags.get(name) ?? []), word]);
   }
-  const variables = env
-    .filter(({ name }) => !/_proxy$/i.test(name))
-    .map((variable) => [`the variable ${variable.name}`, variable]);
+  const variables = env.map((variable) => [`the variable ${variable.name}`, variable]);
   const mounted = volumes.map((volume) => [
     `the volume ${volume.name}`,
     { ...volume, mount: volumeMounts.find(({ name }) => name === volume.name) },
@@ -64,12 +68,16 @@ function withPortNumber(probe: V1Probe | undefined, { ports }: V1Container): V1P
   return port === undefined ? probe : { ...probe, httpGet: { ...probe?.httpGet, port } };
 }
 
-/** kubeadm writes out Go's zero values, which mean the same as no value, and spells durations in full. */
-function meaningOf(value: unknown): unknown {
-  if (typeof value === 'string') return /^(0s?)?$/.test(value) ? undefined : (tryParseDuration(value) ?? value);
-  if (!isRecord(value)) return value === null || value === 0 ? undefined : value;
-  const fields = Object.entries(value).flatMap(([key, field]) =>
-    meaningOf(field) === undefined ? [] : [[key, meaningOf(field)]],
-  );
-  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+/** kubeadm writes out empty texts and sections, which mean the same as no value, and spells durations in full. */
+function meaningOf(value: unknown, path: string): unknown {
+  if (isRecord(value)) {
+    const fields = Object.entries(value)
+      .map(([key, field]) => [key, meaningOf(field, `${path}.${key}`)])
+      .filter(([, meaning]) => meaning !== undefined);
+    return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+  }
+  // An empty resolvConf gives pods no resolver of the host's.
+  if (value === null || (value === '' && path !== 'resolvConf')) return undefined;
+  const meaning = typeof value === 'string' ? (tryParseDuration(value) ?? value) : value;
+  return (meaning === 0 || meaning === false) && isZeroUnset(path) ? undefined : meaning;
 }

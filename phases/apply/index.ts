@@ -2,7 +2,7 @@ import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { differingKeys } from '../../lib/components/differences.js';
 import { readProtections, storeProtections } from '../../lib/node/protections.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
-import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
+import { requireSpareMember } from '../../lib/rollout/etcd.js';
 import { rollOut } from '../../lib/rollout/rollout.js';
 import type { Step } from '../../lib/rollout/step.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
@@ -14,6 +14,7 @@ import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { CONTROL_PLANE_LABEL, onControlPlane } from '../running/node.js';
 import { followNodePasswords, prepareHardening, requireStoredKey } from '../running/protections.js';
 import { recordChange } from '../running/record.js';
+import { saveWayBack } from '../running/way-back.js';
 import { uploadClusterConfig } from '../upload-config.js';
 import { addonChange } from './addons.js';
 import { reissueSteps } from './certificates.js';
@@ -43,7 +44,7 @@ async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
   await prepareHardening(context, stored);
   if (steps.some(({ name }) => name === 'etcd')) {
     await requireSpareMember(context);
-    await snapshotEtcd(context);
+    await saveWayBack(context, steps, stored);
   }
   return steps;
 }

@@ -41,6 +41,8 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const { node: running, stored, connection } = opened;
   const protections = await storedProtections(host, opened);
   const isOwn = document !== undefined && describes(document, running);
+  // A flag is for the node that it is given on, whichever one the file's document is for.
+  const hasPatchesFlag = given.source?.overridden?.includes(`${kind}.patches.directory`);
   if (document && !isOwn)
     report.warn(`The config's ${kind} settings are for another node than ${running.name}, and are not used`);
   const isShared = running.role === 'control-plane';
@@ -61,7 +63,8 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     source: given.source,
   };
   const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
-  const node = isOwn ? withDocument(running, document, givenKubeletFlags(used)) : running;
+  const patchesDirectory = isOwn || hasPatchesFlag ? document?.patches?.directory : undefined;
+  const node = { ...withKubeletFlags(running, givenKubeletFlags(used)), patchesDirectory };
   const config = { cluster, node, given: used };
   refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
   const own = await ownVersion(host);
@@ -95,11 +98,11 @@ function describes({ nodeRegistration, localAPIEndpoint }: NodeDocument, node: R
   return isUnspecifiedAddress(address) || canonicalIp(address ?? '') === node.localAPIEndpoint.advertiseAddress;
 }
 
-function withDocument(node: ResolvedNode, document: NodeDocument, flags?: readonly Arg[]): ResolvedNode {
+function withKubeletFlags(node: ResolvedNode, flags?: readonly Arg[]): ResolvedNode {
   const kept = node.kubeletExtraArgs.filter(
     ({ name }) => !flags || (REGISTRATION_FLAGS.includes(name) && !flags.some((flag) => flag.name === name)),
   );
-  return { ...node, kubeletExtraArgs: [...kept, ...(flags ?? [])], patchesDirectory: document.patches?.directory };
+  return { ...node, kubeletExtraArgs: [...kept, ...(flags ?? [])] };
 }
 
 function wantedCluster(
@@ -109,8 +112,10 @@ function wantedCluster(
   node: ResolvedNode,
 ): ResolvedCluster {
   const { advertiseAddress, bindPort } = node.localAPIEndpoint;
+  // A file's `all` must not stand in the way of EtcdQuorum, which it does not cover.
+  const nodeRegistration = { ...used.init?.nodeRegistration, ignorePreflightErrors: undefined };
   // A skipped addon is the whole cluster's matter, whichever node the document is for.
-  const init = { ...used.init, skipPhases: given.init?.skipPhases, localAPIEndpoint: { bindPort } };
+  const init = { ...used.init, nodeRegistration, skipPhases: given.init?.skipPhases, localAPIEndpoint: { bindPort } };
   const found = { hostname: node.name, criSocket: node.criSocket, kubernetesVersion: stored.kubernetesVersion };
   // The resolver wants an address, which a worker does not have.
   const { config, warnings } = resolveInit(

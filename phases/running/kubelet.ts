@@ -1,17 +1,66 @@
 import gt from 'semver/functions/gt.js';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
+import { differingKeys } from '../../lib/components/differences.js';
 import type { RawDocument } from '../../lib/config/config.js';
+import { codeOf } from '../../lib/errors/error.js';
 import type { HostPort } from '../../lib/host/port.js';
-import { ensureKubeletFiles } from '../../lib/kubelet/files.js';
+import { ensureKubeletFiles, readKubeletFile } from '../../lib/kubelet/files.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
+import { KUBELET_CONFIG } from '../../lib/node/paths.js';
+import { applyPatches } from '../../lib/patches/apply.js';
+import { type FileChange, stage } from '../../lib/rollout/step.js';
 import { releaseForKubelet } from '../../lib/versions/table.js';
 import { tryParseVersion } from '../../lib/versions/version.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { parseYaml } from '../../lib/yaml/parse.js';
+import { isRecord } from '../../lib/yaml/value.js';
 
 /** The kubelets' shared config as the cluster has it, edits included. */
 export async function storedKubeletConfig(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<RawDocument> {
   const stored = await kubeletConfig.read(context);
   return stored.status === 'found' ? stored.config : {};
+}
+
+/**
+ * The kubelet's files that are to change, and the fields of its config that would mean something else. It warns of
+ * what will be lost, and writes nothing.
+ * @param document the kubelets' new shared config, if not the stored one
+ */
+export async function kubeletChanges(
+  context: Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report'>,
+  document?: RawDocument,
+): Promise<{ readonly files: FileChange[]; readonly fields: string[] }> {
+  const { config, host, report } = context;
+  const stored = await storedKubeletConfig(context);
+  const present = await readKubeletFile(host).catch((error): RawDocument => {
+    // Writing it again is how a damaged one is mended.
+    if (codeOf(error) === 'invalid-yaml') return {};
+    throw error;
+  });
+  // Whichever tool chose this node's resolver, it stays unless a config names one.
+  const wanted = {
+    ...(present.resolvConf !== undefined && { resolvConf: present.resolvConf }),
+    ...(document ?? stored),
+  };
+  const files = await stage(host, (staging) => refreshKubeletFiles(context, staging, wanted));
+
+  const after = parseYaml(files.find(({ path }) => path === KUBELET_CONFIG)?.after ?? '', KUBELET_CONFIG);
+  // The socket is in the flags or in this file, depending on the release.
+  const fields = differingKeys(present, isRecord(after) ? after : present).filter(
+    (field) => field !== 'containerRuntimeEndpoint',
+  );
+  const unexplained = differingKeys(
+    present,
+    applyPatches('kubeletconfiguration', stored, config.node.rememberedPatches ?? []),
+  );
+  const lost = fields.filter((field) => unexplained.includes(field) && differingKeys(present, {}).includes(field));
+  if (lost.length > 0) {
+    const hint = 'To keep an edit that was made by hand, put it in the KubeletConfiguration or in a patch.';
+    report.warn(`This overwrites what ${KUBELET_CONFIG} has apart from the cluster's config: ${lost.join(', ')}`, {
+      hint,
+    });
+  }
+  return { files, fields };
 }
 
 /** Writes the kubelet's files so that they suit both the installed kubelet and the one that the cluster is to get. */

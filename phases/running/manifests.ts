@@ -2,10 +2,11 @@
 
 import type { V1Pod } from '@kubernetes/client-node';
 import coerce from 'semver/functions/coerce.js';
+import { hostPathOfFlag } from '../../lib/backup/pods.js';
 import { apiServerComponent } from '../../lib/components/api-server.js';
 import type { Component } from '../../lib/components/component.js';
 import { controllerManagerComponent, schedulerComponent } from '../../lib/components/controllers.js';
-import { podDifferences } from '../../lib/components/differences.js';
+import { allPodDifferences } from '../../lib/components/differences.js';
 import { etcdComponent } from '../../lib/components/etcd.js';
 import { etcdImageTag, tagOf } from '../../lib/components/images.js';
 import { staticPod } from '../../lib/components/static-pod.js';
@@ -23,6 +24,7 @@ import { readPatches } from '../../lib/patches/read.js';
 import { runChecks } from '../../lib/preflight/check.js';
 import { imagePull } from '../../lib/preflight/runtime.js';
 import { type Step, stage } from '../../lib/rollout/step.js';
+import { refuseStrayManifests } from '../../lib/rollout/strays.js';
 import { isSupported } from '../../lib/versions/table.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { proxyVariablesOf, versionOf } from './node.js';
@@ -60,11 +62,11 @@ export async function manifestSteps(
     const render = (cluster: ResolvedCluster, applied: readonly Patch[]): Promise<V1Pod> =>
       renderPod({ ...context, config: { ...config, cluster } }, name, { present, stored, patches: applied });
     const wanted = await render(name === 'etcd' ? withEtcdTag(config.cluster, present, etcd) : config.cluster, patches);
-    const differences = podDifferences(present, wanted);
+    const differences = allPodDifferences(present, wanted);
     if (differences.length === 0) continue;
     refuseUnsafe(name, present, wanted);
 
-    const unexplained = podDifferences(
+    const unexplained = allPodDifferences(
       present,
       await render(asItRuns(stored, name, present), config.node.rememberedPatches ?? []),
     );
@@ -83,6 +85,8 @@ export async function manifestSteps(
       isOneWay: name === 'etcd' && minorOf(wanted) !== minorOf(present),
     });
   }
+  // The rollout would refuse too, but only after certificates have been renewed.
+  await refuseStrayManifests(host, steps);
   return steps;
 }
 
@@ -146,7 +150,7 @@ function asItRuns(stored: ResolvedCluster, name: string, present: V1Pod): Resolv
 
 /** What a manifest only lacks is no edit to lose: another node may have changed the cluster's config first. */
 function hasOwn(pod: V1Pod, key: string): boolean {
-  return podDifferences(pod, {}).includes(key);
+  return allPodDifferences(pod, {}).includes(key);
 }
 
 function minorOf(pod: V1Pod): number | undefined {
@@ -162,13 +166,21 @@ function refuseUnsafe(name: string, present: V1Pod, wanted: V1Pod): void {
     (pod: V1Pod): string | undefined =>
       podFlag(pod, key);
   const fixed = {
-    etcd: { '--data-dir': flag('data-dir'), 'data folder': dataFolder },
+    etcd: {
+      '--data-dir': flag('data-dir'),
+      'data folder': dataFolder,
+      '--wal-dir': flag('wal-dir'),
+      'log folder': (pod: V1Pod): string | undefined => hostPathOfFlag(pod, 'wal-dir'),
+    },
     'kube-apiserver': { '--service-cluster-ip-range': flag('service-cluster-ip-range') },
   }[name];
   for (const [what, read] of Object.entries(fixed ?? {})) {
     if (read(present) === read(wanted)) continue;
     const hint = `Make the config and the patches agree with ${manifestPath(name)}.`;
-    throw unsafeChange(`${name}'s ${what} would go from ${read(present)} to ${read(wanted)}`, hint);
+    throw unsafeChange(
+      `${name}'s ${what} would go from ${read(present) ?? 'unset'} to ${read(wanted) ?? 'unset'}`,
+      hint,
+    );
   }
   const leap = name === 'etcd' ? (minorOf(wanted) ?? Number.NaN) - (minorOf(present) ?? Number.NaN) : 0;
   if (leap < 0 || leap > 1) {

@@ -3,7 +3,7 @@ import { SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
 import { codeOf, messageOf } from '../../lib/errors/error.js';
 import { ensureHardeningFiles } from '../../lib/hardening/files.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
-import { requireSpareMember, snapshotEtcd } from '../../lib/rollout/etcd.js';
+import { requireSpareMember } from '../../lib/rollout/etcd.js';
 import { rollOut } from '../../lib/rollout/rollout.js';
 import { parseDuration } from '../../lib/time/duration.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
@@ -12,6 +12,7 @@ import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running
 import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { ownVersion, versionOf } from '../running/node.js';
 import { requireStoredKey } from '../running/protections.js';
+import { saveWayBack } from '../running/way-back.js';
 import type { UpgradeSettings } from './prepare.js';
 import { runningVersions } from './versions.js';
 
@@ -28,7 +29,7 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
   await pullMissing(context, manifests);
   if (!isEtcdNode) await ensureHardeningFiles(context);
   if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);
-  if (manifests.length > 0 && config.cluster.etcd.local) await snapshotEtcd(context);
+  if (manifests.length > 0 && config.cluster.etcd.local) await saveWayBack(context, manifests, stored);
 
   // With nothing to upgrade, a second run on the same day leaves the certificates of the first.
   const within =

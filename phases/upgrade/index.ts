@@ -4,10 +4,11 @@ import { componentImage } from '../../lib/components/images.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { together } from '../../lib/effects/together.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
+import { writeChanges } from '../../lib/rollout/step.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { ADDONS, type Addon, findAddon, updateAddon } from '../running/addons.js';
-import { refreshKubeletFiles, storedKubeletConfig } from '../running/kubelet.js';
+import { kubeletChanges } from '../running/kubelet.js';
 import { onControlPlane } from '../running/node.js';
 import { followNodePasswords } from '../running/protections.js';
 import { recordChange } from '../running/record.js';
@@ -73,7 +74,7 @@ const uploadConfig: Phase = {
 const kubeletFiles: Phase = {
   name: 'kubelet-config',
   summary: "Write this node's kubelet settings for the new version",
-  run: async (context) => refreshKubeletFiles(context, context.host, await storedKubeletConfig(context)),
+  run: async (context) => writeChanges(context.host, (await kubeletChanges(context)).files),
 };
 
 const bootstrapToken: Phase = {

@@ -64,6 +64,7 @@ clusterTest('a late failure undoes the earlier steps too, and stores nothing', a
   t.is(code, 1);
   t.regex(stderr, /\/no\/such\/file does not exist\. Put back as before: etcd, kube-scheduler/);
   t.deepEqual(await state(), before);
+  t.regex(await cp1.sh('etcdctl snapshot status /etc/kubernetes/tmp/tkadm-etcd-*.db -w json'), /"totalKey":[1-9]/);
   t.is(await writeAndRead(cp1, 'still here'), 'still here');
 });
 

@@ -11,7 +11,7 @@ import {
   type TestHost,
 } from '../hosts/index.js';
 import { memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
-import { nodeFiles, tkadmJson } from '../support/hosts.js';
+import { nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
 import {
   JOURNAL,
   keepWriting,
@@ -25,6 +25,7 @@ import {
 
 const OLD = { version: PREVIOUS_KUBERNETES_VERSION };
 const INIT = ['init', `--kubernetes-version=v${PREVIOUS_KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'];
+const WAY_BACK = '/etc/kubernetes/tmp/tkadm-before-etcd-upgrade.backup';
 
 const imageOf = (host: TestHost, workload: string) =>
   host.kubectl('get', workload, '-n=kube-system', '-o=jsonpath={.spec.template.spec.containers[0].image}');
@@ -85,7 +86,7 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
   t.notRegex(await cp1.kubectl('get', 'daemonsets,configmaps,serviceaccounts', '-n=kube-system'), /kube-proxy/);
   t.regex(await cp1.kubectl('get', 'configmap', 'coredns', '-n=kube-system', '-o=yaml'), /ttl 17/);
   t.regex(await imageOf(cp1, 'deployment/coredns'), /v1\.12\.1$/);
-  t.regex(await cp1.sh('etcdctl snapshot status /etc/kubernetes/tmp/tkadm-etcd-*.db -w json'), /"totalKey":[1-9]/);
+  t.regex(await cp1.tkadm('backup', 'verify', '--file', WAY_BACK), new RegExp(PREVIOUS_KUBERNETES_VERSION));
   t.deepEqual((await tkadmJson(cp1, 'upgrade', 'apply', TARGET, '--yes')).json.changes, []);
 
   await w1.tkadm('upgrade', 'node');
@@ -168,3 +169,36 @@ hostTest('kubeadm upgrades a cluster that tkadm made', async (t, lab) => {
   t.regex(await imageOf(cp1, 'daemonset/kube-proxy'), new RegExp(TARGET));
   t.is(await cp1.kubectl('get', 'configmap', 'probe', '-o=jsonpath={.data.value}'), 'from before');
 });
+
+hostTest(
+  'an upgrade warns before it asks, refuses a copy of a manifest, and is undone by a restore',
+  async (t, lab) => {
+    const { cp1 } = await lab.up({ cp1: 11 }, OLD);
+    await addUpgradeImages(cp1);
+    const ClusterConfiguration = {
+      kubernetesVersion: `v${PREVIOUS_KUBERNETES_VERSION}`,
+      networking: { podSubnet: '10.244.0.0/16' },
+      etcd: { local: { extraArgs: [{ name: 'wal-dir', value: '/var/lib/etcd/wal' }] } },
+    };
+    await cp1.tkadm('init', '--config', await writeConfig(cp1, { ClusterConfiguration }));
+    await installPodNetwork(cp1, [cp1]);
+    await writeAndRead(cp1, 'from before');
+    const scheduler = '/etc/kubernetes/manifests/kube-scheduler.yaml';
+    await cp1.sh(`sed -i 's/^\\( *\\)- --leader-elect=true/&\\n\\1- --v=3/' ${scheduler}`);
+    await cp1.sh('echo "maxPods: 77" >>/var/lib/kubelet/config.yaml');
+    const declined = await cp1.exec(['tkadm', 'upgrade', 'apply', TARGET], { input: 'n\n' });
+    t.regex(declined.stderr, /overwrites .*kube-scheduler\.yaml.*--v\b.*overwrites .*maxPods.*not confirmed/s);
+
+    await cp1.sh(`cp ${scheduler} ${scheduler}.bak`);
+    t.is((await tkadmJson(cp1, 'upgrade', 'apply', TARGET, '--yes')).json.error?.code, 'stray-manifest');
+    await cp1.sh(`rm ${scheduler}.bak`);
+    await cp1.tkadm('upgrade', 'apply', TARGET, '--yes');
+    await writeAndRead(cp1, 'from after');
+
+    await cp1.tkadm('restore', '--file', WAY_BACK, '--yes');
+    t.is(await serverVersion(cp1), `v${PREVIOUS_KUBERNETES_VERSION}`);
+    t.regex(await manifest(cp1, 'etcd'), /--wal-dir=.*etcd:3\.5/s);
+    t.is(await cp1.kubectl('get', 'configmap', 'probe', '-o=jsonpath={.data.value}'), 'from before');
+    t.notRegex(await cp1.tkadm('apply', '--dry-run'), /manifests\/etcd\.yaml/);
+  },
+);

@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
+import { withSession } from '../../../lib/workflow/session.js';
 import { verifyBackup } from '../../../phases/index.js';
+import { saveWayBack } from '../../../phases/running/way-back.js';
 import { programPath, programTest, runCommand } from '../../hosts/index.js';
+import { clusterWith, configOf, contextOf } from '../upgrade/support.js';
 import { API_FILES, savedNode } from './support.js';
 
 programTest('a backup is private, has the files that flags name, and opens with ordinary tools', async (t) => {
@@ -87,3 +90,38 @@ programTest('a backup refuses a config that would restore an API server without 
   t.false((await readdir(root)).includes('saved'));
   t.true((await save({ config: hardened })).files.includes(key));
 });
+
+programTest('a backup refuses files that restore would not accept', async (t) => {
+  const { put, save } = await savedNode(t);
+  // A manifest with such a name is left out, so nothing in the archive would account for the file that it mounts.
+  const spec = { containers: [{}], volumes: [{ hostPath: { path: '/srv/vip.cfg' } }] };
+  await put('/etc/kubernetes/manifests/a\\b.yaml', JSON.stringify({ metadata: { name: 'vip' }, spec }));
+  await put('/srv/vip.cfg', '');
+  await t.throwsAsync(save(), { code: 'incomplete-node', message: /vip\.cfg/ });
+});
+
+programTest(
+  "what is saved before a new etcd minor is restore's to take, and outlasts any number of retries",
+  async (t) => {
+    const { root, config } = await savedNode(t);
+    const stored = configOf(config);
+    const upgraded = { ...stored, cluster: { ...stored.cluster, kubernetesVersion: 'v1.35.0' } };
+    const attempt = (day: number, isOneWay: boolean) =>
+      withSession({ root }, async (session) => {
+        const clock = { ...session.gate.clock, now: () => new Date(Date.UTC(2030, 0, day)) };
+        const context = { ...contextOf(session, upgraded), cluster: clusterWith({}), clock };
+        await saveWayBack(context, [{ name: 'etcd', files: [], isOneWay }], stored.cluster);
+      });
+    const kept = async () =>
+      (await readdir(`${root}/etc/kubernetes/tmp`)).filter((name) => name.includes('before')).sort();
+    for (const day of [1, 2, 3, 4, 5]) await attempt(day, day === 1);
+    t.like(await verifyBackup({ root, file: '/etc/kubernetes/tmp/tkadm-before-etcd-upgrade.backup' }), {
+      createdAt: '2030-01-01T00:00:00Z',
+      kubernetesVersion: 'v1.34.3',
+    });
+
+    await rm(`${root}/etc/kubernetes/pki/sa.key`);
+    await attempt(6, true);
+    t.deepEqual(await kept(), ['tkadm-before-etcd-upgrade.db', 'tkadm-before-etcd-upgrade.yaml']);
+  },
+);

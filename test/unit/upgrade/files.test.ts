@@ -1,14 +1,21 @@
 import test from 'ava';
 import fc from 'fast-check';
-import type { Config } from '../../../lib/index.js';
+import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
+import { dumpClusterConfiguration } from '../../../lib/config/stored.js';
+import { type Config, mergeConfig, type PhaseContext, parseConfig } from '../../../lib/index.js';
 import { flagsFile, parseFlagsFile } from '../../../lib/kubelet/flags.js';
-import { KUBELET_FLAGS } from '../../../lib/node/paths.js';
+import { KUBELET_CONFIG, KUBELET_FLAGS } from '../../../lib/node/paths.js';
 import { PATCHES_FILE, recallPatches, rememberPatches } from '../../../lib/patches/remembered.js';
 import { snapshotEtcd } from '../../../lib/rollout/etcd.js';
 import { withSession } from '../../../lib/workflow/session.js';
+import type { PrepareContext } from '../../../lib/workflow/workflow.js';
+import { dumpYaml } from '../../../lib/yaml/dump.js';
+import { kubeletSteps } from '../../../phases/apply/kubelet.js';
+import { prepareApply } from '../../../phases/apply/prepare.js';
+import { upgradeNode } from '../../../phases/index.js';
 import { refreshKubeletFiles } from '../../../phases/running/kubelet.js';
 import { type EtcdChoice, manifestSteps } from '../../../phases/running/manifests.js';
-import { configOf, contextOf, controlPlaneFiles } from './support.js';
+import { clusterWith, configOf, contextOf, controlPlaneFiles } from './support.js';
 
 const withEtcd = (local: object): Config => ({ cluster: { etcd: { local } } });
 
@@ -59,6 +66,7 @@ test('etcd never goes down a minor, skips one or changes its folder, and keeps a
     { imageTag: '3.5.24-0' },
     { imageTag: '3.8.0-0' },
     { extraArgs: [{ name: 'data-dir', value: '/tmp' }] },
+    { extraArgs: [{ name: 'wal-dir', value: '/var/lib/etcd/wal' }] },
   ])
     await t.throwsAsync(steps(withEtcd(local)), { code: 'unsafe-change' });
   t.deepEqual(await steps({}), []);
@@ -92,4 +100,97 @@ test('three snapshots are kept, and nothing else in their folder is touched', as
     return (await session.host.list('/etc/kubernetes/tmp')) ?? [];
   });
   t.deepEqual([left.length, ...left.slice(0, 3)], [4, 'mine.db', names[2], names[3]]);
+});
+
+test("etcd's log folder cannot be dropped either", async (t) => {
+  const stored = withEtcd({ extraArgs: [{ name: 'wal-dir', value: '/var/lib/etcd/wal' }] });
+  const { options } = await controlPlaneFiles(t, stored);
+  await t.throwsAsync(
+    withSession(options, (session) => manifestSteps(contextOf(session), configOf(stored).cluster, 'same')),
+    { code: 'unsafe-change', message: /--wal-dir would go from \S+ to unset/ },
+  );
+});
+
+test('a proxy variable in extraEnvs is added, changed and removed, and one from the shell is kept', async (t) => {
+  const withProxy = (value?: string): Config => ({
+    cluster: { apiServer: { extraEnvs: value ? [{ name: 'NO_PROXY', value }] : [] } },
+  });
+  const facts = { env: { PATH: '/bin', HTTPS_PROXY: 'http://shell.example.test' } };
+  for (const [before, after, expected] of [
+    [undefined, undefined, []],
+    ['a', 'a', []],
+    [undefined, 'a', ['HTTPS_PROXY,NO_PROXY']],
+    ['a', 'b', ['HTTPS_PROXY,NO_PROXY']],
+    ['a', undefined, ['HTTPS_PROXY']],
+  ] as const) {
+    const { options, warnings } = await controlPlaneFiles(t, withProxy(before), { facts });
+    const steps = await withSession(options, (session) =>
+      manifestSteps(contextOf(session, configOf(withProxy(after))), configOf(withProxy(before)).cluster, 'same'),
+    );
+    t.deepEqual(
+      steps.map(({ files }) => `${files[0]?.after?.match(/\w+_PROXY/g)}`),
+      [...expected],
+    );
+    t.deepEqual(warnings, []);
+  }
+});
+
+const STORED_KUBELET = dumpYaml(kubeletConfig.resolve(configOf({})));
+const cluster = clusterWith({
+  'kubeadm-config': { ClusterConfiguration: dumpClusterConfiguration(configOf({}).cluster) },
+  'kubelet-config': { kubelet: STORED_KUBELET },
+});
+
+test("an upgrade names the kubelet settings that it overwrites, and keeps the node's resolver", async (t) => {
+  for (const [text, kept, warned] of [
+    [`${STORED_KUBELET}maxPods: 7\nresolvConf: /etc/own.conf\n`, ['resolvConf'], ['maxPods']],
+    [`${STORED_KUBELET}syncFrequency: 0s\n`, [], []],
+    ['{ damaged', [], []],
+  ] as const) {
+    const { options, warnings } = await controlPlaneFiles(t, {}, { files: { [KUBELET_CONFIG]: text } });
+    const written = await withSession(options, async (session) => {
+      const phase = upgradeNode.phases.find(({ name }) => name === 'kubelet-config');
+      await phase?.run?.({ ...contextOf(session), cluster } as PhaseContext);
+      return (await session.host.readText(KUBELET_CONFIG)) ?? '';
+    });
+    t.regex(written, /healthzPort/);
+    t.deepEqual([...(written.match(/maxPods|resolvConf/g) ?? [])], [...kept]);
+    t.deepEqual(
+      warnings.map((warning) => warning.replace(/.*overwrites.*: /, '')),
+      [...warned],
+    );
+  }
+});
+
+test('apply restarts the kubelet for a setting of zero', async (t) => {
+  const { options } = await controlPlaneFiles(t, {}, { files: { [KUBELET_CONFIG]: STORED_KUBELET } });
+  const steps = (kubelet: Config['kubelet']) =>
+    withSession(options, (session) =>
+      kubeletSteps({ ...contextOf(session, configOf({ kubelet })), cluster } as PhaseContext),
+    );
+  t.deepEqual(await steps({ readOnlyPort: 0 }), []);
+  t.regex(JSON.stringify(await steps({ eventRecordQPS: 0 })), /eventRecordQPS: 0/);
+});
+
+test("apply takes --patches even if the file is another node's, and EtcdQuorum beside a file's all", async (t) => {
+  const files = { '/flag/etcd.yaml': '{}', '/file/etcd.yaml': '{}' };
+  const { options } = await controlPlaneFiles(t, {}, { files });
+  const nodeOf = (name: string, flags: Config['init']) => {
+    const file = parseConfig(`apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+nodeRegistration: { name: ${name}, ignorePreflightErrors: [all] }
+patches: { directory: /file }`);
+    return withSession({ ...options, dryRun: true }, async (session) => {
+      const context = { ...contextOf(session), cluster, options: {}, given: mergeConfig(file, { init: flags }) };
+      return (await prepareApply(context as unknown as PrepareContext)).config.node;
+    });
+  };
+  const patches = { directory: '/flag' };
+  t.is((await nodeOf('other', { patches })).patchesDirectory, '/flag');
+  t.is((await nodeOf('other', {})).patchesDirectory, undefined);
+  t.is((await nodeOf('cp1', {})).patchesDirectory, '/file');
+  const { ignorePreflightErrors } = await nodeOf('cp1', {
+    nodeRegistration: { ignorePreflightErrors: ['EtcdQuorum'] },
+  });
+  t.true(ignorePreflightErrors.includes('etcdquorum'));
 });
