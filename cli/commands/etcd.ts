@@ -102,6 +102,7 @@ const disarm = defineCommand({
 const defrag = defineCommand({
   name: 'defrag',
   summary: "Give each member's free space back to its disk, one member at a time",
+  description: 'It refuses without quorum, or while CORRUPT is raised.',
   flags: changing,
   async run({ flags, session, terminal }) {
     const members = await defragmentEtcd({ ...session, kubeconfig: flags.kubeconfig });

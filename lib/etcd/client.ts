@@ -61,6 +61,8 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         }),
       ),
     );
+    // It may be a load balancer, and the only way in.
+    known.add(view.endpoint);
     for (const url of votersOf(view.members).flatMap(({ clientUrls }) => clientUrls)) known.add(url);
     return view;
   }
@@ -82,7 +84,8 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         ],
       ];
       const failures = new Map<string, unknown>();
-      for (const source of sources) {
+      // An external etcd has no pods, and what listens beside an API server is not it.
+      for (const source of settings?.etcd.external ? sources.slice(0, 1) : sources) {
         const endpoints = [...new Set(await source())].filter((endpoint) => !failures.has(endpoint));
         try {
           const first = await ask(endpoints, false, signal);

@@ -26,24 +26,31 @@ interface Status {
 /** Asks every member how it is doing. */
 export async function readHealth(client: EtcdClient, signal: AbortSignal): Promise<EtcdHealth> {
   const view = await client.view(signal);
-  const statuses = await Promise.all(view.members.map((member) => statusOf(client, member, signal)));
+  const endpoints = view.members.map(({ clientUrls }) => clientUrls[0]);
+  // Behind a load balancer, the members' own addresses may be out of reach, and the alarms must still be seen.
+  if (!endpoints.includes(view.endpoint)) endpoints.push(view.endpoint);
+  const statuses = await Promise.all(endpoints.map((endpoint) => statusAt(client, endpoint, signal)));
   const members = view.members.map((member, index) => judge(member, statuses[index] ?? ''));
   const errors = new Set(statuses.flatMap((status) => (typeof status === 'string' ? [] : (status.errors ?? []))));
   return {
     members,
     leader: members.find(({ isLeader }) => isLeader)?.name,
-    hasQuorum: isQuorum(members),
+    // A member may vote although this host cannot reach it.
+    hasQuorum: view.isCurrent || isQuorum(members),
     alarms: [...errors].flatMap((error) => alarmIn(error, members) ?? []),
   };
 }
 
 export async function healthOf(client: EtcdClient, member: EtcdMember, signal: AbortSignal): Promise<EtcdMemberHealth> {
-  return judge(member, await statusOf(client, member, signal));
+  return judge(member, await statusAt(client, member.clientUrls[0], signal));
 }
 
 /** Its status, or else why there is none. */
-async function statusOf(client: EtcdClient, member: EtcdMember, signal: AbortSignal): Promise<Status | string> {
-  const [endpoint] = member.clientUrls;
+async function statusAt(
+  client: EtcdClient,
+  endpoint: string | undefined,
+  signal: AbortSignal,
+): Promise<Status | string> {
   if (!endpoint) return 'it has never started';
   return withDeadline(signal, ANSWER_WITHIN, (deadline) =>
     client.call<Status>({ endpoint, path: 'maintenance/status', signal: deadline }),

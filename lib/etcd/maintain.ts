@@ -3,7 +3,7 @@ import { readManifest } from '../node/stored-config.js';
 import { type Session, type SessionOptions, withSession } from '../workflow/session.js';
 import { podFlag } from './access.js';
 import { alarmProblem, etcdProblems } from './health.js';
-import { type EtcdAlarm, type EtcdHealth, nameOf, votersOf } from './members.js';
+import { type EtcdAlarm, type EtcdHealth, type EtcdMemberHealth, nameOf, votersOf } from './members.js';
 
 /** How one member's database shrank, in bytes. */
 export interface Defragmented {
@@ -28,9 +28,14 @@ export function checkEtcd(options: SessionOptions = {}): Promise<EtcdHealth> {
   return withSession(options, ({ etcd }) => etcd.using({ timeout: 0 }).health());
 }
 
-/** Gives each member's free space back to its disk, one at a time and the leader last. */
+/** Gives each member's free space back to its disk, one at a time and the leader last. It needs quorum, and no CORRUPT. */
 export function defragmentEtcd(options: SessionOptions = {}): Promise<Defragmented[]> {
-  return withSession(options, async (session) => defragmentAll(session, await session.etcd.health()));
+  return withSession(options, async (session) => {
+    const health = await session.etcd.health(({ hasQuorum }) => hasQuorum);
+    refuseCorrupt(health);
+    requireQuorum(health, 'Without quorum, etcd is not defragmented');
+    return defragmentAll(session, health);
+  });
 }
 
 /** Clears alarms, and returns those that it cleared. For NOSPACE it first drops etcd's history and defragments. */
@@ -38,21 +43,35 @@ export function disarmEtcdAlarms(options: DisarmEtcdAlarmsOptions = {}): Promise
   return withSession(options, async (session) => {
     const { etcd } = session;
     const kinds = (options.kinds?.length ? options.kinds : ['NOSPACE']).map(alarmKind);
-    const health = await etcd.health();
-    const asked = (kind: string): EtcdAlarm[] =>
-      health.alarms.filter((alarm) => alarm.kind === kind && kinds.includes(kind));
-    const corrupt = health.alarms.find(({ kind }) => kind === 'CORRUPT');
-    if (corrupt && !kinds.includes('CORRUPT')) throw new TkadmError({ code: 'etcd-corrupt', ...alarmProblem(corrupt) });
-    if (!health.hasQuorum && health.alarms.length > 0) {
-      const message = 'Without quorum, etcd cannot clear an alarm';
-      throw new TkadmError({ code: 'etcd-unhealthy', message, problems: etcdProblems({ ...health, alarms: [] }) });
-    }
+    const look = async (): Promise<EtcdHealth> => {
+      const now = await etcd.health();
+      if (!kinds.includes('CORRUPT')) refuseCorrupt(now);
+      return now;
+    };
+    const asked = ({ alarms }: EtcdHealth, kind: string): EtcdAlarm[] =>
+      alarms.filter((alarm) => alarm.kind === kind && kinds.includes(kind));
+    const health = await look();
+    if (health.alarms.length > 0) requireQuorum(health, 'Without quorum, etcd cannot clear an alarm');
     // First, since etcd refuses to compact until then.
-    for (const alarm of asked('CORRUPT')) await etcd.disarm(alarm);
-    if (asked('NOSPACE').length > 0) await makeRoom(session, health);
-    for (const alarm of asked('NOSPACE')) await etcd.disarm(alarm);
-    return [...asked('CORRUPT'), ...asked('NOSPACE')];
+    const corrupt = asked(health, 'CORRUPT');
+    for (const alarm of corrupt) await etcd.disarm(alarm);
+    if (asked(health, 'NOSPACE').length === 0) return corrupt;
+    await makeRoom(session, health);
+    // That may have taken minutes, in which other members raised theirs.
+    const full = asked(await look(), 'NOSPACE');
+    for (const alarm of full) await etcd.disarm(alarm);
+    return [...corrupt, ...full];
   });
+}
+
+function refuseCorrupt({ alarms }: EtcdHealth): void {
+  const corrupt = alarms.find(({ kind }) => kind === 'CORRUPT');
+  if (corrupt) throw new TkadmError({ code: 'etcd-corrupt', ...alarmProblem(corrupt) });
+}
+
+function requireQuorum(health: EtcdHealth, message: string): void {
+  if (health.hasQuorum) return;
+  throw new TkadmError({ code: 'etcd-unhealthy', message, problems: etcdProblems({ ...health, alarms: [] }) });
 }
 
 function alarmKind(word: string): string {
@@ -63,13 +82,23 @@ function alarmKind(word: string): string {
 
 async function makeRoom(session: Session, health: EtcdHealth): Promise<void> {
   const { etcd, host, gate } = session;
-  const leader = health.members.find(({ isLeader }) => isLeader);
-  if (leader?.revision) await etcd.compact(leader.revision);
+  const revision = (
+    health.members.find(({ isLeader }) => isLeader) ?? health.members.find(({ isHealthy }) => isHealthy)
+  )?.revision;
+  if (revision) await etcd.compact(revision);
   const sizes = await defragmentAll(session, health);
   const pod = await readManifest(host, 'etcd');
-  const quota = leader?.quota ?? (pod && (Number(podFlag(pod, 'quota-backend-bytes')) || DEFAULT_QUOTA));
-  const [full] = sizes.sort((first, second) => second.after - first.after);
-  if (!full || !quota || quota < 0 || gate.dryRun || full.after < quota * NEARLY_FULL) return;
+  // Before 3.6 a member does not tell its quota, and this node's is the best guess.
+  const ownQuota = pod && (Number(podFlag(pod, 'quota-backend-bytes')) || DEFAULT_QUOTA);
+  const [full] = sizes
+    .map((size) => ({
+      ...size,
+      quota: health.members.find(({ name }) => name === size.member)?.quota ?? ownQuota ?? 0,
+    }))
+    .filter(({ after, quota }) => quota > 0 && after >= quota * NEARLY_FULL)
+    .sort((first, second) => second.after / second.quota - first.after / first.quota);
+  if (!full || gate.dryRun) return;
+  const { quota } = full;
   const message = `Even without its history, ${full.member} holds ${full.after} bytes, and its quota is ${quota}`;
   const hint = 'Delete objects that you do not need, or raise quota-backend-bytes in `etcd.local.extraArgs`.';
   if (full.after < quota) return gate.report.warn(`${message}, so the alarm will soon be back`, { hint });
@@ -82,19 +111,22 @@ async function makeRoom(session: Session, health: EtcdHealth): Promise<void> {
 
 async function defragmentAll({ etcd, gate }: Session, { members }: EtcdHealth): Promise<Defragmented[]> {
   const voters = votersOf(members).sort((first, second) => Number(first.isLeader) - Number(second.isLeader));
+  for (const member of voters.filter(({ isHealthy }) => !isHealthy)) {
+    gate.report.warn(`${nameOf(member)} is not healthy, and will not be defragmented: ${member.problem}`, {
+      hint: 'If quorum needs all the others, etcd takes no writes while one of them is at work.',
+    });
+  }
   const sizes: Defragmented[] = [];
-  for (const member of voters) {
-    if (member.size === undefined) {
-      gate.report.warn(`${nameOf(member)} was not defragmented: ${member.problem}`);
-      continue;
-    }
+  for (const member of voters.filter(({ isHealthy }) => isHealthy)) {
     await etcd.defragment(member);
-    const now = (await etcd.health()).members.find(({ id }) => id === member.id);
-    if (now?.size === undefined) {
-      const message = `${nameOf(member)} does not answer after defragmenting, so the others were left alone`;
+    const itself = (health: EtcdHealth): EtcdMemberHealth | undefined =>
+      health.members.find(({ id }) => id === member.id);
+    const now = itself(await etcd.health((health) => itself(health)?.isHealthy === true));
+    if (!now?.isHealthy) {
+      const message = `${nameOf(member)} is not healthy after defragmenting, so the others were left alone: ${now?.problem ?? 'it was removed'}`;
       throw new TkadmError({ code: 'etcd-unhealthy', message, hint: 'Run `tkadm status` on its node.' });
     }
-    sizes.push({ member: member.name, before: member.size, after: (gate.dryRun && now.sizeInUse) || now.size });
+    sizes.push({ member: member.name, before: member.size ?? 0, after: (gate.dryRun ? now.sizeInUse : now.size) ?? 0 });
   }
   return sizes;
 }

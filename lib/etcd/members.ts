@@ -44,7 +44,7 @@ export interface EtcdHealth {
   readonly members: readonly EtcdMemberHealth[];
   /** The leader's name, if there is one and it answers. */
   readonly leader?: string;
-  /** Most voters are healthy. */
+  /** etcd has just served a read that needs quorum, or most voters are healthy. */
   readonly hasQuorum: boolean;
   readonly alarms: readonly EtcdAlarm[];
 }
@@ -76,4 +76,13 @@ export function survivesStop({ members }: EtcdHealth, id: string): boolean {
 /** Whether the others have quorum once this member is removed. */
 export function survivesRemoval({ members }: EtcdHealth, id: string): boolean {
   return isQuorum(members.filter((member) => member.id !== id));
+}
+
+/** How etcd would be doing if this member ran too. With enough of them, those that only lack a leader would have one. */
+export function withMemberRunning(health: EtcdHealth, id: string): EtcdHealth {
+  const healthyIf = (is: (member: EtcdMemberHealth) => boolean): EtcdMemberHealth[] =>
+    health.members.map((member) => ({ ...member, isHealthy: member.id === id || is(member) }));
+  if (health.hasQuorum) return { ...health, members: healthyIf(({ isHealthy }) => isHealthy) };
+  const members = healthyIf(({ size }) => size !== undefined);
+  return isQuorum(members) ? { ...health, members, hasQuorum: true } : health;
 }

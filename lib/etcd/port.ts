@@ -6,7 +6,7 @@ import { type Attempts, NotYet, withDeadline } from '../time/retry.js';
 import { ANSWER_WITHIN, createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
 import { decimalId, type MemberList, membersOf } from './gateway.js';
 import { healthOf, readHealth } from './health.js';
-import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf } from './members.js';
+import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf, votersOf } from './members.js';
 
 /** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
 export interface EtcdPort {
@@ -27,7 +27,7 @@ export interface EtcdPort {
   /** It does not ask whether quorum survives. */
   remove(member: EtcdMember): Promise<void>;
   disarm(alarm: EtcdAlarm): Promise<void>;
-  /** Drops the history before a revision, and returns once its space is free. */
+  /** Drops the history before a revision, and returns once its space is free on every healthy voter. */
   compact(revision: string): Promise<void>;
   /** Gives a member's free space back to its disk. It serves nothing meanwhile. */
   defragment(member: EtcdMember): Promise<void>;
@@ -140,9 +140,14 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     compact: (revision) =>
       change('run', `compact etcd up to revision ${revision}`, async () => {
         const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
-        await maintain('etcd to compact', endpoint, 'kv/compaction', { revision, physical: true }).catch((error) => {
-          if (!/has been compacted/.test(messageOf(error))) throw error;
-        });
+        const { members: all } = await gate.retry(about('etcd'), () => readHealth(client, gate.signal));
+        const healthy = votersOf(all).flatMap(({ isHealthy, clientUrls }) => (isHealthy ? clientUrls.slice(0, 1) : []));
+        // One request starts it everywhere, but a member waits only for its own, also before it says "has been compacted".
+        for (const url of new Set([endpoint, ...healthy])) {
+          await maintain('etcd to compact', url, 'kv/compaction', { revision, physical: true }).catch((error) => {
+            if (!/has been compacted/.test(messageOf(error))) throw error;
+          });
+        }
       }),
     defragment: (member) =>
       change('run', `defragment etcd member ${nameOf(member)}`, () =>

@@ -34,7 +34,7 @@ function memberCalled(word: string, members: readonly EtcdMember[]): EtcdMember 
 
 /** Why this member must stay, if it must. */
 export function removalObstacle(health: EtcdHealth, member: EtcdMember): TkadmError | undefined {
-  if (health.hasQuorum && survivesRemoval(health, member.id)) return undefined;
+  if (health.hasQuorum && (member.isLearner || survivesRemoval(health, member.id))) return undefined;
   const problems = etcdProblems({ ...health, alarms: [] });
   if (!health.hasQuorum)
     return new TkadmError({ code: 'etcd-unhealthy', message: 'Without quorum, etcd cannot remove a member', problems });

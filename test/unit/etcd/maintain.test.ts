@@ -1,10 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { ownAccess, readTls } from '../../../lib/etcd/access.js';
-import { callEtcd, decimalId } from '../../../lib/etcd/gateway.js';
-import { checkEtcd, disarmEtcdAlarms } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { checkEtcd, defragmentEtcd, disarmEtcdAlarms, type TkadmEvent } from '../../../lib/index.js';
 import { eventually, programPath, programTest, runCommand } from '../../hosts/index.js';
-import { loopbackEtcd } from './support.js';
+import { amended, intercept, loopbackEtcd } from './support.js';
 
 const QUOTA = 'quota-backend-bytes=1000000';
 const VALUE = 'x'.repeat(100_000);
@@ -44,13 +41,11 @@ programTest('NOSPACE stays while the data itself fills the quota', async (t) => 
   t.is((await disarmEtcdAlarms({ root: etcd.root })).length, 1);
 });
 
-programTest('CORRUPT is cleared only by its name', async (t) => {
-  const { root, first } = await loopbackEtcd(t);
-  await withSession({ root }, async ({ host, etcd, gate: { signal } }) => {
-    const body = { action: 'ACTIVATE', alarm: 'CORRUPT', memberID: decimalId((await etcd.members())[0]?.id ?? '') };
-    const tls = await readTls(host, await ownAccess(host, undefined));
-    await callEtcd(host.http, { endpoint: first.clientUrl, tls, path: 'maintenance/alarm', body, signal });
-  });
+programTest('CORRUPT is cleared only by its name, and stops a defragmentation', async (t) => {
+  const { root, raise } = await loopbackEtcd(t);
+  await raise('CORRUPT', 'a');
+  const onEvent = ({ kind }: TkadmEvent) => t.not(kind, 'change');
+  await t.throwsAsync(defragmentEtcd({ root, onEvent }), { code: 'etcd-corrupt' });
   await t.throwsAsync(disarmEtcdAlarms({ root }), { code: 'etcd-corrupt' });
   await t.throwsAsync(disarmEtcdAlarms({ root, kinds: ['all'] }), { code: 'unknown-etcd-alarm' });
   t.deepEqual(await alarmsAt(root), ['CORRUPT a']);
@@ -65,4 +60,52 @@ programTest("etcd's own tool restores a snapshot", async (t) => {
   const etcdutl = await programPath('etcdutl');
   await runCommand([etcdutl, 'snapshot', 'restore', `${root}/snapshot`, `--data-dir=${root}/restored`]);
   t.regex(await runCommand([etcdutl, 'snapshot', 'status', `${root}/snapshot`, '-w', 'json']), /"revision":2,/);
+});
+
+programTest("with several members, each one's compaction, quota, health and alarm count", async (t) => {
+  const etcd = await loopbackEtcd(t);
+  const { root, host, first, voter, raise, etcdctl } = etcd;
+  const [b, c] = [await voter('b'), await voter('c')];
+  const calls: string[] = [];
+  let statusOfB = {};
+  let onDefragment = async () => {};
+  for (const [name, member] of Object.entries({ a: first, b, c })) {
+    await intercept(t, etcd, member, async (path, passOn) => {
+      if (/compaction|defragment/.test(path)) calls.push(`${path.split('/')[1]} ${name}`);
+      if (path === 'maintenance/defragment') await onDefragment();
+      return name === 'b' && path === 'maintenance/status' ? amended(await passOn(), statusOfB) : passOn();
+    });
+  }
+  await etcdctl('put', 'key', VALUE);
+  await raise('NOSPACE', 'a');
+
+  // As etcd 3.6 tells it.
+  statusOfB = { dbSizeQuota: '50000' };
+  await t.throwsAsync(disarmEtcdAlarms({ root, host }), { code: 'etcd-still-full', message: /b holds .* is 50000/ });
+  t.deepEqual(calls.slice(0, 3).sort(), ['compaction a', 'compaction b', 'compaction c']);
+
+  statusOfB = {};
+  onDefragment = () => raise('NOSPACE', 'b');
+  t.deepEqual((await disarmEtcdAlarms({ root, host })).map(({ member }) => member).sort(), ['a', 'b']);
+  await etcdctl('put', 'other', VALUE);
+
+  onDefragment = async () => {
+    if (calls.at(-1) === 'defragment b') statusOfB = { leader: '0' };
+  };
+  await t.throwsAsync(defragmentEtcd({ root, host }), { code: 'etcd-unhealthy', message: /^b .* it has no leader/ });
+  t.is(calls.at(-1), 'defragment b');
+});
+
+programTest('a defragmentation warns first of a dead voter, and refuses without quorum', async (t) => {
+  const { root, host, voter, use } = await loopbackEtcd(t);
+  const [b, c] = [await voter('b'), await voter('c')];
+  const seen: string[] = [];
+  const onEvent = ({ kind }: TkadmEvent) => /change|warning/.test(kind) && seen.push(kind);
+  await c.kill();
+  await use((etcd) => etcd.health(({ hasQuorum }) => hasQuorum));
+  await defragmentEtcd({ root, host, onEvent });
+  t.deepEqual(seen.splice(0), ['warning', 'change', 'change']);
+  await b.kill();
+  await t.throwsAsync(defragmentEtcd({ root, host, onEvent }), { code: 'etcd-unhealthy', message: /Without quorum/ });
+  t.deepEqual(seen, []);
 });

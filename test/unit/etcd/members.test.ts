@@ -76,7 +76,8 @@ programTest('a learner that died is not promoted, and nobody else takes its plac
 programTest('an etcd that is down, or has another CA, is told apart', async (t) => {
   const [ours, theirs] = [await loopbackEtcd(t), await loopbackEtcd(t)];
   await ours.first.kill();
-  await t.throwsAsync(checkEtcd({ root: ours.root }), { code: 'etcd-unreachable' });
+  await t.throwsAsync(checkEtcd({ root: ours.root, host: ours.host }), { code: 'etcd-unreachable' });
+  ours.routes.set(theirs.first.port, theirs.first.port);
   const asking = ours.use((etcd) => etcd.using({ endpoints: [theirs.first.clientUrl] }).members());
   await t.throwsAsync(asking, { code: 'etcd-untrusted' });
   await t.throwsAsync(checkEtcd({ root: `${ours.root}/empty` }), { code: 'no-etcd' });

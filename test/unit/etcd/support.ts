@@ -1,10 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { createServer as createHttpsServer, request } from 'node:https';
 import { type AddressInfo, createServer } from 'node:net';
+import { text } from 'node:stream/consumers';
 import type { ExecutionContext } from 'ava';
-import type { EtcdMember, EtcdPort } from '../../../lib/index.js';
-import { run } from '../../../lib/index.js';
+import { ownAccess, readTls } from '../../../lib/etcd/access.js';
+import { callEtcd, decimalId } from '../../../lib/etcd/gateway.js';
+import type { EtcdMember, EtcdPort, Host } from '../../../lib/index.js';
+import { createHost, run } from '../../../lib/index.js';
 import { withSession } from '../../../lib/workflow/session.js';
 import { certs } from '../../../phases/index.js';
 import { programPath, runCommand } from '../../hosts/index.js';
@@ -30,11 +34,21 @@ export async function loopbackEtcd(t: ExecutionContext, extraFlags: string[] = [
     `trusted-ca-file=${pki}/ca.crt`,
     'client-cert-auth',
   ];
+  /** Where a connection to a port leads. Any other is refused, so that a guess at port 2379 finds no etcd of this machine. */
+  const routes = new Map<number, number>();
+  const connect: Host['connect'] = async (address, signal) => {
+    const port = 'port' in address && routes.get(address.port);
+    if (port) return createHost().connect({ host: '127.0.0.1', port }, signal);
+    throw Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' });
+  };
+  const host = createHost({ ...createHost(), connect });
   const use = <T>(work: (etcd: EtcdPort) => Promise<T>) =>
-    withSession({ root }, ({ etcd }) => work(etcd.using({ timeout: 30_000 })));
+    withSession({ root, host }, ({ etcd }) => work(etcd.using({ timeout: 30_000 })));
 
   async function start(name: string, peerUrl: string, among: readonly EtcdMember[] = []) {
     const clientUrl = await freeUrl();
+    const port = Number(new URL(clientUrl).port);
+    routes.set(port, port);
     const others = among
       .filter(({ peerUrls }) => peerUrls[0] !== peerUrl)
       .map((other) => `${other.name}=${other.peerUrls[0]}`);
@@ -57,7 +71,7 @@ export async function loopbackEtcd(t: ExecutionContext, extraFlags: string[] = [
       await exited;
     };
     t.teardown(kill);
-    return { flags, clientUrl, kill };
+    return { flags, clientUrl, peerUrl, port, kill };
   }
 
   /** Adds a learner and starts it. */
@@ -88,5 +102,53 @@ export async function loopbackEtcd(t: ExecutionContext, extraFlags: string[] = [
   const credentials = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`];
   const etcdctl = async (...args: string[]) =>
     runCommand([await programPath('etcdctl'), `--endpoints=${first.clientUrl}`, ...credentials, ...args]);
-  return { root, use, first, learner, voter, etcdctl };
+  const raise = (alarm: string, name: string) =>
+    withSession({ root, host }, async ({ host: node, etcd, gate: { signal } }) => {
+      const memberID = decimalId((await etcd.members()).find((member) => member.name === name)?.id ?? '');
+      const call = {
+        endpoint: first.clientUrl,
+        path: 'maintenance/alarm',
+        body: { action: 'ACTIVATE', alarm, memberID },
+      };
+      await callEtcd(node.http, { ...call, tls: await readTls(node, await ownAccess(node, undefined)), signal });
+    });
+  return { root, host, routes, use, first, learner, voter, etcdctl, raise };
+}
+
+export type LoopbackEtcd = Awaited<ReturnType<typeof loopbackEtcd>>;
+export type Answer = { status: number; body: string };
+
+/** Stands between `etcd.host` and one member. `answer` gets the path under `/v3/`, and may pass the call on. */
+export async function intercept(
+  t: ExecutionContext,
+  { root, routes }: LoopbackEtcd,
+  member: { port: number },
+  answer: (path: string, passOn: () => Promise<Answer>) => Answer | Promise<Answer>,
+): Promise<void> {
+  const read = (name: string) => readFile(`${root}/etc/kubernetes/pki/etcd/${name}`);
+  const tls = { ca: await read('ca.crt'), cert: await read('peer.crt'), key: await read('peer.key') };
+  const server = createHttpsServer(tls, async (incoming, outgoing) => {
+    const { url: path = '', method, headers } = incoming;
+    const passOn = async (): Promise<Answer> => {
+      const onward = request({ ...tls, host: '127.0.0.1', port: member.port, path, method, headers, agent: false });
+      const [response] = await once(incoming.pipe(onward), 'response');
+      return { status: response.statusCode, body: await text(response) };
+    };
+    try {
+      const { status, body } = await answer(path.replace('/v3/', ''), passOn);
+      outgoing.writeHead(status).end(body);
+    } catch {
+      outgoing.destroy();
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => server.close().closeAllConnections());
+  routes.set(member.port, (server.address() as AddressInfo).port);
+}
+
+export const refusing = (message: string): Answer => ({ status: 503, body: JSON.stringify({ message }) });
+
+/** A member's answer with some of its fields replaced. */
+export function amended({ status, body }: Answer, fields: object): Answer {
+  return { status, body: JSON.stringify({ ...JSON.parse(body), ...fields }) };
 }
