@@ -22,7 +22,7 @@ export const command = workflowCommand({
     ...shared('kubeconfig', 'output', 'skip-phases'),
     ...executorFlags,
     'cleanup-tmp-dir': toggle('Also empty /etc/kubernetes/tmp'),
-    force: toggle('Do not ask first', { short: 'f' }),
+    force: toggle('Do not ask first, and reset even if that costs etcd its quorum', { short: 'f' }),
   },
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;
@@ -43,7 +43,7 @@ export const command = workflowCommand({
     const asks =
       !executor && !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');
     if (asks && !(await terminal.confirm("This deletes the node's keys, pods and etcd data. Reset it?"))) {
-      const hint = 'Answer y, or pass --force.';
+      const hint = 'Answer y, or pass --force, which resets even if that costs etcd its quorum.';
       throw new TkadmError({
         code: 'not-confirmed',
         message: 'The reset was not confirmed, so nothing was changed',

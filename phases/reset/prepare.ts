@@ -15,6 +15,8 @@ import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 
 /** A node is often reset because its API server is down. */
 const API_PATIENCE = 1_500;
+/** The name of etcd's manifest while its data is deleted. The kubelet ignores it, and a later run still finds the folder. */
+export const RETIRED_ETCD = '.etcd-retired';
 
 /**
  * Describes the node from its own files, however damaged.
@@ -50,7 +52,7 @@ function refuseExpiry(given: Config): void {
 async function findLocalEtcd(context: PrepareContext, role: string): Promise<LocalEtcd | undefined> {
   const { host, cluster, options } = context;
   const fromManifest = await orWarn(context, async () => {
-    const volumes = (await readManifest(host, 'etcd'))?.spec?.volumes;
+    const volumes = ((await readManifest(host, 'etcd')) ?? (await readManifest(host, RETIRED_ETCD)))?.spec?.volumes;
     return volumes?.find(({ name }) => name === 'etcd-data')?.hostPath?.path;
   });
   if (fromManifest) return { dataDir: fromManifest };

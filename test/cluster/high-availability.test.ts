@@ -128,6 +128,8 @@ clusterTest(
 );
 
 clusterTest('reset takes a node out of etcd', async (t, { cp2, cp3 }) => {
+  await cp3.tkadm('reset', 'phase', 'remove-etcd-member');
+  t.notRegex(await cp3.sh('ls -A /etc/kubernetes/manifests'), /etcd/);
   await cp3.tkadm('reset', '--force');
   t.deepEqual(await memberNames(cp2), ['cp1', 'cp2']);
   t.true((await etcdHealth(cp2)).hasQuorum);

@@ -90,7 +90,7 @@ hostTest("without etcd's manifest, its folder comes from the cluster's configura
     import { reset } from '/src/dist/phases/index.js';
     const host = createHost({ ...createHost(), readFile: async (path) => (path.endsWith('/etcd.yaml') ? undefined : createHost().readFile(path)) });
     const { changes } = await run(reset, { host, only: 'remove-etcd-member', dryRun: true });
-    console.log(changes.map(({ target }) => target).join());`;
+    console.log(changes.map(({ target }) => target).filter((target) => !target.includes('/manifests/')).join());`;
   t.is(await node.run(['node', '--input-type=module', '-e', script]), '/var/lib/etcd/member\n');
 });
 

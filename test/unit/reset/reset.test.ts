@@ -84,7 +84,18 @@ test('an umount that claims success is not believed', async (t) => {
 test('without a mount table no folder is emptied', async (t) => {
   const { error, left } = await resetNode(t, { files: { '/proc/self/mountinfo': undefined } });
   t.is(error?.code, 'no-mount-table');
-  t.deepEqual(left, Object.keys(CONTROL_PLANE));
+  t.deepEqual(left, Object.keys(CONTROL_PLANE).slice(1));
+});
+
+test("etcd's manifest goes before its data, and a run that stopped in between still finds the folder", async (t) => {
+  const { host } = await imaginaryNode(t, { files: CONTROL_PLANE });
+  const stop = new AbortController();
+  const onEvent: RunOptions['onEvent'] = ({ kind }) => kind === 'change' && stop.abort();
+  await t.throwsAsync(run(reset, { host, onEvent, signal: stop.signal }), { code: 'cancelled' });
+  t.falsy(await host.stat('/etc/kubernetes/manifests/etcd.yaml'));
+  t.truthy(await host.stat('/data/etcd/member/wal'));
+  await run(reset, { host, only: 'remove-etcd-member' });
+  t.deepEqual([await host.list('/etc/kubernetes/manifests'), await host.list('/data/etcd')], [[], []]);
 });
 
 test('a dry run lists unmounts deepest first, beneath the kubelet folder alone, with their flags', async (t) => {

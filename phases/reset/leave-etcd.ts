@@ -1,0 +1,96 @@
+import { etcdPeerUrl } from '../../lib/components/etcd.js';
+import { messageOf, TkadmError } from '../../lib/errors/error.js';
+import { podFlag } from '../../lib/etcd/access.js';
+import { etcdProblems } from '../../lib/etcd/health.js';
+import {
+  type EtcdHealth,
+  type EtcdMember,
+  hasPeerUrl,
+  nameOf,
+  survivesStop,
+  votersOf,
+  withMemberRunning,
+} from '../../lib/etcd/members.js';
+import { removalObstacle } from '../../lib/etcd/remove.js';
+import { readManifest } from '../../lib/node/stored-config.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+
+/** etcd changes its members only once they have been in touch for five seconds. */
+const REMOVAL_TIMEOUT = 15_000;
+const GIVE_UP = 'To give up the cluster, pass --force.';
+
+/**
+ * Takes this node's member out of etcd. Reset is for broken nodes too, so it fails for one reason only: the member is
+ * still in, and the others have no quorum without its data.
+ */
+export async function leaveEtcd(context: PhaseContext): Promise<void> {
+  const { config, host, etcd, signal } = context;
+  const manifest = await readManifest(host, 'etcd').catch(() => undefined);
+  const [peerUrl = etcdPeerUrl(config.node)] = podFlag(manifest, 'initial-advertise-peer-urls')?.split(',') ?? [];
+  const isOwn = (member: EtcdMember): boolean => hasPeerUrl(member, peerUrl);
+  /** The only voter has nobody to leave. */
+  const leaverIn = ({ members }: EtcdHealth): EtcdMember | undefined =>
+    votersOf(members).every(isOwn) ? undefined : members.find(isOwn);
+  const impatient = etcd.using({ timeout: 0 });
+  // Another node that is being reset at the same moment looks like a dead one until it has left.
+  const look = (): Promise<EtcdHealth> =>
+    impatient.health(({ members }) => members.every((member) => member.isHealthy || isOwn(member)));
+
+  const health = await look().catch((error) => warnOfStaying(context, error));
+  const own = health && leaverIn(health);
+  if (!health || !own) return;
+  const obstacle = removalObstacle(health, own);
+  if (obstacle) {
+    if (await mustStay(context, health, own)) throw refusal(health, own, obstacle);
+    return warnOfStaying(context, obstacle, health);
+  }
+  try {
+    await etcd.using({ timeout: Math.min(config.node.timeouts.etcdAPICall, REMOVAL_TIMEOUT) }).remove(own);
+  } catch (cause) {
+    signal.throwIfAborted();
+    // Meanwhile the removal may have taken effect, or the others may have left or died.
+    const now = await look().catch(() => health);
+    if (!leaverIn(now)) return;
+    if ((await mustStay(context, health, own)) || (await mustStay(context, now, own))) throw notRemoved(own, cause);
+    warnOfStaying(context, cause, now);
+  }
+}
+
+/** Whether deleting this member's data would cost etcd the quorum that it has, or that it would have with it. */
+async function mustStay({ config, host }: PhaseContext, health: EtcdHealth, own: EtcdMember): Promise<boolean> {
+  if (config.given.reset?.force || own.isLearner) return false;
+  if (health.hasQuorum) return !survivesStop(health, own.id);
+  const mended = withMemberRunning(health, own.id);
+  if (!mended.hasQuorum || survivesStop(mended, own.id)) return false;
+  return (await host.stat(`${config.cluster.etcd.local?.dataDir}/member/wal`)) !== undefined;
+}
+
+function refusal(health: EtcdHealth, own: EtcdMember, obstacle: TkadmError): TkadmError {
+  if (health.hasQuorum) return new TkadmError({ ...obstacle.toJSON(), hint: `${obstacle.hint} ${GIVE_UP}` });
+  return new TkadmError({
+    code: 'etcd-quorum-at-risk',
+    message: `etcd has no quorum, and needs the data of ${nameOf(own)} to get it back`,
+    problems: etcdProblems({ ...health, alarms: [] }).map(({ message }) => ({ message })),
+    hint: `Have this node's etcd run and reach the others, and then reset again. ${GIVE_UP}`,
+  });
+}
+
+function notRemoved(own: EtcdMember, cause: unknown): TkadmError {
+  return new TkadmError({
+    code: 'etcd-quorum-at-risk',
+    message: `${nameOf(own)} is still a voter, and etcd would have no quorum without its data. ${messageOf(cause)}`,
+    hint: `See how the members are doing with \`tkadm etcd member list\`, and reset again. ${GIVE_UP}`,
+    cause,
+  });
+}
+
+function warnOfStaying({ config, report, signal }: PhaseContext, reason: unknown, health?: EtcdHealth): undefined {
+  signal.throwIfAborted();
+  const remove = `run \`tkadm etcd member remove ${config.node.name}\``;
+  report.warn(`This node was not taken out of etcd. ${messageOf(reason)}`, {
+    hint: health
+      ? `Once the other members have quorum, ${remove} on one of them. If they cannot get it, rebuild from a backup with \`tkadm restore\`.`
+      : `If the cluster has other control planes, ${remove} on one of them.`,
+  });
+  return undefined;
+}
