@@ -19,7 +19,7 @@ export const showJoinCommand: Phase = definePhase({
       return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
     outputs.joinCommand = joinCommand({ server, token, caCertHashes });
     if (!config.cluster.controlPlaneEndpoint) return;
-    // A run that only verifies uploads nothing, and knows the key only if it was given.
+    // A second run uploads nothing if the given key still opens what is there.
     if (context.options.uploadCerts) outputs.certificateKey ??= config.node.certificateKey;
     const controlPlane = { certificateKey: outputs.certificateKey };
     outputs.controlPlaneJoinCommand = joinCommand({ server, token, caCertHashes, controlPlane });

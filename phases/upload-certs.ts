@@ -3,10 +3,11 @@ import { issueToken, tokenSecret } from '../lib/bootstrap/token.js';
 import { BOOTSTRAPPERS_GROUP, group, readAccess } from '../lib/cluster/rbac.js';
 import { together } from '../lib/effects/together.js';
 import { codeOf, TkadmError } from '../lib/errors/error.js';
+import { readState } from '../lib/node/state.js';
 import { readClusterConfiguration } from '../lib/node/stored-config.js';
 import { generateCertificateKey } from '../lib/pki/certificate-key.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
-import { SHARED_SECRET, type SharedFile, seal, sharedFiles } from './certs/shared.js';
+import { SHARED_SECRET, type SharedFile, seal, sharedFiles, unseal } from './certs/shared.js';
 
 /** It can be used for nothing. When it expires it is deleted, and takes the Secret that it owns with it. */
 const TIMER = { ttl: '2h', description: 'Expires together with the Secret kubeadm-certs', usages: [], groups: [] };
@@ -15,8 +16,7 @@ const TIMER = { ttl: '2h', description: 'Expires together with the Secret kubead
 export const uploadCerts: Phase = definePhase({
   name: 'upload-certs',
   summary: 'Store the shared certificates in the cluster, encrypted',
-  rerun: 'skip',
-  when: ({ options }) => options.uploadCerts === true || '--upload-certs was not given',
+  when: (context) => (context.options.uploadCerts ? isDue(context) : '--upload-certs was not given'),
   async run(context): Promise<void> {
     const { config, cluster, clock, outputs } = context;
     const key = config.node.certificateKey ?? generateCertificateKey();
@@ -36,6 +36,15 @@ export const uploadCerts: Phase = definePhase({
     outputs.certificateKey = key;
   },
 });
+
+/** A finished init uploads again only for a given key that would not work, since it goes on to print that key. */
+async function isDue({ config, history, host, cluster }: PhaseContext): Promise<true | string> {
+  if (history !== 'finished') return true;
+  const key = config.node.certificateKey;
+  if (key === undefined) return !(await readState(host))?.phases.includes(uploadCerts.name) || 'done in an earlier run';
+  const sealed = (await cluster.get<V1Secret>(SHARED_SECRET))?.data?.['ca.crt'] ?? '';
+  return !unseal(Buffer.from(sealed, 'base64'), key) || 'they are there already, under this key';
+}
 
 /** The stored config says where the files are when the phase is run without one. */
 async function filesToShare({ config, cluster }: PhaseContext): Promise<SharedFile[]> {
