@@ -1,8 +1,11 @@
 import type { X509Certificate } from 'node:crypto';
-import { type Problem, TkadmError } from '../../lib/errors/error.js';
+import type { ExternalEtcd } from '../../lib/config/resolved.js';
+import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { readTls } from '../../lib/etcd/access.js';
 import type { EtcdConnection } from '../../lib/etcd/client.js';
 import { etcdProblems } from '../../lib/etcd/health.js';
-import { type EtcdHealth, hasPeerUrl, isQuorum } from '../../lib/etcd/members.js';
+import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/etcd/members.js';
+import type { HostPort } from '../../lib/host/port.js';
 import { presenting } from '../../lib/kubeconfig/client.js';
 import { documentOf } from '../../lib/kubeconfig/document.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
@@ -10,12 +13,13 @@ import type { Identity } from '../../lib/pki/identity.js';
 import { issueCertificate } from '../../lib/pki/issue.js';
 import { encodeKey, generateKey } from '../../lib/pki/keys.js';
 import { readAuthority } from '../../lib/pki/store.js';
+import { hasEtcdNodes } from '../../lib/plan/nodes.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { ADMIN_GROUP, type AuthoritySpec, baseOf, CLUSTER_CA, clientIdentity, ETCD_CA } from '../certs/catalog.js';
 import { gatherSharedFiles } from './download-certs.js';
 import { etcdIdentity, ownMember } from './etcd-member.js';
-import { joinSettings, withLocalEtcd } from './settings.js';
+import { joinSettings, onControlPlane } from './settings.js';
 
 /** The API server has just answered, so etcd is up, and it is the way there that is blocked. */
 const UNREACHABLE = 15_000;
@@ -24,36 +28,68 @@ const BORROWED_LIFETIME = 3_600_000;
 /** Stops the join, before anything is written, unless etcd is fit to take this node. */
 export const checkEtcd: Phase = definePhase({
   name: 'check-etcd',
-  summary: 'Check that etcd can take a new member',
+  summary: 'Check that etcd is fit for another control plane',
   rerun: 'skip',
-  when: withLocalEtcd,
+  when: onControlPlane,
   async run(context): Promise<void> {
-    const { peerUrl } = etcdIdentity(context);
-    const problemsIn = (health: EtcdHealth): Problem[] => {
-      // If this node's own member is down, starting it is what the run is for.
-      const members = health.members.map((member) =>
-        hasPeerUrl(member, peerUrl) ? { ...member, isHealthy: true } : member,
-      );
-      return etcdProblems({ ...health, members, hasQuorum: isQuorum(members) });
-    };
-    const etcd = context.etcd.using(await borrowedAccess(context));
-    const health = await etcd.health((now) => now.alarms.length > 0 || problemsIn(now).length === 0);
-    await ownMember(context, health.members);
-    const problems = problemsIn(health);
+    const { external } = context.config.cluster.etcd;
+    const problems = await (external ? externalProblems(context, external) : localProblems(context));
     if (problems.length === 0) return;
+    const message = `etcd is not fit to take a new ${external ? 'control plane' : 'member'}`;
     const hint = 'Mend that, and run the same command again.';
-    throw new TkadmError({ code: 'etcd-unhealthy', message: 'etcd is not fit to take a new member', problems, hint });
+    throw new TkadmError({ code: 'etcd-unhealthy', message, problems, hint });
   },
 });
+
+async function localProblems(context: PhaseContext): Promise<Problem[]> {
+  const { peerUrl } = etcdIdentity(context);
+  const problemsIn = (health: EtcdHealth): Problem[] => {
+    const own = health.members.find((member) => hasPeerUrl(member, peerUrl));
+    // If this node's own member is down, starting it is what the run is for.
+    return etcdProblems(own ? withMemberRunning(health, own.id) : health);
+  };
+  const etcd = context.etcd.using(await borrowedAccess(context));
+  const health = await etcd.health((now) => now.alarms.length > 0 || problemsIn(now).length === 0);
+  await ownMember(context, health.members);
+  return problemsIn(health);
+}
+
+/** No member is added, so a dead one is no obstacle. */
+async function externalProblems(context: PhaseContext, external: ExternalEtcd): Promise<Problem[]> {
+  // With a plan's own etcd nodes, this node has yet to issue its client certificate.
+  const tls = hasEtcdNodes(context.config.given)
+    ? (await borrowedAccess(context)).tls
+    : await readTls(holding(context, await gatherSharedFiles(context)), external);
+  // Where etcd serves HTTP apart from gRPC, its gateway is there.
+  const etcd = context.etcd.using({ tls, endpoints: external.httpEndpoints, timeout: patience(context) });
+  try {
+    const health = await etcd.health(({ hasQuorum }) => hasQuorum);
+    return health.hasQuorum && health.alarms.length === 0 ? [] : etcdProblems(health);
+  } catch (error) {
+    // The API server speaks gRPC, and so does without the gateway.
+    if (codeOf(error) !== 'etcd-refused') throw error;
+    context.report.warn(`The health of the external etcd was not checked. ${messageOf(error)}`);
+    return [];
+  }
+}
+
+/** The host as it will read once the shared files are written. */
+function holding({ host }: PhaseContext, shared: ReadonlyMap<string, string>): HostPort {
+  return { ...host, readText: async (path) => shared.get(path) };
+}
+
+function patience({ config }: PhaseContext): number {
+  return Math.min(config.node.timeouts.etcdAPICall, UNREACHABLE);
+}
 
 /**
  * This node has no credentials yet, so it signs some that last an hour and are never written. With an external CA,
  * those on its disk serve.
  */
 export async function borrowedAccess(context: PhaseContext): Promise<EtcdConnection> {
-  const { config, host, cluster, clock } = context;
+  const { config, cluster, clock } = context;
   const [shared, key] = await Promise.all([gatherSharedFiles(context), generateKey('ECDSA-P256')]);
-  const files = { ...host, readText: async (path: string): Promise<string | undefined> => shared.get(path) };
+  const files = holding(context, shared);
   const sign = async (spec: AuthoritySpec, identity: Identity): Promise<X509Certificate | undefined> => {
     const signer = (await readAuthority(files, baseOf(spec, config.cluster)))?.signer;
     return signer && issueCertificate(identity, signer, { key, now: clock.now(), lifetime: BORROWED_LIFETIME });
@@ -67,6 +103,6 @@ export async function borrowedAccess(context: PhaseContext): Promise<EtcdConnect
   return {
     cluster: cluster.using({ kubeconfig }),
     tls: client && { ca, cert: client.toString(), key: encodeKey(key) },
-    timeout: Math.min(config.node.timeouts.etcdAPICall, UNREACHABLE),
+    timeout: patience(context),
   };
 }

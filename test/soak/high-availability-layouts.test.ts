@@ -85,7 +85,15 @@ hostTest('two control planes share an external etcd, behind a DNS name', async (
   const printed = await cp1.tkadm('init', '--config', config, '--ignore-preflight-errors=ExternalEtcdVersion');
   // Without --config, it must learn from the cluster that etcd is external.
   const key = (await cp1.tkadm('init', 'phase', 'upload-certs', '--upload-certs')).trim().split('\n').at(-1) ?? '';
-  await cp2.tkadm(...joinArguments(printed), '--control-plane', '--certificate-key', key);
+  const join = [...joinArguments(printed), '--control-plane', '--certificate-key', key];
+  // A host that cannot reach etcd is stopped before it writes, with credentials that only the Secret has.
+  const before = await nodeFiles(cp2);
+  const block = `OUTPUT -p tcp -d ${db.ipv4} --dport 2379 -j DROP`;
+  await cp2.sh(`iptables -A ${block}`);
+  t.like((await tkadmJson(cp2, ...join)).json.error, { code: 'etcd-unreachable', phase: 'check-etcd' });
+  t.is(await nodeFiles(cp2), before);
+  await cp2.sh(`iptables -D ${block}`);
+  await cp2.tkadm(...join);
   t.false(await cp2.exists('/etc/kubernetes/manifests/etcd.yaml'));
   t.like(await etcdHealth(cp2), { hasQuorum: true, members: [{ clientUrls: [url] }] });
 
