@@ -1,6 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import type { Config } from '../lib/config/config.js';
 import { TkadmError } from '../lib/errors/error.js';
 import { requireStateDirectory } from '../lib/executor/process/prepare.js';
@@ -47,7 +47,7 @@ const defaultServiceAccount: Phase = {
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<EmbeddedControlPlane> {
   const { binDirectory, workflow = init, ...rest } = options;
   await withSession({ root: tmpdir() }, ({ host }) => requireStateDirectory(host));
-  const stateDirectory = await mkdtemp(join(tmpdir(), 'tkadm-plane-'));
+  const stateDirectory = await mkdtemp(resolve(tmpdir(), 'tkadm-plane-'));
   const stop = await watchOver(stateDirectory);
   const embedded = { ...workflow, phases: [...workflow.phases, defaultServiceAccount] };
   try {

@@ -1,3 +1,4 @@
+import type { Config } from '../config/config.js';
 import { codeOf, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { currentEntry, readKubeconfig } from '../kubeconfig/document.js';
@@ -6,19 +7,31 @@ import { rememberPatches } from '../patches/remembered.js';
 import { caPins } from '../pki/pins.js';
 import type { PrepareContext, Prepared } from '../workflow/workflow.js';
 import { kubeconfigPath } from './paths.js';
-import { differences } from './settings.js';
+import { differences, type Settings } from './settings.js';
 import { type NodeState, readState, writeState } from './state.js';
 
 /** What an earlier run of this workflow left, if this is a whole run. A dry run without root cannot know. */
 export async function earlierRun(
-  { host, isWhole, report }: PrepareContext,
+  { given, host, isWhole, options, report }: PrepareContext,
   workflow: NodeState['workflow'],
 ): Promise<NodeState | undefined> {
   if (!isWhole) return undefined;
   const state = await unlessUnreadable(readState(host), () =>
     report.warn('Without root, tkadm cannot tell whether it has run here before'),
   );
-  return state?.workflow === workflow ? state : undefined;
+  if (state?.workflow !== workflow) return undefined;
+  return options.executor ? { ...state, settings: withVersionsAtHand(state.settings, given) } : state;
+}
+
+/** Processes have the versions of the programs at hand, and updating those is no change of config. */
+function withVersionsAtHand(settings: Readonly<Settings>, { cluster }: Config): Settings {
+  const minorOf = (version = ''): string | undefined => /\d+\.\d+/.exec(version)?.[0];
+  const [kubernetes, etcd] = [cluster?.kubernetesVersion, cluster?.etcd?.local?.imageTag];
+  const updated = { ...settings };
+  if (minorOf(kubernetes) === minorOf(settings.kubernetesVersion))
+    updated.kubernetesVersion = JSON.stringify(kubernetes);
+  if (etcd) updated['etcd.local.imageTag'] = JSON.stringify(etcd);
+  return updated;
 }
 
 /** The server of the cluster that this node's kubelet is a member of, if it is one. */

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { readdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { connectHost, listTokens, run, type TkadmError, type TkadmEvent } from 'tkadm';
 import { init, reset, startControlPlane } from 'tkadm/phases';
 import { withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
@@ -52,10 +53,10 @@ programTest('two control planes run at once, one with a component of its own, an
 
 programTest('a process that is killed while its control plane starts leaves nothing', async (t) => {
   const folder = await scratchFolder(t);
-  const script = `import { startControlPlane } from 'tkadm/phases';
+  const script = `import { startControlPlane } from '${pathToFileURL('dist/phases/index.js')}';
     await startControlPlane({ onEvent: ({ target }) => target === 'start kube-apiserver' && console.log('now') });`;
-  const env = { PATH: `${await linkPrograms(folder)}:${process.env.PATH}`, TMPDIR: folder };
-  const child = spawn(process.execPath, ['--input-type=module', '-e', script], { env });
+  const env = { PATH: `${await linkPrograms(folder)}:${process.env.PATH}`, TMPDIR: '.' };
+  const child = spawn(process.execPath, ['--input-type=module', '-e', script], { env, cwd: folder });
   await once(child.stdout, 'data');
   t.true('etcd' in (await processesIn(folder)));
   child.kill('SIGKILL');

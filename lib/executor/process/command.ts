@@ -7,6 +7,7 @@ import type { HostPort } from '../../host/port.js';
 import { KUBERNETES_DIRECTORY } from '../../node/paths.js';
 import { isWithin } from '../../workflow/tree.js';
 import type { Launch } from './lifetime.js';
+import { PROCESSES_DIRECTORY } from './record.js';
 
 /** How to start a component without a container: each flag that points into a mount points at the mount's source. */
 export async function launchOf(
@@ -34,9 +35,8 @@ export async function launchOf(
 /** A mount comes from the state directory, unless it is a folder of the user's that exists only outside. */
 async function sourceOf(host: HostPort, { cluster }: ResolvedConfig, mount: HostPathMount): Promise<string> {
   const { hostPath, pathType } = mount;
-  const isOurs =
-    mount.name === AUDIT_MOUNT.name ||
-    [KUBERNETES_DIRECTORY, cluster.certificatesDir].some((folder) => isWithin(hostPath, folder));
+  const ours = [KUBERNETES_DIRECTORY, PROCESSES_DIRECTORY, cluster.certificatesDir, cluster.etcd.local?.dataDir];
+  const isOurs = mount.name === AUDIT_MOUNT.name || ours.some((folder) => folder && isWithin(hostPath, folder));
   if (!isOurs && !(await host.stat(hostPath)) && (await host.inputs.stat(hostPath))) return hostPath;
   if (pathType === 'DirectoryOrCreate') await host.ensureDirectory({ path: hostPath, mode: 0o700 });
   return host.locate(hostPath);

@@ -39,7 +39,10 @@ export function createProcessExecutor(parts: Parts): Executor {
       const { name, health } = checkComponentName(component);
       const [program = ''] = await findPrograms(host, [component.program], options);
       const wanted = await launchOf(host, config, component, program);
-      const digest = createHash('sha256').update(JSON.stringify(wanted)).digest('hex');
+      // The image's tag is the program's version, so a program that was updated in place starts again.
+      const digest = createHash('sha256')
+        .update(JSON.stringify([wanted, component.image]))
+        .digest('hex');
       if ((await readProcess(host, name))?.digest === digest && (await isRunning(host, name))) return false;
       await stop(host, gate, name);
       if (!SERVERS.includes(name)) await waitForProcesses(parts, SERVERS);

@@ -11,7 +11,7 @@ import { releaseFor } from '../../versions/table.js';
 import { withV } from '../../versions/version.js';
 import type { PrepareContext, Prepared } from '../../workflow/workflow.js';
 import { findPrograms, versionOf } from './programs.js';
-import { claim, PROCESSES_DIRECTORY } from './record.js';
+import { claim, PROCESSES_DIRECTORY, resetCommand } from './record.js';
 
 const LOOPBACK = '127.0.0.1';
 const KUBERNETES_PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
@@ -42,8 +42,15 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   const { certificatesDir = DEFAULT_CERTIFICATES_DIR, etcd } = given.cluster ?? {};
   const ports = await claim(host, LISTENERS, [certificatesDir, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR]);
   const merged = mergeConfig(mergeConfig(DEFAULTS, given), onLoopback(given, versions, ports));
-  // The user's flags keep their places in each list, so the file's positions still hold.
-  return prepareInit({ ...context, given: { ...merged, source: given.source } });
+  try {
+    // The user's flags keep their places in each list, so the file's positions still hold.
+    return await prepareInit({ ...context, given: { ...merged, source: given.source } });
+  } catch (error) {
+    if (!(error instanceof TkadmError && error.code === 'already-set-up')) throw error;
+    // The usual hint names commands that act on the machine itself.
+    const hint = `Use the config and the minor version of Kubernetes that it was made with. To start over and lose its data, run \`${resetCommand(host.locate('/'))}\`.`;
+    throw new TkadmError({ ...error.toJSON(), hint });
+  }
 }
 
 /** Refuses a host or a folder that cannot hold a control plane of processes. */

@@ -1,9 +1,11 @@
 // What a control plane of processes keeps in its state directory. Paths are within that directory.
 
 import { randomInt } from 'node:crypto';
+import { posix } from 'node:path';
 import type { HealthEndpoint } from '../../components/component.js';
 import { TkadmError } from '../../errors/error.js';
 import type { HostPort } from '../../host/port.js';
+import { shellQuote } from '../../host/shell.js';
 import { isRecord } from '../../yaml/value.js';
 
 export const PLANE_FILE = '/control-plane.json';
@@ -22,13 +24,18 @@ export interface PlaneRecord {
 
 /** How a process was last started. */
 export interface ProcessRecord {
-  /** Of its command line and environment. */
+  /** Of its command line, its environment and its version. */
   readonly digest: string;
   readonly health?: HealthEndpoint;
 }
 
 export function processFile(name: string, kind: 'json' | 'pid' | 'log' | 'previous.log'): string {
   return `${PROCESSES_DIRECTORY}/${name}.${kind}`;
+}
+
+/** For hints. A bare `tkadm reset` would act on the machine itself. */
+export function resetCommand(stateDirectory: string): string {
+  return `tkadm reset --executor process --state-dir ${shellQuote(posix.resolve(stateDirectory))}`;
 }
 
 export function readPlane(host: HostPort): Promise<PlaneRecord | undefined> {
@@ -80,7 +87,7 @@ async function readRecord<T>(
     const message = `${host.locate(path)} is in format ${formatVersion}, which is newer than this tkadm`;
     throw new TkadmError({ code: 'newer-format', message, hint: 'Use the tkadm that started this control plane.' });
   }
-  const hint = 'Delete that file, and run `tkadm reset` with the same --executor and --state-dir.';
+  const hint = `Delete that file, and run \`${resetCommand(host.locate('/'))}\`.`;
   throw new TkadmError({ code: 'invalid-state', message: `${host.locate(path)} is damaged`, hint });
 }
 

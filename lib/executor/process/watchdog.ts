@@ -2,22 +2,27 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { TkadmError } from '../../errors/error.js';
-import { IDENTITY_FUNCTION } from './lifetime.js';
-import { PROCESSES_DIRECTORY } from './record.js';
+import { PROCESS_FUNCTIONS } from './lifetime.js';
+import { PROCESSES_DIRECTORY, resetCommand } from './record.js';
 
 /** A line asks it to clean up. The end of its input means that this process is gone, perhaps while starting another. */
-const SCRIPT = `${IDENTITY_FUNCTION}
+const SCRIPT = `${PROCESS_FUNCTIONS}
 trap '' HUP INT TERM
 read -r _ || sleep 1
-for file in "$1"${PROCESSES_DIRECTORY}/*.pid; do
-  { read -r recorded <"$file"; } 2>/dev/null && [ -n "$recorded" ] || continue
-  while [ "$(identity "\${recorded%% *}")" = "$recorded" ]; do kill -s KILL "\${recorded%% *}" || break; sleep 0.02; done
-done
+if [ -d "$1"${PROCESSES_DIRECTORY} ]; then
+  enter "$1"${PROCESSES_DIRECTORY} || exit
+  for file in *.pid; do
+    { read -r recorded <"$file"; } 2>/dev/null && group=$(group_of "$recorded") || continue
+    while signal_group KILL "$group" && kill -s 0 -- "-$group"; do sleep 0.02; done
+  done
+  cd /
+fi
 rm -rf -- "$1"`;
 
 /**
  * Has a state directory's processes killed, and the directory removed, when this process ends in any way. It takes no
  * signal handler, and does not keep this process alive. Returns what does so at once.
+ * @param stateDirectory an absolute path
  */
 export async function watchOver(stateDirectory: string): Promise<() => Promise<void>> {
   const env = { PATH: `${process.env.PATH}:/usr/bin:/bin` };
@@ -36,7 +41,7 @@ export async function watchOver(stateDirectory: string): Promise<() => Promise<v
     watchdog.ref();
     if (watchdog.stdin.writable) watchdog.stdin.end('\n');
     if ((await ended)[0] === 0) return;
-    const hint = `Run \`tkadm reset --executor process --state-dir ${stateDirectory}\`.`;
+    const hint = `Run \`${resetCommand(stateDirectory)}\`.`;
     throw new TkadmError({ code: 'command-failed', message: `Cannot clean up ${stateDirectory}`, hint });
   };
 }
