@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { symlink } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { connectHost, createHost, type Host, run, type SocketAddress } from 'tkadm';
+import { connectHost, createHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
 import { preflight } from 'tkadm/phases';
 import { programTest } from '../hosts/index.js';
 import { imaginaryNode } from '../support/imaginary-node.js';
@@ -70,6 +70,53 @@ programTest('a command that cannot log in is quoted', async (t) => {
   const shell = ['sh', '-c', 'echo Permission denied >&2; exit 255'];
   await t.throwsAsync(connectHost({ shell }), { code: 'host-unreachable', message: /Permission denied$/ });
   await t.throwsAsync(connectHost({ shell: ['no-such-ssh'] }), { code: 'host-unreachable', message: /ENOENT/ });
+});
+
+/** Freezes the agent, which is this test's own child, and returns its process id. */
+async function freeze(host: Host): Promise<number> {
+  const pid = Number((await host.exec({ command: 'sh', args: ['-c', 'echo $PPID'] })).stdout);
+  process.kill(pid, 'SIGSTOP');
+  return pid;
+}
+
+programTest('a machine that falls silent ends a run, a login and a close, and a slow command does not', async (t) => {
+  const timeout = 4_000;
+  const isGone = (pid: number) => t.throws(() => process.kill(pid, 0), { code: 'ESRCH' });
+  const stalledLogin = ['sh', '-c', 'exec sleep 60'];
+  async function stalledRun() {
+    await using host = await connectHost({ shell: SHELL, timeout });
+    let pid = 0;
+    const stall = definePhase({
+      name: 'stall',
+      summary: 'Loses the machine',
+      async run(context) {
+        pid = await freeze(host);
+        await context.host.stat('/file');
+      },
+    });
+    const running = run([stall], { host, root: await scratchFolder(t), config: SELF_CONTAINED });
+    await t.throwsAsync(running, { code: 'host-unreachable', message: /silent for 4 s/ });
+    await host.close();
+    isGone(pid);
+  }
+  async function stalledClose() {
+    const host = await connectHost({ shell: SHELL });
+    const pid = await freeze(host);
+    await host.close();
+    isGone(pid);
+  }
+  async function slowCommand() {
+    await using host = await connectHost({ shell: SHELL, timeout });
+    t.like(await host.exec({ command: 'sleep', args: ['5.5'] }), { code: 0 });
+  }
+  await Promise.all([
+    stalledRun(),
+    stalledClose(),
+    slowCommand(),
+    t.throwsAsync(connectHost({ shell: stalledLogin, timeout: 100 }), { code: 'host-unreachable' }),
+    t.throwsAsync(connectHost({ shell: stalledLogin, signal: AbortSignal.timeout(50) }), { code: 'cancelled' }),
+    t.throwsAsync(connectHost({ shell: SHELL, timeout: Number.NaN }), { code: 'invalid-usage' }),
+  ]);
 });
 
 programTest("a container runtime is reached over a remote host's connection", async (t) => {

@@ -2,9 +2,10 @@
  * What runs on the other machine, in Python since a shell cannot open sockets and nodes rarely have Node.js.
  * Each line of input is `[id, operation, ...arguments]`, and is answered by `{id, result}` or `{id, error, code}`.
  * Bytes travel as base64. It ends with its input, which also drops its locks and connections.
+ * Its argument is the seconds between the empty lines that show it to be alive. A ping could wait behind a large file.
  */
 export const AGENT = `
-import base64, errno, json, os, shutil, socket, stat, subprocess, sys, threading
+import base64, errno, json, os, shutil, socket, stat, subprocess, sys, threading, time
 held, writing = {}, threading.Lock()
 text, data = lambda b: base64.b64encode(b).decode(), base64.b64decode
 
@@ -94,6 +95,12 @@ def answer(number, name, *arguments):
         reply = {'error': getattr(error, 'strerror', None) or repr(error), 'code': code}
     with writing: print(json.dumps(dict(reply, id=number)), flush=True)
 
+def beat():
+    while True:
+        time.sleep(float(sys.argv[1]))
+        with writing: print(flush=True)
+
+threading.Thread(target=beat, daemon=True).start()
 for line in sys.stdin.buffer: threading.Thread(target=answer, args=json.loads(line.decode()), daemon=True).start()
 os._exit(0)
 `;

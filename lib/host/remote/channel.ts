@@ -17,9 +17,18 @@ interface Reply {
   readonly code?: string | null;
 }
 
-/** Starts the agent through a command that runs its last argument in a shell there. */
-export function openChannel([program = '', ...args]: readonly string[]): Channel {
-  const child = spawn(program, [...args, `exec python3 -I -c ${shellQuote(AGENT)}`]);
+/** How many signs of life the agent gives within the timeout. */
+const BEATS = 5;
+const CLOSE_GRACE = 2_000;
+const CHECK_LOGIN = 'Check that the command logs in without a question, and that the machine has python3.';
+const CHECK_MACHINE = 'Check that the machine is up and that its login asks nothing, then connect and run again.';
+
+/**
+ * Starts the agent through a command that runs its last argument in a shell there.
+ * @param timeout how long the agent may be silent while a call waits
+ */
+export function openChannel([program = '', ...args]: readonly string[], timeout: number): Channel {
+  const child = spawn(program, [...args, `exec python3 -I -c ${shellQuote(AGENT)} ${timeout / BEATS / 1_000}`]);
   const waiting = new Map<number, (reply: Reply | TkadmError) => void>();
   let lastId = 0;
   let complaint = '';
@@ -32,17 +41,30 @@ export function openChannel([program = '', ...args]: readonly string[]): Channel
     const reply = replyIn(line);
     if (reply) waiting.get(reply.id)?.(reply);
   });
-  const closed = new Promise<void>((resolve) =>
-    child.on('close', () => {
-      lost = new TkadmError({
-        code: 'host-unreachable',
-        message: `The connection through ${program} has ended: ${complaint.trim().split('\n').at(-1) || 'it was closed'}`,
-        hint: 'Check that the command logs in without a question, and that the machine has python3.',
-      });
-      for (const settle of waiting.values()) settle(lost);
-      resolve();
-    }),
-  );
+  const exited = new Promise<void>((resolve) => child.on('close', () => resolve()));
+  void exited.then(() => lose(`has ended: ${complaint.trim().split('\n').at(-1) || 'it was closed'}`, CHECK_LOGIN));
+
+  // Counting beats, and not the time, keeps a pause of this process from looking like silence.
+  let missed = 0;
+  child.stdout.on('data', () => (missed = 0));
+  const watch = setInterval(() => {
+    missed = waiting.size === 0 ? 0 : missed + 1;
+    if (missed > BEATS) void cut(`has been silent for ${timeout / 1_000} s`, CHECK_MACHINE);
+  }, timeout / BEATS).unref();
+
+  function lose(how: string, hint: string): void {
+    clearInterval(watch);
+    lost ??= new TkadmError({ code: 'host-unreachable', message: `The connection through ${program} ${how}`, hint });
+    for (const settle of waiting.values()) settle(lost);
+  }
+
+  async function cut(how: string, hint: string): Promise<void> {
+    lose(how, hint);
+    // What the command started, such as a proxy, may hold the pipes open.
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+    if (child.kill('SIGKILL')) await exited;
+    else child.unref();
+  }
 
   return {
     async call<Result>(operation: string, ...values: unknown[]): Promise<Result> {
@@ -56,9 +78,12 @@ export function openChannel([program = '', ...args]: readonly string[]): Channel
       if (error === undefined) return (result ?? undefined) as Result;
       throw Object.assign(new Error(code ? `${code}: ${error}` : error), { code });
     },
-    close(): Promise<void> {
+    async close(): Promise<void> {
       child.stdin.end();
-      return closed;
+      let grace: NodeJS.Timeout | undefined;
+      await Promise.race([exited, new Promise((resolve) => (grace = setTimeout(resolve, CLOSE_GRACE)))]);
+      clearTimeout(grace);
+      await cut('has ended: it was closed', CHECK_LOGIN);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Duplex } from 'node:stream';
-import { codeOf, TkadmError } from '../../errors/error.js';
+import { codeOf, messageOf, TkadmError } from '../../errors/error.js';
 import type { Command, CommandResult, Host, HostFacts, SocketAddress } from '../host.js';
 import { createHost, lockAddress, unstartable } from '../local.js';
 import { type Channel, openChannel } from './channel.js';
@@ -9,6 +9,13 @@ import { type Channel, openChannel } from './channel.js';
 export interface RemoteHostOptions {
   /** A command that runs one more argument as a shell script there: `['ssh', 'root@cp1']`, `['docker', 'exec', '-i', 'cp1', 'sh', '-c']`. */
   readonly shell: readonly string[];
+  /**
+   * How many milliseconds the machine may give no sign of life, the login included, before the connection is ended and
+   * its operations fail with `host-unreachable`. A slow command is not silence. 30 seconds by default.
+   */
+  readonly timeout?: number;
+  /** Gives up on the login. It has no effect once the host is connected. */
+  readonly signal?: AbortSignal;
 }
 
 /** Another machine. Close it when you are done. */
@@ -16,20 +23,39 @@ export interface RemoteHost extends Host, AsyncDisposable {
   close(): Promise<void>;
 }
 
+const LONGEST_TIMER = 2 ** 31 - 1;
+
 const encoded = (content: string | Uint8Array): string => Buffer.from(content).toString('base64');
 
 /**
  * A Linux machine that is reached through one long-running command, such as SSH. It needs `python3` and `ip` there,
  * and nothing is installed. Every operation happens there, connections to its runtime and its API server too.
  */
-export async function connectHost({ shell }: RemoteHostOptions): Promise<RemoteHost> {
+export async function connectHost(options: RemoteHostOptions): Promise<RemoteHost> {
+  const { shell, timeout = 30_000, signal } = options;
   if (!shell?.[0]) {
     const hint = "Give one such as ['ssh', 'root@cp1'].";
     throw new TkadmError({ code: 'invalid-usage', message: 'A remote host needs a `shell` command', hint });
   }
-  const channel = openChannel(shell);
+  if (!(timeout > 0 && timeout <= LONGEST_TIMER)) {
+    const hint = `Give a number of milliseconds from 1 to ${LONGEST_TIMER}.`;
+    throw new TkadmError({ code: 'invalid-usage', message: `A remote host cannot have the timeout ${timeout}`, hint });
+  }
+  const channel = openChannel(shell, timeout);
   const { call, close } = channel;
-  await call('stat', '/');
+  try {
+    await unlessAborted(call('stat', '/'), signal, async () => {});
+  } catch (cause) {
+    await close();
+    if (!signal?.aborted) throw cause;
+    const message = `Stopped before ${shell[0]} had logged in: ${messageOf(cause)}`;
+    throw new TkadmError({
+      code: 'cancelled',
+      message,
+      hint: 'Check that the machine is up, and connect again.',
+      cause,
+    });
+  }
   const host = createHost({
     facts: () => call<HostFacts>('facts'),
     async readFile(path): Promise<Uint8Array | undefined> {

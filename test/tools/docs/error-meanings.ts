@@ -45,7 +45,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'file-exists': 'The file to be written exists, and was left alone.',
   forbidden: 'The API server answered 403.',
   'founding-expired': 'No planned node has the cluster, and the permission to found it has run out.',
-  'host-unreachable': 'The command that reaches a remote host has ended.',
+  'host-unreachable': 'The command that reaches a remote host has ended, or the host has fallen silent.',
   'image-pull-failed': 'An image could not be pulled.',
   'incomplete-host': 'A host from `createHost` lacks an operation that the run needs.',
   'incomplete-node': 'The node lacks files that a restore would need, so no backup was made.',
