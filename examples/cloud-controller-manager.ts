@@ -1,16 +1,32 @@
 // Adds a cloud-controller-manager to the control plane. Either executor runs it:
-//   await run(withCloudControllerManager(cloud), { config: mergeConfig(config, EXTERNAL_CLOUD) });
+//   await run(withCloudControllerManager(cloud), { config: withExternalCloud(config, 'init') });
+//   await run(join, { config: withExternalCloud(joinConfig, 'join') });
 //   await startControlPlane({ workflow: withCloudControllerManager(cloud) });
-import { type Component, type Config, definePhase, type InitResult, insertAfter, type Workflow } from 'tkadm';
+import {
+  type Component,
+  type Config,
+  definePhase,
+  type InitResult,
+  insertAfter,
+  mergeConfig,
+  type Workflow,
+} from 'tkadm';
 import { componentKubeconfig, init } from 'tkadm/phases';
 
 const name = 'cloud-controller-manager';
 const user = `system:${name}`;
 const RBAC = 'rbac.authorization.k8s.io';
 
-/** Has a kubelet leave its Node tainted until the cloud-controller-manager has seen it. Joining nodes need it too. */
-const nodeRegistration = { kubeletExtraArgs: [{ name: 'cloud-provider', value: 'external' }] };
-export const EXTERNAL_CLOUD: Config = { init: { nodeRegistration } };
+/** Has a kubelet leave its Node tainted until the cloud-controller-manager has seen it. Every node needs it. */
+export function withExternalCloud(config: Config, workflow: 'init' | 'join'): Config {
+  // In a merge one list replaces the other, so the config's own flags are repeated.
+  const own = config[workflow]?.nodeRegistration?.kubeletExtraArgs ?? [];
+  const kubeletExtraArgs = [
+    ...own.filter((arg) => arg.name !== 'cloud-provider'),
+    { name: 'cloud-provider', value: 'external' },
+  ];
+  return mergeConfig(config, { [workflow]: { nodeRegistration: { kubeletExtraArgs } } });
+}
 
 const kubeconfig = componentKubeconfig({ component: name, user });
 

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { connectHost, run } from 'tkadm';
 import { reset } from 'tkadm/phases';
-import { EXTERNAL_CLOUD, withCloudControllerManager } from '../../examples/cloud-controller-manager.js';
+import { withCloudControllerManager, withExternalCloud } from '../../examples/cloud-controller-manager.js';
 import { runc } from '../hosts/container.js';
 import { eventually, hostTest, programTest, runCommand, WORKLOAD_IMAGE } from '../hosts/index.js';
 import { processCli } from '../support/process-cli.js';
@@ -31,7 +31,7 @@ hostTest('the example runs a cloud-controller-manager as a static pod', async (t
   });
 
   await using host = await connectHost({ shell: runc('exec', cp1.name, 'sh', '-c') });
-  const options = { host, config: EXTERNAL_CLOUD, signal: AbortSignal.timeout(120_000) };
+  const options = { host, config: withExternalCloud({}, 'init'), signal: AbortSignal.timeout(120_000) };
   await run(workflow, options);
   t.regex(await cp1.readFile('/var/lib/kubelet/kubeadm-flags.env'), /--cloud-provider=external/);
   const providerId = () => cp1.kubectl('get', 'node/cp1', '-o=jsonpath={.spec.providerID}');

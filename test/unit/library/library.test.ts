@@ -4,6 +4,10 @@ import { join } from 'node:path';
 import test from 'ava';
 import * as tkadm from 'tkadm';
 import { certs, controlPlane, etcd, init, join as joinCluster, kubeconfig } from 'tkadm/phases';
+import { withExternalCloud } from '../../../examples/cloud-controller-manager.js';
+import { etcdComponent } from '../../../lib/components/etcd.js';
+import { launchOf } from '../../../lib/executor/process/command.js';
+import { withSession } from '../../../lib/workflow/session.js';
 import { parseYaml } from '../../../lib/yaml/parse.js';
 import { runCommand, tryCommand } from '../../hosts/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
@@ -120,6 +124,28 @@ test('the process executor names each missing program, and refuses what it canno
   await t.throwsAsync(run(init, { host, executor, root: '/other' }), { code: 'invalid-usage' });
   const stray = await tryCommand([process.execPath, 'dist/bin/tkadm.js', 'reset', '--dry-run', '--state-dir=/state']);
   t.regex(stray.stderr, /--state-dir needs --executor process/);
+});
+
+test("a process's data stays in the state directory, although the machine has a folder of that name", async (t) => {
+  for (const dataDir of ['/var/lib/etcd', '/srv/data']) {
+    const host = await createMemoryHost({ files: { [`${dataDir}/member`]: '' } });
+    const given = { cluster: { ...cluster, etcd: { local: { dataDir } } } };
+    const config = tkadm.resolveConfig({ config: given, hostname: 'node1', address: '192.0.2.10' });
+    const { argv } = await withSession({ host, root: '/state' }, (session) =>
+      launchOf(session.host, config, etcdComponent(config), 'etcd'),
+    );
+    t.true(argv.includes(`--data-dir=/state${dataDir}`), argv.join(' '));
+  }
+});
+
+test("the example's external cloud keeps a node's own kubelet flags", (t) => {
+  const nodeIp = { name: 'node-ip', value: '192.0.2.10' };
+  for (const workflow of ['init', 'join'] as const) {
+    const config = withExternalCloud({ [workflow]: { nodeRegistration: { kubeletExtraArgs: [nodeIp] } } }, workflow);
+    t.deepEqual(withExternalCloud(config, workflow), {
+      [workflow]: { nodeRegistration: { kubeletExtraArgs: [nodeIp, { name: 'cloud-provider', value: 'external' }] } },
+    });
+  }
 });
 
 test('the example writes PKI and manifests into a folder', async (t) => {
