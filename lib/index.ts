@@ -9,7 +9,7 @@ export {
   listTokens,
 } from './bootstrap/manage-tokens.js';
 export { type BootstrapToken, generateToken, parseToken } from './bootstrap/token.js';
-export type { KubeconfigSource } from './cluster/credentials.js';
+export type { KubeconfigObject, KubeconfigSource } from './cluster/credentials.js';
 export type { Collection, ObjectRef } from './cluster/objects.js';
 export type { ClusterConnection, ClusterPort, WritePolicy } from './cluster/port.js';
 export type { Component, HealthEndpoint } from './components/component.js';
@@ -59,8 +59,6 @@ export type {
   Container,
   ContainerRuntime,
   ContainerStatus,
-  Job,
-  JobOutcome,
   Labels,
   RuntimeCondition,
   RuntimeObject,
@@ -89,7 +87,6 @@ export type { FileReader, Files, WantedFile } from './host/files.js';
 export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress, StreamOptions } from './host/host.js';
 export { createHost } from './host/local.js';
 export { createMemoryHost, type MemoryHost, type MemoryHostOptions } from './host/memory.js';
-export type { LeftMount, Mounts, UnmountOptions } from './host/mounts.js';
 export type { HostPort } from './host/port.js';
 export { connectHost, type RemoteHost, type RemoteHostOptions } from './host/remote/host.js';
 export type { ServiceStatus, Services } from './host/services.js';
@@ -100,7 +97,6 @@ export type { HttpClient, HttpRequest, HttpResponse } from './net/http.js';
 export type { InitResult } from './node/prepare-init.js';
 export { type ApproverOptions, runApprover } from './node-passwords/approver.js';
 export { installApprover } from './node-passwords/install.js';
-export type { Patch } from './patches/patch.js';
 export { generateCertificateKey } from './pki/certificate-key.js';
 export type { Identity } from './pki/identity.js';
 export type { KeySource } from './pki/key-source.js';
@@ -121,4 +117,4 @@ export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOpt
 export { type PhaseRecord, type RunOptions, type RunSummary, run } from './workflow/run.js';
 export type { SessionOptions } from './workflow/session.js';
 export { listPhases, type PlacedPhase } from './workflow/tree.js';
-export type { Choice, PrepareContext, Prepared, Workflow } from './workflow/workflow.js';
+export type { PrepareContext, Prepared, Workflow } from './workflow/workflow.js';

@@ -5,8 +5,21 @@ import type { FileReader } from '../host/files.js';
 import { currentEntry, documentOf, embedFiles, parseKubeconfig, readKubeconfig } from '../kubeconfig/document.js';
 import type { HttpRequest } from '../net/http.js';
 
+/** What tkadm uses of the Kubernetes client's `KubeConfig`, so that one from any version of the client fits. */
+export interface KubeconfigObject {
+  getCurrentCluster(): {
+    readonly server: string;
+    readonly caData?: string;
+    readonly caFile?: string;
+    readonly tlsServerName?: string;
+    readonly skipTLSVerify?: boolean;
+    readonly proxyUrl?: string;
+  } | null;
+  applyToHTTPSOptions(options: RequestOptions): Promise<void>;
+}
+
 /** A kubeconfig: its path, its text, or the Kubernetes client's object. */
-export type KubeconfigSource = string | KubeConfig;
+export type KubeconfigSource = string | KubeconfigObject;
 
 /** Where a server is and how to be let in, as the start of a request. */
 export type Credentials = Pick<HttpRequest, 'url' | 'headers' | 'tls' | 'proxy'>;
@@ -20,8 +33,9 @@ export function isKubeconfigPath(source: KubeconfigSource): source is string {
   return typeof source === 'string' && !/\n|^\s*\{/.test(source);
 }
 
+/** A caller's object comes back as it is, so use only what {@link KubeconfigObject} has. */
 export async function loadKubeConfig(source: KubeconfigSource, files: FileReader): Promise<KubeConfig> {
-  if (typeof source !== 'string') return source;
+  if (typeof source !== 'string') return source as KubeConfig;
   const isPath = isKubeconfigPath(source);
   const name = isPath ? source : 'text';
   const document = isPath ? await readKubeconfig(files, source) : parseKubeconfig(source, name);
@@ -41,7 +55,7 @@ export async function loadKubeConfig(source: KubeconfigSource, files: FileReader
 }
 
 /** Asked for each request, since a credential plugin's token may have run out. */
-export async function credentialsOf(kubeConfig: KubeConfig, server: string | undefined): Promise<Credentials> {
+export async function credentialsOf(kubeConfig: KubeconfigObject, server: string | undefined): Promise<Credentials> {
   const cluster = kubeConfig.getCurrentCluster();
   if (!cluster) {
     const hint = 'Choose one with setCurrentContext().';

@@ -140,7 +140,7 @@ export interface ResolvedNode {
   /** The address is in its canonical form, and empty on a worker. */
   readonly localAPIEndpoint: { readonly advertiseAddress: string; readonly bindPort: number };
   readonly patchesDirectory?: string;
-  /** The patches that the node was last set up with. They apply unless there is a `patchesDirectory`. */
+  /** @internal The patches that the node was last set up with. They apply unless there is a `patchesDirectory`. */
   readonly rememberedPatches?: readonly Patch[];
   /** The host's proxy variables, which the control plane's pods inherit. */
   readonly proxyVariables?: readonly V1EnvVar[];

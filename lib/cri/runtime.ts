@@ -108,6 +108,9 @@ export interface ContainerRuntime {
   /** Kills it after `grace` milliseconds, or at once. */
   stopContainer(container: Pick<Container, 'id' | 'name'>, options?: { readonly grace?: number }): Promise<void>;
   removeContainer(container: Pick<Container, 'id' | 'name'>): Promise<void>;
-  /** Runs a job to its end and removes its pod. A running kubelet would kill it as a stranger. Nothing in a dry run. */
+  /**
+   * Runs a job to its end and removes its pod. A running kubelet would kill it as a stranger. Nothing in a dry run.
+   * @internal
+   */
   runJob(job: Job): Promise<JobOutcome | undefined>;
 }

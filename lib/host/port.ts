@@ -17,7 +17,7 @@ export interface HostPort extends Files {
   facts(): Promise<HostFacts>;
   /** Files that the user points at, such as patches. Under a `root` they are looked for there first, then outside. */
   readonly inputs: FileReader;
-  /** For tkadm's notes on a run in progress. Writes are not reported, and a dry run keeps them in memory. */
+  /** @internal For tkadm's notes on a run in progress. Writes are not reported, and a dry run keeps them in memory. */
   readonly notes: Files;
   /** Where a file that phases know as `path` really is. The two differ under a `root`. */
   locate(path: string): string;
@@ -28,10 +28,11 @@ export interface HostPort extends Files {
   /** The path of a program in these folders, or else on the host's PATH. */
   findProgram(name: string, folders?: readonly string[]): Promise<string | undefined>;
   readonly services: Services;
+  /** @internal */
   readonly mounts: Mounts;
   /** The container runtime at a CRI socket. It connects on first use. */
   runtime(criSocket: string): ContainerRuntime;
-  /** Whether this run has the rights it needs: it is root, or it is a dry run or under a `root` and so needs none. */
+  /** @internal Whether this run has the rights it needs: it is root, or it is a dry run or under a `root`. */
   hasPrivileges(): Promise<boolean>;
   /** What a symbolic link holds. */
   readLink(path: string): Promise<string | undefined>;
@@ -39,7 +40,7 @@ export interface HostPort extends Files {
   readonly http: HttpClient;
   connect(address: SocketAddress, signal?: AbortSignal): Promise<Duplex>;
   isPortFree(port: number, address?: string): Promise<boolean>;
-  /** Whether a loopback port is free. If it is, no other run can reserve it until this one ends. */
+  /** @internal Whether a loopback port is free. If it is, no other run can reserve it until this one ends. */
   reservePort(port: number): Promise<boolean>;
   resolveName(name: string): Promise<string[]>;
   /** Polls until something is so. A dry run only reports that it would. */

@@ -1,5 +1,5 @@
 import type { Phase } from './phase.js';
-import { findPhase, listPhases, pathOf } from './tree.js';
+import { findPhase, isWithin, listPhases, pathOf } from './tree.js';
 import type { Workflow } from './workflow.js';
 
 /** A new workflow with phases put before the one at `path`, as its siblings. */
@@ -8,7 +8,7 @@ export function insertBefore<Result extends object>(
   path: string,
   ...phases: Phase[]
 ): Workflow<Result> {
-  return splice(workflow, path, (found) => [...phases, found]);
+  return splice(workflow, path, phases, (found, added) => [...added, found]);
 }
 
 /** A new workflow with phases put after the one at `path`, as its siblings. */
@@ -17,7 +17,7 @@ export function insertAfter<Result extends object>(
   path: string,
   ...phases: Phase[]
 ): Workflow<Result> {
-  return splice(workflow, path, (found) => [found, ...phases]);
+  return splice(workflow, path, phases, (found, added) => [found, ...added]);
 }
 
 /** A new workflow with other phases in place of the one at `path`. */
@@ -26,8 +26,12 @@ export function replacePhase<Result extends object>(
   path: string,
   ...phases: Phase[]
 ): Workflow<Result> {
-  const gone = listPhases([findPhase(workflow.phases, path).phase]).map(({ phase }) => phase);
-  return { ...splice(workflow, path, () => phases), omitted: [...(workflow.omitted ?? []), ...gone] };
+  const found = findPhase(workflow.phases, path);
+  const gone = listPhases(workflow.phases).filter((placed) => isWithin(placed.path, found.path));
+  return {
+    ...splice(workflow, path, phases, (_found, added) => added),
+    omitted: [...(workflow.omitted ?? []), ...gone],
+  };
 }
 
 /** A new workflow without the phase at `path`. */
@@ -38,17 +42,22 @@ export function removePhase<Result extends object>(workflow: Workflow<Result>, p
 function splice<Result extends object>(
   workflow: Workflow<Result>,
   wanted: string,
-  edit: (found: Phase) => Phase[],
+  given: readonly Phase[],
+  edit: (found: Phase, added: Phase[]) => Phase[],
 ): Workflow<Result> {
   const { path } = findPhase(workflow.phases, wanted);
+  const place = path.split('/').slice(0, -1).join('/');
+  // A parent's `rerun` was chosen for its own children.
+  const added = given.map((phase): Phase => (place && !phase.rerun ? { ...phase, rerun: 'converge' } : phase));
   const rebuild = (phases: readonly Phase[], parent: string): Phase[] =>
     phases.flatMap((phase) => {
       const here = pathOf(parent, phase);
-      if (here === path) return edit(phase);
+      if (here === path) return edit(phase, added);
       return path.startsWith(`${here}/`) ? [{ ...phase, children: rebuild(phase.children ?? [], here) }] : [phase];
     });
   const phases = rebuild(workflow.phases, '');
   // Listing fails on a name that is now there twice.
   listPhases(phases);
-  return { ...workflow, phases };
+  const placed = added.map((phase) => ({ path: pathOf(place, phase), phase }));
+  return { ...workflow, phases, added: [...(workflow.added ?? []), ...placed] };
 }

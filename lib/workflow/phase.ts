@@ -66,11 +66,12 @@ export interface Phase {
   /** The phase and its children are skipped unless this is true. A string says why not. */
   when?(context: PhaseContext): boolean | string | Promise<boolean | string>;
   run?(context: PhaseContext): Promise<void> | void;
-  /** How many keys `run` will take from `keys`. It is asked before the first phase, so that they are made meanwhile. */
+  /** @internal How many keys `run` will take. It is asked before the first phase, so that they are made meanwhile. */
   keysNeeded?(context: PhaseContext): number | Promise<number>;
   /**
    * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
-   * `verify` turns each change into a warning; `skip` leaves it out. Children inherit it.
+   * `verify` turns each change into a warning; `skip` leaves it out. Its own children inherit it, and phases that
+   * composing puts among them do not.
    */
   readonly rerun?: 'converge' | 'verify' | 'skip';
   /** Amends the config when the phase is skipped, removed or replaced. */

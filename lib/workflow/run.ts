@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.js';
-import type { Change, TkadmEvent } from '../effects/events.js';
+import type { Change, Reporter, TkadmEvent } from '../effects/events.js';
 import { codeOf, messageOf } from '../errors/error.js';
 import { prepareProcesses } from '../executor/process/prepare.js';
 import { type InitResult, initResult, prepareInit } from '../node/prepare-init.js';
@@ -60,7 +60,9 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
   return withSession({ ...options, root, dryRun, onEvent }, async (session) => {
     const { gate, host, cluster } = session;
     const askedPlan = planRun(asked, options);
-    await session.lock();
+    // Such a list is aimed at a cluster, which need not be this host's. Any other run must be locked as it reads, too.
+    if (asked !== what && options.kubeconfig !== undefined) session.lockOnceNeeded();
+    else await session.lock();
     const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
     const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
     const contextFor = ({ given, paths }: Plan): PrepareContext => ({
@@ -77,8 +79,9 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     });
     const choice = await asked.choose?.(contextFor(askedPlan));
     const workflow = choice?.workflow ?? asked;
-    const plan = choice ? planChoice(choice, askedPlan) : askedPlan;
+    const plan = choice ? planChoice(choice, asked, askedPlan) : askedPlan;
     session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: plan.paths, dryRun: gate.dryRun });
+    warnOfLostPhases(asked, workflow, askedPlan, gate.report);
     const prepared = await (choice ? workflow.prepare(contextFor(plan)) : prepare(contextFor(plan)));
     const contexts = createContexts(session, prepared, phaseOptions);
     const toDo = listPhases(workflow.phases)
@@ -130,7 +133,7 @@ function planRun(workflow: Workflow, { config = {}, skip = [], only: single }: R
   const isChosen = (path: string): boolean => only === undefined || isWithin(path, only) || isWithin(only, path);
 
   const kept = all.filter(({ path }) => !isSkipped(path));
-  const omitted = [...all.filter(({ path }) => isSkipped(path)).map(({ phase }) => phase), ...(workflow.omitted ?? [])];
+  const omitted = [...all.filter(({ path }) => isSkipped(path)), ...(workflow.omitted ?? [])].map(({ phase }) => phase);
   return {
     given: omitted
       .filter((phase) => !kept.some((other) => other.phase.whenOmitted === phase.whenOmitted))
@@ -141,9 +144,25 @@ function planRun(workflow: Workflow, { config = {}, skip = [], only: single }: R
   };
 }
 
-function planChoice({ workflow, config }: Choice<object>, { skipped, only }: Plan): Plan {
+function planChoice({ workflow, config }: Choice<object>, asked: Workflow, { skipped, only }: Plan): Plan {
   const paths = listPhases(workflow.phases).map(({ path }) => path);
-  return planRun(workflow, { config, only, skip: skipped.filter((path) => paths.includes(path)) });
+  const removed = lostEdits(asked, workflow, 'omitted');
+  return planRun(workflow, { config, only, skip: [...skipped, ...removed].filter((path) => paths.includes(path)) });
+}
+
+/** They are not carried over: a path that both workflows have may mean another thing there, as on an etcd node. */
+function warnOfLostPhases(asked: Workflow, chosen: Workflow, { paths }: Plan, report: Reporter): void {
+  for (const path of lostEdits(asked, chosen, 'added').filter((added) => paths.includes(added))) {
+    report.warn(`The phase ${path} will not run, since this node takes other steps than those it was added to`, {
+      subject: path,
+      hint: `If this node needs it, run the workflow again with \`only: '${path}'\`.`,
+    });
+  }
+}
+
+/** The paths that composing changed in the workflow that was asked for, unless the chosen one was made from that. */
+function lostEdits(asked: Workflow, chosen: Workflow, kind: 'added' | 'omitted'): string[] {
+  return (asked[kind] ?? []).filter((edit) => !chosen[kind]?.includes(edit)).map(({ path }) => path);
 }
 
 interface Progress {

@@ -43,6 +43,8 @@ export interface Session {
   hostBehind(gate: Gate): HostPort;
   /** Keeps every other tkadm off this host until the session ends. */
   lock(): Promise<void>;
+  /** The same, but only from the first change that is not to an API object. */
+  lockOnceNeeded(): void;
 }
 
 /** Opens the ports, does the work, and closes them. Whatever goes wrong comes out as a {@link TkadmError}. */
@@ -61,7 +63,28 @@ export async function withSession<T>(
     options.onEvent?.({ ...event, phase: session.phase, time: clock.now().toISOString() });
   const hostBehind = (gate: Gate): HostPort =>
     createHostPort({ host: machine, root, gate, onClose: (close) => closers.push(close) });
-  const gate = createGate({ dryRun, clock, signal, emit });
+  let locking: Promise<() => Promise<void>> | undefined;
+  let locksOnceNeeded = false;
+  async function lock(): Promise<void> {
+    if (dryRun) return;
+    signal.throwIfAborted();
+    locking ??= machine.lock(`run:${root ?? '/'}`).then((release) => release ?? refuseSecondRun());
+    await locking;
+  }
+  closers.push(() =>
+    locking?.then(
+      (release) => release(),
+      () => {},
+    ),
+  );
+  const plainGate = createGate({ dryRun, clock, signal, emit });
+  const gate: Gate = {
+    ...plainGate,
+    async change(change, perform): Promise<void> {
+      if (locksOnceNeeded && change.port !== 'cluster') await lock();
+      return plainGate.change(change, perform);
+    },
+  };
   const host = hostBehind(gate);
   const connection = {
     kubeconfig: kubeconfigPath('admin'),
@@ -77,8 +100,9 @@ export async function withSession<T>(
     phase: undefined,
     emit,
     hostBehind,
-    async lock(): Promise<void> {
-      if (!dryRun) closers.push((await machine.lock(`run:${root ?? '/'}`)) ?? refuseSecondRun());
+    lock,
+    lockOnceNeeded(): void {
+      locksOnceNeeded = true;
     },
   };
 

@@ -9,14 +9,18 @@ export interface PlacedPhase {
 }
 
 /** Every phase of a tree with its path, each parent before its children. */
-export function listPhases(phases: readonly Phase[], parent = ''): PlacedPhase[] {
+export function listPhases(phases: readonly Phase[]): PlacedPhase[] {
+  return listUnder('', phases);
+}
+
+function listUnder(parent: string, phases: readonly Phase[]): PlacedPhase[] {
   return phases.flatMap((phase, index) => {
     const path = pathOf(parent, definePhase(phase));
     if (phases.findIndex(({ name }) => name === phase.name) < index) {
       const hint = 'Give one of them another name, or put it under a parent.';
       throw new TkadmError({ code: 'invalid-phase', message: `Two phases have the path "${path}"`, hint });
     }
-    return [{ path, phase }, ...listPhases(phase.children ?? [], path)];
+    return [{ path, phase }, ...listUnder(path, phase.children ?? [])];
   });
 }
 

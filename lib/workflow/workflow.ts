@@ -3,16 +3,17 @@ import type { Config } from '../config/config.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import type { Attempts } from '../time/retry.js';
 import type { History, Phase, PhaseContext } from './phase.js';
+import type { PlacedPhase } from './tree.js';
 
 /** What `prepare` may use. Its `cluster` has the caller's kubeconfig, or else admin.conf. */
 export interface PrepareContext
   extends Pick<PhaseContext, 'options' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
   readonly given: Config;
-  /** Retries something that only reads, such as discovery. */
+  /** @internal Retries something that only reads, such as discovery. */
   retry<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** The paths of the phases that are to run. */
   readonly phases: readonly string[];
-  /** False for a single phase, or a bare list of them. */
+  /** @internal False for a single phase, or a bare list of them. */
   readonly isWhole: boolean;
 }
 
@@ -21,20 +22,21 @@ export interface Prepared {
   readonly config: ResolvedConfig;
   /** What the phases' `cluster` connects with. */
   readonly connection?: ClusterConnection;
-  /** There is no cluster yet, so a dry run imagines an empty one. */
+  /** @internal There is no cluster yet, so a dry run imagines an empty one. */
   readonly clusterIsAbsent?: boolean;
+  /** @internal */
   readonly history?: History;
-  /** The paths of the phases that finished in an earlier run, and so follow their `rerun`. */
+  /** @internal The paths of the phases that finished in an earlier run, and so follow their `rerun`. */
   readonly settled?: readonly string[];
-  /** Runs once, before phases first call the cluster. */
+  /** @internal Runs once, before phases first call the cluster. */
   beforeFirstCall?(context: PhaseContext): Promise<void>;
-  /** Runs once, before a phase first writes a file. */
+  /** @internal Runs once, before a phase first writes a file. */
   beforeFirstWrite?(context: PhaseContext): Promise<void>;
-  /** Runs after the last phase, with the paths of those that ran. */
+  /** @internal Runs after the last phase, with the paths of those that ran. */
   finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
 }
 
-/** What a run does in place of the workflow and the config that it was given. */
+/** @internal What a run does in place of the workflow and the config that it was given. */
 export interface Choice<Result extends object> {
   readonly workflow: Workflow<Result>;
   readonly config: Config;
@@ -44,14 +46,16 @@ export interface Choice<Result extends object> {
 export interface Workflow<Result extends object = object> {
   readonly name: string;
   readonly phases: readonly Phase[];
-  /** The phases that were removed or replaced in making this workflow. */
-  readonly omitted?: readonly Phase[];
-  /** The part of a config that says how this workflow is to run. */
+  /** @internal The phases that composing put in. */
+  readonly added?: readonly PlacedPhase[];
+  /** @internal The phases that composing removed or replaced, with their children. */
+  readonly omitted?: readonly PlacedPhase[];
+  /** @internal The part of a config that says how this workflow is to run. */
   runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
-  /** Comes before `prepare`, and may hand the run to another workflow. Skips carry over where the paths exist there. */
+  /** @internal Comes first, and may hand the run to another workflow. Skips and removals carry over by path. */
   choose?(context: PrepareContext): Promise<Choice<Result> | undefined>;
   prepare(context: PrepareContext): Promise<Prepared>;
-  /** Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
+  /** @internal Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
   prepareProcesses?(context: PrepareContext): Promise<Prepared>;
   result(context: PhaseContext): Result | Promise<Result>;
 }

@@ -9,6 +9,5 @@ export { kubeProxy, kubeProxyObjects } from './kube-proxy.js';
 export const addon: Phase = {
   name: 'addon',
   summary: 'Install the addons',
-  rerun: 'skip',
   children: [coreDns, kubeProxy],
 };

@@ -19,6 +19,11 @@ export async function compiledButNotRun() {
   const proxy = await fetchKubeProxyConfig({ kubeconfig: result.kubeconfig });
   // @ts-expect-error Only a config that was found has one, so the types are real.
   proxy.config;
+  // The client's KubeConfig fits, of whatever version.
+  await run([], { kubeconfig: new (await import('@kubernetes/client-node')).KubeConfig() });
+  await run([], { kubeconfig: { getCurrentCluster: () => ({ server: '' }), async applyToHTTPSOptions() {} } });
+  // @ts-expect-error The runner's internals are not published.
+  init.choose;
   return [join, kubeProxy, uploadConfig, fetchKubeletConfig];
 }
 

@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import test from 'ava';
 import {
   createHost,
+  createMemoryHost,
   definePhase,
   insertAfter,
   insertBefore,
@@ -136,6 +137,33 @@ test('two runs on one root exclude each other, and runs on two roots do not', as
   await run([outer], given);
   await run([leaf('afterwards')], given);
   t.deepEqual(ran, ['other', 'afterwards']);
+});
+
+test('lists that have a kubeconfig of their own exclude each other only once they change the host', async (t) => {
+  const given = { host: await createMemoryHost(), config: SELF_CONTAINED, kubeconfig: '/unused.conf' };
+  const { leaf, ran } = recordingTree();
+  const writer = (path) =>
+    definePhase({
+      name: 'writer',
+      summary: 'w',
+      run: async ({ host }) => void (await host.ensureFile({ path, content: '', mode: 0o600 })),
+    });
+  const meanwhile = (name, work) => definePhase({ name, summary: name, run: async () => void (await work()) });
+  await run(
+    [
+      meanwhile('unlocked', () => run([writer('/before')], given)),
+      writer('/own'),
+      meanwhile('locked', async () => {
+        await run([leaf('reader')], given);
+        await t.throwsAsync(run([writer('/refused')], given), { code: 'already-running' });
+        await t.throwsAsync(run(init, given), { code: 'already-running' });
+      }),
+    ],
+    given,
+  );
+  await run([writer('/after')], given);
+  t.deepEqual(ran, ['reader']);
+  t.deepEqual((await given.host.list('/')).sort(), ['after', 'before', 'own', 'proc']);
 });
 
 test('a node that is not Linux is refused by name', async (t) => {
