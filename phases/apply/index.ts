@@ -1,5 +1,6 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { differingKeys } from '../../lib/components/differences.js';
+import { recordEncryptionKey } from '../../lib/hardening/key-record.js';
 import { readProtections, storeProtections } from '../../lib/node/protections.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { requireSpareMember } from '../../lib/rollout/etcd.js';
@@ -89,6 +90,8 @@ const uploadConfig: Phase = {
       await markOthers(context, CONTROL_PLANE_LABEL);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
     await (fields.length > 0 ? uploadClusterConfig.run?.(context) : storeProtections(cluster, tkadm));
+    // It may have been rotated by hand, with no change to the config.
+    await recordEncryptionKey(context);
     await followNodePasswords(context);
   },
 };

@@ -197,6 +197,8 @@ programTest('apply and upgrade follow the stored settings, and refuse a control 
   await t.throwsAsync(rehearse(apply, 'node', without({ encryptSecrets: false })), {
     code: 'encryption-in-use',
   });
+  await writeFile(joinPath(root, KEY_FILE), 'rotated');
+  t.regex(await rehearse(apply, 'upload-config'), /tkadm-encryption/);
   await rm(joinPath(root, KEY_FILE));
   await t.throwsAsync(rehearse(apply, 'node'), { code: 'missing-encryption-key' });
   await t.throwsAsync(rehearse(upgradeApply, 'control-plane'), {
