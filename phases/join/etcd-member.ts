@@ -47,31 +47,40 @@ export async function ownMember(
 /** Makes this node a voter: it is added as a learner, started, and promoted once it has caught up. */
 export async function joinEtcd(context: PhaseContext): Promise<void> {
   const { host, etcd, history } = context;
-  const { name, peerUrl } = etcdIdentity(context);
+  const { peerUrl } = etcdIdentity(context);
   const startedAmong = initialMembersOf(await readManifest(host, 'etcd'));
   if (history === 'finished' && startedAmong.length > 0) return ensureLocalEtcd(context, startedAmong);
 
-  // There is one place for a learner, which a host that cannot start it must not take.
-  const [before] = await together([etcd.members(), waitForKubelet(context)]);
-  await clearEarlierAttempt(context, before);
+  try {
+    // There is one place for a learner, which a host that cannot start it must not take.
+    const [before] = await together([etcd.members(), waitForKubelet(context)]);
+    await clearEarlierAttempt(context, before);
+    if (!(await becomeVoter(context, startedAmong))) return;
+  } catch (error) {
+    // Also when adding it failed: etcd may have done so without its answer arriving.
+    if (!context.signal.aborted) await withdraw(context, peerUrl);
+    throw error;
+  }
+  await wakeApiServer(context);
+}
+
+/** Returns whether this node was a learner on the way, rather than a voter already. */
+async function becomeVoter(context: PhaseContext, startedAmong: readonly InitialMember[]): Promise<boolean> {
+  const { etcd } = context;
+  const { name, peerUrl } = etcdIdentity(context);
   const members = await etcd.addLearner(peerUrl);
   const own = members.find((member) => hasPeerUrl(member, peerUrl));
   const current = members.flatMap((member) =>
     member.peerUrls.map((url) => ({ name: member === own ? name : member.name || member.id, peerUrl: url })),
   );
-  try {
-    // etcd reads the list only at its first start. A newer one would restart it for nothing.
-    const among = startedAmong.length > 0 && (await hasData(context)) ? startedAmong : current;
-    const write = (): Promise<void> => ensureLocalEtcd(context, among);
-    await (own?.isLearner ? replacingEtcdPod(context, write) : write());
-    // Its own readiness check will not do: from etcd 3.6, a learner fails it.
-    await waitForStaticPods(context, ['etcd'], () => memberHealth(context, peerUrl));
-    if (own) await etcd.promote({ ...own, name });
-  } catch (error) {
-    if (!context.signal.aborted) await withdraw(context, peerUrl);
-    throw error;
-  }
-  if (own?.isLearner) await wakeApiServer(context);
+  // etcd reads the list only at its first start. A newer one would restart it for nothing.
+  const among = startedAmong.length > 0 && (await hasData(context)) ? startedAmong : current;
+  const write = (): Promise<void> => ensureLocalEtcd(context, among);
+  await (own?.isLearner ? replacingEtcdPod(context, write) : write());
+  // Its own readiness check will not do: from etcd 3.6, a learner fails it.
+  await waitForStaticPods(context, ['etcd'], () => memberHealth(context, peerUrl));
+  if (own) await etcd.promote({ ...own, name });
+  return own?.isLearner ?? false;
 }
 
 async function memberHealth({ etcd }: PhaseContext, peerUrl: string): Promise<Health> {

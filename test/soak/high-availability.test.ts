@@ -88,6 +88,16 @@ clusterTest('an etcd that cannot start is named, and frees its place; later kill
   await cp1.tkadm('init', 'phase', 'upload-certs', '--upload-certs', '--certificate-key', join.at(-1) ?? '');
 });
 
+clusterTest('a join that fails before it reaches its earlier learner frees the place too', async (t, fixture) => {
+  const { cp1, cp2, join } = fixture;
+  await killOn(cp2, join, 'Created etcd learner');
+  await cp2.writeFile('/etc/default/kubelet', 'KUBELET_EXTRA_ARGS=--no-such-flag\n');
+  t.regex((await tkadmJson(cp2, ...join)).json.error?.message ?? '', /no-such-flag/);
+  t.deepEqual(await memberNames(cp1), ['cp1']);
+  await cp2.sh('rm /etc/default/kubelet');
+  await leave(t, fixture);
+});
+
 clusterTest('an API server that cannot start is named, and the corrected join succeeds', async (t, fixture) => {
   const { cp2, join } = fixture;
   const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: '--audit-log-pth=-' }];
