@@ -1,4 +1,5 @@
 import { clusterInfo } from '../lib/bootstrap/cluster-info.js';
+import { ensureControllerAccounts } from '../lib/bootstrap/controller-accounts.js';
 import { bootstrapRights } from '../lib/bootstrap/rights.js';
 import { type BootstrapToken, hasExpired, issueToken, readTokens, tokenSecret } from '../lib/bootstrap/token.js';
 import { loadKubeConfig } from '../lib/cluster/credentials.js';
@@ -31,6 +32,7 @@ export const bootstrapToken: Phase = definePhase({
     await together([
       ...tokens.map((token) => cluster.ensure(tokenSecret(token), { policy: 'replace' })),
       ...bootstrapRights(config.cluster, protections).map((object) => cluster.ensure(object)),
+      ensureControllerAccounts(cluster, config.cluster),
     ]);
     // Last, so that a node that sees its signature finds everything else in place.
     await cluster.ensure(clusterInfo(await publicEntry(context), tokens));

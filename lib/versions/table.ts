@@ -43,7 +43,29 @@ export interface Release {
   /** Whether external etcd has `httpEndpoints`. */
   readonly etcdHttpEndpoints: boolean;
   readonly patchTargets: readonly string[];
+  /** Service accounts in kube-system that the controller manager makes with its usual flags. It need not be all. */
+  readonly controllerAccounts: readonly string[];
 }
+
+const CONTROLLER_ACCOUNTS = [
+  ...[
+    ...['attachdetach', 'certificate', 'clusterrole-aggregation', 'cronjob', 'daemon-set', 'deployment', 'disruption'],
+    ...[
+      'endpoint',
+      'endpointslice',
+      'endpointslicemirroring',
+      'ephemeral-volume',
+      'expand',
+      'job',
+      'namespace',
+      'node',
+    ],
+    ...['pv-protection', 'pvc-protection', 'replicaset', 'replication', 'resourcequota', 'service-account'],
+    ...['service-cidrs', 'statefulset', 'ttl', 'ttl-after-finished', 'validatingadmissionpolicy-status'],
+  ].map((name) => `${name}-controller`),
+  ...['bootstrap-signer', 'generic-garbage-collector', 'horizontal-pod-autoscaler', 'persistent-volume-binder'],
+  ...['legacy-service-account-token-cleaner', 'pod-garbage-collector', 'root-ca-cert-publisher', 'token-cleaner'],
+];
 
 const V1_34: Release = {
   minor: 34,
@@ -71,6 +93,7 @@ const V1_34: Release = {
     'kubeletconfiguration',
     'corednsdeployment',
   ],
+  controllerAccounts: CONTROLLER_ACCOUNTS,
 };
 
 /** As kubeadm 1.34 makes a 1.33 cluster. */

@@ -1,4 +1,4 @@
-import { type Lab, sharedLab, type TestHost } from '../hosts/index.js';
+import { KUBERNETES_VERSION, type Lab, sharedLab, type TestHost } from '../hosts/index.js';
 import {
   CONFIG_PATH,
   clusterDocument,
@@ -12,7 +12,7 @@ import {
 import { PROXY_ENV } from '../parity/cases.js';
 import { differences } from '../parity/differences.js';
 import { type Tool, writeInput } from '../parity/files.js';
-import { objectsIn } from '../parity/objects.js';
+import { accountsMadeEarlyButUnwanted, objectsIn } from '../parity/objects.js';
 
 const CASE: ParityCase = {
   title: 'tokens, taints, component configs, patches and proxy variables',
@@ -56,13 +56,18 @@ async function initBy(tool: Tool, lab: Lab): Promise<{ host: TestHost; objects: 
 
 const test = sharedLab(async (lab) => {
   const { host, objects: kubeadm } = await initBy('kubeadm', lab);
+  const accounts = await accountsMadeEarlyButUnwanted(host, KUBERNETES_VERSION);
   await host.destroy();
-  return { kubeadm, ...(await initBy('tkadm', lab)) };
+  return { kubeadm, accounts, ...(await initBy('tkadm', lab)) };
 });
 
 test(`after a full init with ${CASE.title}, both tools leave the same objects`, async (t, { kubeadm, objects }) => {
   t.deepEqual(differences(kubeadm, objects), []);
   t.truthy(objects['Node /cp1'] && objects['Secret kube-system/bootstrap-token-second']);
+});
+
+test("kubeadm's controller manager makes every service account that init makes for it", async (t, { accounts }) => {
+  t.deepEqual(accounts, []);
 });
 
 test('the addon phases restore what they own, and keep the Corefile and the replicas', async (t, { host, kubeadm }) => {

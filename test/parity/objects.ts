@@ -1,4 +1,5 @@
 import { load, loadAll } from 'js-yaml';
+import { releaseFor } from '../../lib/versions/table.js';
 import { isRecord } from '../../lib/yaml/value.js';
 import { eventually, type TestHost } from '../hosts/index.js';
 import type { CertificateContext } from './certificates.js';
@@ -45,6 +46,18 @@ export async function objectsIn(host: TestHost): Promise<Record<string, unknown>
     items.filter((item) => !isBuiltIn(item)),
     context,
   );
+}
+
+/** Of the accounts that tkadm makes for the controller manager, those that it has not made itself in this cluster. */
+export async function accountsMadeEarlyButUnwanted(host: TestHost, version: string): Promise<string[]> {
+  const list = async (): Promise<string[]> =>
+    (await host.kubectl('get', 'serviceaccounts', '-n=kube-system', '-o=jsonpath={.items[*].metadata.name}')).split(
+      ' ',
+    );
+  // The controller that makes this one works only once all have started.
+  await eventually(async () => (await list()).includes('default'), { what: 'the controllers to start' });
+  const accounts = await list();
+  return releaseFor(`v${version}`).controllerAccounts.filter((name) => !accounts.includes(name));
 }
 
 function meaningsOf(items: readonly Listed[], context: Omit<CertificateContext, 'key'>): Record<string, unknown> {

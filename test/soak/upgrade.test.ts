@@ -10,6 +10,7 @@ import {
   startLoadBalancer,
   type TestHost,
 } from '../hosts/index.js';
+import { accountsMadeEarlyButUnwanted } from '../parity/objects.js';
 import { memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
 import {
@@ -40,6 +41,7 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
   const printed = await cp1.kubeadm(...INIT, '--skip-phases=addon/kube-proxy');
   await w1.kubeadm(...joinArguments(printed));
   await Promise.all([installPodNetwork(cp1, [cp1, w1]), cp1.use(KUBERNETES_VERSION)]);
+  t.deepEqual(await accountsMadeEarlyButUnwanted(cp1, PREVIOUS_KUBERNETES_VERSION), []);
   await writeAndRead(cp1, 'from before');
   const edit = (name: string, script: string) =>
     cp1.sh(
