@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { CLI_BUNDLE } from './bundling.js';
 
 /** Node.js documents this marker, which the injection flips. */
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
@@ -20,13 +21,8 @@ require = ((load) => (name) => {
 async function buildBinary(output: string, scratch: string): Promise<void> {
   const [main, blob, config] = ['tkadm.cjs', 'tkadm.blob', 'sea.json'];
   await build({
-    entryPoints: [fileURLToPath(new URL('../../cli/main.js', import.meta.url))],
+    ...CLI_BUNDLE,
     outfile: join(scratch, main),
-    bundle: true,
-    // A dependency asks for Node's own, which prints a deprecation warning from Node 21 on.
-    alias: { punycode: 'punycode/punycode.js' },
-    platform: 'node',
-    target: 'node20',
     format: 'cjs',
     define: { 'import.meta.url': 'executableUrl' },
     banner: { js: PRELUDE },
