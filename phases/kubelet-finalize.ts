@@ -28,7 +28,7 @@ const enableRotation = definePhase({
       const users = document.users?.map((entry) => (entry.name === userName ? rotating : entry));
       await host.ensureFile({ path, content: dumpYaml({ ...document, users }), mode: 0o600 });
     }
-    await host.services.restart('kubelet');
+    await host.services.restart('kubelet', { reload: false });
   },
 });
 

@@ -17,8 +17,8 @@ export interface ServiceStatus {
 export interface Services {
   /** Nothing when the host has no init system that tkadm knows. */
   status(name: string): Promise<ServiceStatus | undefined>;
-  /** Starts it afresh, with its unit files read again. */
-  restart(name: string): Promise<void>;
+  /** Starts it afresh, with its unit files read again unless `reload` is false. */
+  restart(name: string, options?: { readonly reload?: boolean }): Promise<void>;
   /** Stops it, unless it is stopped. */
   stop(name: string): Promise<void>;
   /** Its last lines, of one start if `invocation` is given. */
@@ -53,7 +53,7 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
     };
   }
 
-  async function control(verb: 'restart' | 'stop', name: string): Promise<void> {
+  async function control(verb: 'restart' | 'stop', name: string, reload: boolean): Promise<void> {
     const unit = await systemdUnit(name);
     const status = unit ? systemdStatus(unit) : await openRcStatus(name);
     if (!status?.exists) {
@@ -64,8 +64,8 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
     }
     if (verb === 'stop' && (unit ? /^(inactive|failed)$/.test(unit.get('ActiveState') ?? '') : !status.active)) return;
     if (!unit) return perform({ command: 'rc-service', args: [name, verb] });
-    // Always: older systemd does not notice a drop-in that was added since it loaded the unit.
-    if (verb === 'restart') await perform({ command: 'systemctl', args: ['daemon-reload'] });
+    // Without asking NeedDaemonReload: older systemd does not notice a drop-in that was added since it loaded the unit.
+    if (reload) await perform({ command: 'systemctl', args: ['daemon-reload'] });
     await perform({ command: 'systemctl', args: [verb, name] });
   }
 
@@ -74,8 +74,8 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
       const unit = await systemdUnit(name);
       return unit ? systemdStatus(unit) : openRcStatus(name);
     },
-    restart: (name) => control('restart', name),
-    stop: (name) => control('stop', name),
+    restart: (name, { reload = true } = {}) => control('restart', name, reload),
+    stop: (name) => control('stop', name, false),
     async logs(name, { lines = 50, invocation } = {}): Promise<string[]> {
       const source = invocation
         ? [`_SYSTEMD_INVOCATION_ID=${invocation}`, '+', `INVOCATION_ID=${invocation}`]

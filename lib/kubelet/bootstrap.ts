@@ -1,5 +1,6 @@
 import type { V1CertificateSigningRequest, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import type { ClusterPort } from '../cluster/port.js';
+import { kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { createPatience } from '../discovery/patience.js';
 import { TkadmError } from '../errors/error.js';
@@ -14,16 +15,22 @@ export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
 const INQUIRY_INTERVAL = 2_000;
 const SLOW_APPROVAL = 12_000;
+const SHORTEST_COSTLY_PAUSE = 1_600;
 
-/** Waits until the kubelet has traded its bootstrap credentials for a certificate, and says why it has not. */
-export async function waitForCertificate(context: PhaseContext): Promise<void> {
+/**
+ * Waits until the kubelet has traded its bootstrap credentials for a certificate, and says why it has not.
+ * @returns whether it ran without one for so long that starting it again would register it sooner
+ */
+export async function waitForCertificate(context: PhaseContext): Promise<boolean> {
   const { config, host, clock, report } = context;
   const bear = createPatience(clock, 'tlsBootstrap', config.given.join?.timeouts?.tlsBootstrap !== undefined);
   const cluster = context.cluster.using({ kubeconfig: kubeconfigPath('bootstrap-kubelet'), timeout: 1_000 });
   // With node passwords it starts with a certificate in its own name, and what others ask in that name is not its own.
   const asksAsNode = config.given.tkadm?.nodePasswords === true;
   const checkKubelet = watchKubelet(context);
+  const askKubelet = await kubeletProbe(host);
   const waited = stopwatch(clock);
+  let startUp: number | undefined;
   let sinceInquiry = stopwatch(clock);
   let obstacle = new NotYet('the kubelet has not got it yet');
 
@@ -31,9 +38,10 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
     what: "the kubelet's certificate",
     timeout: config.node.timeouts.tlsBootstrap,
     hint: 'Read `journalctl -u kubelet`, and run the same command again.',
-    async check(): Promise<true> {
+    async check(signal): Promise<true> {
       // The kubelet writes its kubeconfig first, and in more than one step.
       if (await registeredName(host).catch(() => undefined)) return true;
+      if (startUp === undefined && (await askKubelet(signal)) === true) startUp = waited();
       const trouble = await checkKubelet();
       if (trouble) throw new NotYet(trouble);
       if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
@@ -44,6 +52,8 @@ export async function waitForCertificate(context: PhaseContext): Promise<void> {
       throw bear(obstacle.code === 'csr-not-approved' ? obstacle : undefined) ?? obstacle;
     },
   });
+  // Its pauses between tries to register double, so the next may be as long as it has run. A busy host starts it slowly.
+  return startUp !== undefined && waited() - startUp > Math.max(SHORTEST_COSTLY_PAUSE, 3 * startUp);
 }
 
 /** Asking is only for the explanation, so a failure to ask is no failure. */

@@ -34,6 +34,7 @@ export class ProxyFailure extends Error {
 }
 
 const DIAL_TIMEOUT = 10_000;
+const contexts = new WeakMap<TlsSettings, tls.SecureContext>();
 
 /** Opens a connection to a URL's server: through a proxy's tunnel if there is one, and with TLS for https. */
 export function dial(connect: Connect, route: Route, signal: AbortSignal): Promise<Duplex> {
@@ -79,6 +80,15 @@ async function tunnel(connect: Connect, proxy: URL, url: URL, signal: AbortSigna
   }
 }
 
+/** A pool dials with one settings object, so its keys are parsed once rather than for each connection. */
+function contextOf(settings: TlsSettings): tls.SecureContext {
+  const { ca, cert, key } = settings;
+  // As in Go, a trusted CA need not be a root.
+  const context = contexts.get(settings) ?? tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
+  contexts.set(settings, context);
+  return context;
+}
+
 async function secure(socket: Duplex, host: string, settings: TlsSettings, signal: AbortSignal): Promise<Duplex> {
   const name = settings.serverName ?? host;
   try {
@@ -87,13 +97,7 @@ async function secure(socket: Duplex, host: string, settings: TlsSettings, signa
       servername: isIP(name) ? undefined : name,
       rejectUnauthorized: !settings.insecure,
       checkServerIdentity: (_host, certificate) => checkIdentity(name, certificate),
-      // As in Go, a trusted CA need not be a root.
-      secureContext: tls.createSecureContext({
-        ca: settings.ca,
-        cert: settings.cert,
-        key: settings.key,
-        allowPartialTrustChain: true,
-      }),
+      secureContext: contextOf(settings),
     });
     await once(
       secured.on('error', () => {}),

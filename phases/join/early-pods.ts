@@ -51,5 +51,5 @@ export async function wakeApiServer({ config: { node }, host, clock }: PhaseCont
     await runtime.stopContainer(container);
   }
   // After a second exit the kubelet backs off, which starting it again clears.
-  if (container.attempt > 0) await host.services.restart('kubelet');
+  if (container.attempt > 0) await host.services.restart('kubelet', { reload: false });
 }

@@ -1,3 +1,4 @@
+import { nodeRef } from '../../lib/cluster/objects.js';
 import { together } from '../../lib/effects/together.js';
 import { waitForCertificate } from '../../lib/kubelet/bootstrap.js';
 import { recordCriSocket, waitForNode } from '../../lib/kubelet/node-object.js';
@@ -13,8 +14,10 @@ export const kubeletWaitBootstrap: Phase = definePhase({
   async run(context): Promise<void> {
     const { config, host, cluster } = context;
     if (hasLocalKubelet(context)) await waitForOwnApiServer(context);
-    await waitForCertificate(context);
+    const isBackingOff = await waitForCertificate(context);
     const asNode = cluster.using({ kubeconfig: kubeconfigPath('kubelet') });
+    if (isBackingOff && !(await asNode.get(nodeRef(config.node.name))))
+      await host.services.restart('kubelet', { reload: false });
     await together([
       waitForNode(asNode, config.node.name, config.node.timeouts.tlsBootstrap),
       host.remove(kubeconfigPath('bootstrap-kubelet')),
@@ -28,5 +31,5 @@ async function waitForOwnApiServer(context: PhaseContext): Promise<void> {
   if (!(await isWaiting())) return;
   await context.executor.waitUntilHealthy(['etcd', 'kube-apiserver']);
   // It has been asking in vain, with pauses that double up to half a minute. Starting it again ends the pause.
-  if (await isWaiting()) await context.host.services.restart('kubelet');
+  if (await isWaiting()) await context.host.services.restart('kubelet', { reload: false });
 }

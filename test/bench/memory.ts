@@ -1,6 +1,6 @@
 // The peak memory of each command in the life of a cluster with ten times the usual SANs, patches and etcd data.
 
-import { controlPlaneArguments, joinArguments } from '../hosts/cluster.js';
+import { controlPlaneArguments, installPodNetwork, joinArguments } from '../hosts/cluster.js';
 import { allFinished } from '../hosts/command.js';
 import type { TestHost } from '../hosts/host.js';
 import type { Lab } from '../hosts/lab.js';
@@ -30,6 +30,7 @@ function writeConfig(host: TestHost, version: string, extraSans: readonly string
     kind: 'ClusterConfiguration',
     kubernetesVersion: `v${version}`,
     controlPlaneEndpoint: `${host.ipv4}:6443`,
+    networking: { podSubnet: '10.244.0.0/16' },
     apiServer: { certSANs },
   };
   return host.writeFile('/root/config.yaml', JSON.stringify(cluster));
@@ -65,6 +66,7 @@ export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
   await writeConfig(cp1, PREVIOUS_KUBERNETES_VERSION);
   await withFlags('init --dry-run', cp1, ...config, patches);
   await withFlags('init', cp1, ...config, patches);
+  await installPodNetwork(cp1, [cp1]);
   await cp1.sh(FILL_ETCD);
   await withFlags('upgrade plan', cp1, `v${KUBERNETES_VERSION}`);
   await withFlags('upgrade apply', cp1, `v${KUBERNETES_VERSION}`, '--yes');
@@ -85,7 +87,7 @@ export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
     patches,
   ]);
   await measure('etcd defrag', cp1);
-  // It exits with 1 here, since the Nodes have no pod network.
+  // It exits with 1 here, since two Nodes have no pod network.
   await cp1.exec(['tkadm', 'status'], { env: { NODE_OPTIONS: '--require=/root/peak.cjs' } });
   peaks.status = (Number(await cp1.readFile('/root/peak')) * 1024) / 1e6;
   return peaks;

@@ -55,7 +55,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   extraVolumes: 'Paths of the host to mount in the container.',
   featureGates: 'Feature gates by name.',
   file: 'Find the cluster through a kubeconfig.',
-  force: 'Do not ask for confirmation.',
+  force: 'Do not ask for confirmation, and reset even if that costs etcd its quorum.',
   forceUpgrade: 'Go on when a requirement is not met, and do not ask for confirmation.',
   groups: 'The groups that the token signs in as.',
   hardening: 'Protections of the control plane, each off by default.',
