@@ -14,6 +14,8 @@ export interface Contest {
   title: string;
   /** The most that tkadm's time should be, as a share of kubeadm's. */
   target: number;
+  /** More for short work, whose time varies most. */
+  runs: number;
   run(lab: Lab, race: Race): Promise<void>;
 }
 
@@ -45,6 +47,7 @@ export const CONTESTS: readonly Contest[] = [
     name: 'init',
     title: 'init',
     target: 0.85,
+    runs: 7,
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 });
       race.start();
@@ -56,6 +59,7 @@ export const CONTESTS: readonly Contest[] = [
     name: 'worker',
     title: 'init, then a worker registered',
     target: 0.75,
+    runs: 5,
     async run(lab, race) {
       const { cp1, w1 } = await lab.up({ cp1: 11, w1: 21 });
       race.start();
@@ -67,6 +71,7 @@ export const CONTESTS: readonly Contest[] = [
     name: 'five-nodes',
     title: 'Three control planes and two workers',
     target: 0.6,
+    runs: 3,
     async run(lab, race) {
       const { cp1, cp2, cp3, w1, w2, lb } = await lab.up({ cp1: 11, cp2: 12, cp3: 13, w1: 21, w2: 22, lb: 30 });
       const endpoint = await startLoadBalancer(lb, [cp1, cp2, cp3]);
@@ -83,6 +88,7 @@ export const CONTESTS: readonly Contest[] = [
     name: 'upgrade',
     title: 'upgrade apply, one control plane',
     target: 0.6,
+    runs: 2,
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
       await runningCluster(cp1, PREVIOUS_KUBERNETES_VERSION);
@@ -98,6 +104,7 @@ export const CONTESTS: readonly Contest[] = [
     name: 'ten-workers',
     title: 'Ten workers joining at once',
     target: 1,
+    runs: 3,
     async run(lab, race) {
       const numbers = Array.from({ length: 10 }, (_, index) => [`w${index + 1}`, 21 + index] as const);
       const [{ cp1 }, workers] = [await lab.up({ cp1: 11 }), await lab.up(Object.fromEntries(numbers))];

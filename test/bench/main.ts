@@ -15,18 +15,19 @@ import type { Outcome } from './summary.js';
 
 const NAMES = [...CONTESTS.map(({ name }) => name), 'start-up', 'memory'];
 
-function readArguments(): { runs: number; only: string[]; chartFile?: string } {
+function readArguments(): { runs?: number; only: string[]; chartFile?: string } {
   const text = { type: 'string' } as const;
   const { values } = parseArgs({ options: { runs: text, only: text, chart: text } });
-  const runs = Number(values.runs ?? 3);
-  if (!Number.isInteger(runs) || runs < 1) throw new Error(`--runs takes a whole number above 0, not "${values.runs}"`);
+  const runs = values.runs === undefined ? undefined : Number(values.runs);
+  if (runs !== undefined && (!Number.isInteger(runs) || runs < 1))
+    throw new Error(`--runs takes a whole number above 0, not "${values.runs}"`);
   const only = values.only?.split(',') ?? NAMES;
   const unknown = only.find((name) => !NAMES.includes(name));
   if (unknown !== undefined) throw new Error(`--only takes some of ${NAMES.join(',')}, not "${unknown}"`);
   return { runs, only, chartFile: values.chart };
 }
 
-async function hold(contest: Contest, lab: Lab, runs: number): Promise<Outcome> {
+async function hold(contest: Contest, lab: Lab, runs = contest.runs): Promise<Outcome> {
   const laps: Outcome['laps'] = { kubeadm: [], tkadm: [] };
   for (let run = 1; run <= runs; run++) {
     // Each goes first in turn, so that neither always finds the caches warm.
@@ -41,7 +42,7 @@ async function hold(contest: Contest, lab: Lab, runs: number): Promise<Outcome> 
   return { contest, laps };
 }
 
-async function measureOnHosts(figures: Figures, only: readonly string[], runs: number): Promise<void> {
+async function measureOnHosts(figures: Figures, only: readonly string[], runs?: number): Promise<void> {
   const obstacle = whyNoHosts();
   if (obstacle) throw new Error(`Only \`--only start-up\` can run here: ${obstacle}.`);
   const lab = await Lab.open();
@@ -62,7 +63,7 @@ try {
     if (only.some((name) => name !== 'start-up')) await measureOnHosts(figures, only, runs);
   } finally {
     // What was measured before a failure took long, and is still worth having.
-    console.log(`${describeMachine()}. Medians of ${runs}, with the least and the most.\n`);
+    console.log(`${describeMachine()}. Medians, with the least and the most.\n`);
     console.log(`${table(figures)}\n\n${profile(figures)}`);
   }
   if (chartFile) await writeFile(chartFile, chart(figures.outcomes));

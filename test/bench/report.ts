@@ -3,6 +3,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { KUBERNETES_VERSION } from '../hosts/support.js';
 import type { Tool } from './race.js';
+import { ROUNDS } from './start-up.js';
 import { failuresOf, type Outcome, phasesOf, ratioOf, type Spread, secondsOf } from './summary.js';
 
 export interface Figures {
@@ -38,22 +39,22 @@ function timeOf(outcome: Outcome, tool: Tool): string {
 export function table({ outcomes, startUp = {}, memory = {} }: Figures): string {
   const largest = Object.entries(memory).sort(([, a], [, b]) => b - a);
   const rows = [
-    ['Work', 'kubeadm', 'tkadm', 'Ratio', 'Target'],
-    ['---', '---', '---', '---', '---'],
+    ['Work', 'Runs', 'kubeadm', 'tkadm', 'Ratio', 'Target'],
+    ['---', '---', '---', '---', '---', '---'],
     ...outcomes.map((outcome) => {
       const { title, target } = outcome.contest;
       const ratio = ratioOf(outcome);
       const isMet = ratio <= target && failuresOf(outcome, 'tkadm') === 0;
       const times = [timeOf(outcome, 'kubeadm'), timeOf(outcome, 'tkadm')];
-      return [title, ...times, ratio.toFixed(2), verdict(target.toFixed(2), isMet)];
+      return [title, outcome.laps.tkadm.length, ...times, ratio.toFixed(2), verdict(target.toFixed(2), isMet)];
     }),
     ...Object.entries(startUp).map(([command, cost]) => {
       const target = verdict(`${MOST_START_UP} ms`, cost.median <= MOST_START_UP);
-      return [`tkadm ${command}, beyond bare Node`, '', withSpread(cost, 0, 'ms'), '', target];
+      return [`tkadm ${command}, beyond bare Node`, ROUNDS, '', withSpread(cost, 0, 'ms'), '', target];
     }),
     ...largest.slice(0, 1).map(([command, peak]) => {
       const target = verdict(`${MOST_MEMORY} MB`, peak <= MOST_MEMORY);
-      return [`Peak memory of ${largest.length} commands`, '', `${peak.toFixed(0)} MB (${command})`, '', target];
+      return [`Peak memory of ${largest.length} commands`, 1, '', `${peak.toFixed(0)} MB (${command})`, '', target];
     }),
   ];
   return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');

@@ -3,7 +3,7 @@ import { succeeded, tryCommand } from '../hosts/command.js';
 import { type Spread, spreadOf } from './summary.js';
 
 const TKADM = fileURLToPath(new URL('../../bin/tkadm.js', import.meta.url));
-const ROUNDS = 21;
+export const ROUNDS = 21;
 
 /** The milliseconds that these commands take beyond a Node that does nothing, started just before each. */
 export async function measureStartUp(): Promise<Record<string, Spread>> {

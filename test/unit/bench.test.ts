@@ -25,7 +25,7 @@ test('a median is the middle value, or the mean of the middle two', (t) => {
 test('a row gives medians, spread, the ratio and whether the target is met', (t) => {
   t.is(
     lastRow([lap(10), lap(12), lap(8)], [lap(7), lap(6), lap(9)]),
-    '| work | 10.0 s (8.0 to 12.0) | 7.0 s (6.0 to 9.0) | 0.70 | 0.75, met |',
+    '| work | 3 | 10.0 s (8.0 to 12.0) | 7.0 s (6.0 to 9.0) | 0.70 | 0.75, met |',
   );
   t.regex(lastRow([lap(10)], [lap(7.51)]) ?? '', /0\.75, missed/);
 });
@@ -33,7 +33,7 @@ test('a row gives medians, spread, the ratio and whether the target is met', (t)
 test("a run with a failed join has no time, and one of tkadm's misses the target", (t) => {
   t.is(
     lastRow([lap(10), lap(1, 1)], [lap(5), lap(1, 2)]),
-    '| work | 10.0 s (10.0 to 10.0), failed joins: 1 | 5.0 s (5.0 to 5.0), failed joins: 2 | 0.50 | 0.75, missed |',
+    '| work | 2 | 10.0 s (10.0 to 10.0), failed joins: 1 | 5.0 s (5.0 to 5.0), failed joins: 2 | 0.50 | 0.75, missed |',
   );
   t.notRegex(chart([outcome([lap(1, 1)], [lap(5)])]), /NaN|work/);
 });
