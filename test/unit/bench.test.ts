@@ -44,3 +44,10 @@ test("the profile has tkadm's longer phases, and the chart's bars are in proport
   const [theirs = 0, ours = 0] = [...chart(outcomes).matchAll(/<rect x.*? width="(\d+)"/g)].map(([, width]) => width);
   t.is(Number(ours) / Number(theirs), 0.5);
 });
+
+test('the chart has room for a run that took far longer than kubeadm', (t) => {
+  const svg = chart([outcome([lap(1)], [lap(2), lap(3), lap(9)])]);
+  const [, width] = /viewBox="0 0 (\d+)/.exec(svg) ?? [];
+  const [, label] = /<text x="(\d+)"[^>]*>tkadm/.exec(svg) ?? [];
+  t.true(Number(label) + 100 < Number(width));
+});
