@@ -33,16 +33,26 @@ export async function watchStaticPods(
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
   const containers = (): Promise<Container[]> => runtime.containers(SYSTEM_PODS).catch(unlessRuntimeIsDown);
-  const earlier = new Set(isFresh ? (await containers()).map(({ id }) => id) : []);
+  const atStart = isFresh ? await containers() : [];
+  const earlier = new Set(atStart.map(({ id }) => id));
+  const stillRunning = new Set(atStart.filter(({ state }) => state !== 'exited').map(({ id }) => id));
   const waited = stopwatch(clock);
   let sinceLook = stopwatch(clock);
   let beforeRetry: ReadonlySet<string> | undefined;
   let trouble: string | undefined;
 
+  /** One that was just starting when the wait began may be an older manifest's, and the kubelet now backs off from it. */
+  async function retryIfRefused(old: Container | undefined): Promise<void> {
+    if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
+    if ((await readCrash(context, old))?.kind === 'bad-flag') await host.services.restart('kubelet', { reload: false });
+  }
+
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
-    const all = (await containers()).filter(({ id }) => !earlier.has(id));
+    const listed = await containers();
+    const all = listed.filter(({ id }) => !earlier.has(id));
     for (const [place, { name, pod }] of ailing.entries()) {
       const newest = newestContainer(all, name, config.node.name);
+      if (!newest) await retryIfRefused(newestContainer(listed, name, config.node.name));
       const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
       if (failure) throw failure;
       const crash = newest?.state === 'exited' ? await readCrash(context, newest) : undefined;

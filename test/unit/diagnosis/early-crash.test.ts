@@ -1,0 +1,30 @@
+import test from 'ava';
+import { watchStaticPods } from '../../../lib/diagnosis/static-pods.js';
+
+/** An API server whose container is in this state when the wait begins, and has refused a flag at the first look. */
+async function restartsAfter(stateAtStart: string) {
+  let [now, state, restarts] = [0, stateAtStart, 0];
+  const runtime = {
+    containers: async () => [
+      { id: 'a', state, attempt: 1, labels: { 'io.kubernetes.pod.name': 'kube-apiserver-cp1' } },
+    ],
+    containerStatus: async () => ({ exitCode: 1, logPath: '/log' }),
+  };
+  const host = {
+    runtime: () => runtime,
+    readText: async () => '2026-01-01T00:00:00Z stderr F Error: unknown flag: --nope\n',
+    services: { restart: async () => restarts++ },
+  };
+  const look = await watchStaticPods(
+    { config: { node: { name: 'cp1' } }, host, clock: { now: () => new Date(now) } },
+    true,
+  );
+  state = 'exited';
+  for (now of [2_000, 4_000]) await look([{ name: 'kube-apiserver', pod: {} }]);
+  return restarts;
+}
+
+test('a container that refuses a flag just after the wait began is tried again at once, and not blamed', async (t) => {
+  t.is(await restartsAfter('running'), 1);
+  t.is(await restartsAfter('exited'), 0);
+});
