@@ -2,6 +2,7 @@ import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ExecutionContext } from 'ava';
 import {
+  eventually,
   hostTest,
   joinArguments,
   KUBERNETES_VERSION,
@@ -18,6 +19,8 @@ const PROTECTED = { hardening: { profile: 'standard' }, nodePasswords: true };
 
 /** Leaves a new Secret called `name`, and reads the one called `earlier`. */
 async function checkProtected(t: ExecutionContext, host: TestHost, name: string, earlier: string) {
+  // Until the controller manager has made it, every pod is refused for that instead.
+  await eventually(() => host.kubectl('get', 'serviceaccount', 'default'), { what: 'the default service account' });
   await t.throwsAsync(host.kubectl('run', 'root', '--image=x', '--privileged'), { message: /violates PodSecurity/ });
   await host.kubectl('create', 'secret', 'generic', name, '--from-literal=word=swordfish');
   t.regex(await etcdctl(host, 'get', `/registry/secrets/default/${name}`), /k8s:enc:secretbox/);
