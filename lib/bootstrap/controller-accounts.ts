@@ -3,6 +3,7 @@
 // of the time.
 
 import type { V1ServiceAccount } from '@kubernetes/client-node';
+import { SYSTEM_NAMESPACE } from '../cluster/objects.js';
 import type { ClusterPort } from '../cluster/port.js';
 import { argValue } from '../config/derived.js';
 import type { ResolvedConfig } from '../config/resolved.js';
@@ -10,20 +11,19 @@ import { together } from '../effects/together.js';
 import { releaseFor } from '../versions/table.js';
 
 const ACCOUNTS = { apiVersion: 'v1', kind: 'ServiceAccount' } as const;
-const NAMESPACE = 'kube-system';
 /** With any of these, it is not known which accounts the controller manager wants. */
 const DECIDING_FLAGS = ['controllers', 'use-service-account-credentials'];
 
 /** Creates the service accounts that the controller manager is about to. */
 export async function ensureControllerAccounts(cluster: ClusterPort, config: ResolvedConfig['cluster']): Promise<void> {
   if (DECIDING_FLAGS.some((flag) => argValue(config.controllerManager.extraArgs, flag) !== undefined)) return;
-  const present = await cluster.list<V1ServiceAccount>({ ...ACCOUNTS, namespace: NAMESPACE });
+  const present = await cluster.list<V1ServiceAccount>({ ...ACCOUNTS, namespace: SYSTEM_NAMESPACE });
   const missing = releaseFor(config.kubernetesVersion).controllerAccounts.filter(
     (name) => !present.some(({ metadata }) => metadata?.name === name),
   );
   await together(
     missing.map((name) =>
-      cluster.ensure({ ...ACCOUNTS, metadata: { name, namespace: NAMESPACE } }, { policy: 'create' }),
+      cluster.ensure({ ...ACCOUNTS, metadata: { name, namespace: SYSTEM_NAMESPACE } }, { policy: 'create' }),
     ),
   );
 }
