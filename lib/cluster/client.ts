@@ -1,10 +1,10 @@
 import { buffer } from 'node:stream/consumers';
-import type { KubeConfig, KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
+import type { KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
 import type { FileReader } from '../host/files.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
 import { withDeadline } from '../time/retry.js';
 import { isRecord } from '../yaml/value.js';
-import { credentialsOf, type KubeconfigSource, loadKubeConfig } from './credentials.js';
+import { credentialsOf, type KubeconfigObject, type KubeconfigSource, loadKubeConfig } from './credentials.js';
 import { apiFailure, connectionFailure, notTheApi } from './failures.js';
 
 export interface ApiRequest {
@@ -40,7 +40,7 @@ export interface ApiClientOptions {
 const REQUEST_TIMEOUT = 15_000;
 
 export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiClientOptions): ApiClient {
-  let loaded: KubeConfig | undefined;
+  let loaded: KubeconfigObject | undefined;
 
   async function toHttp({ method = 'GET', path, body, signal }: ApiRequest): Promise<HttpRequest> {
     loaded ??= await loadKubeConfig(kubeconfig, files);

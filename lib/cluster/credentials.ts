@@ -1,5 +1,4 @@
 import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, TkadmError } from '../errors/error.js';
 import type { FileReader } from '../host/files.js';
 import { currentEntry, documentOf, embedFiles, parseKubeconfig, readKubeconfig } from '../kubeconfig/document.js';
@@ -33,9 +32,8 @@ export function isKubeconfigPath(source: KubeconfigSource): source is string {
   return typeof source === 'string' && !/\n|^\s*\{/.test(source);
 }
 
-/** A caller's object comes back as it is, so use only what {@link KubeconfigObject} has. */
-export async function loadKubeConfig(source: KubeconfigSource, files: FileReader): Promise<KubeConfig> {
-  if (typeof source !== 'string') return source as KubeConfig;
+export async function loadKubeConfig(source: KubeconfigSource, files: FileReader): Promise<KubeconfigObject> {
+  if (typeof source !== 'string') return source;
   const isPath = isKubeconfigPath(source);
   const name = isPath ? source : 'text';
   const document = isPath ? await readKubeconfig(files, source) : parseKubeconfig(source, name);
