@@ -92,8 +92,7 @@ export const CONTESTS: readonly Contest[] = [
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
       await runningCluster(cp1, PREVIOUS_KUBERNETES_VERSION);
-      await cp1.use(KUBERNETES_VERSION, { only: 'images' });
-      await cp1.use(KUBERNETES_VERSION, { only: 'programs' });
+      await cp1.use(KUBERNETES_VERSION);
       race.start();
       await race.command('upgrade apply', cp1, ['upgrade', 'apply', `v${KUBERNETES_VERSION}`, '--yes']);
       const { gitVersion } = JSON.parse(await cp1.kubectl('get', '--raw=/version'));

@@ -17,6 +17,8 @@ const HOOK = `process.on('exit', () => {
   fs.writeFileSync('/root/peak', /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]);
 });`;
 
+const WITH_HOOK = { env: { NODE_OPTIONS: '--require=/root/peak.cjs' } };
+
 const FILL_ETCD = `pki=/etc/kubernetes/pki/etcd
 for key in $(seq ${ETCD_MEGABYTES}); do
   head -c 750000 /dev/urandom | base64 -w0 |
@@ -45,12 +47,16 @@ async function prepare(host: TestHost): Promise<void> {
   }
 }
 
+async function lastPeak(host: TestHost): Promise<number> {
+  return (Number(await host.readFile('/root/peak')) * 1024) / 1e6;
+}
+
 /** Megabytes of resident memory, by command. */
 export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
   const peaks: Record<string, number> = {};
   async function measure(label: string, host: TestHost, args: readonly string[] = label.split(' ')): Promise<string> {
-    const printed = await host.run(['tkadm', ...args], { env: { NODE_OPTIONS: '--require=/root/peak.cjs' } });
-    peaks[label] = (Number(await host.readFile('/root/peak')) * 1024) / 1e6;
+    const printed = await host.run(['tkadm', ...args], WITH_HOOK);
+    peaks[label] = await lastPeak(host);
     return printed;
   }
   const withFlags = (label: string, host: TestHost, ...flags: string[]): Promise<string> =>
@@ -88,7 +94,7 @@ export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
   ]);
   await measure('etcd defrag', cp1);
   // It exits with 1 here, since two Nodes have no pod network.
-  await cp1.exec(['tkadm', 'status'], { env: { NODE_OPTIONS: '--require=/root/peak.cjs' } });
-  peaks.status = (Number(await cp1.readFile('/root/peak')) * 1024) / 1e6;
+  await cp1.exec(['tkadm', 'status'], WITH_HOOK);
+  peaks.status = await lastPeak(cp1);
   return peaks;
 }
