@@ -82,7 +82,8 @@ async function tunnel(connect: Connect, proxy: URL, url: URL, signal: AbortSigna
 
 /** A pool dials with one settings object, so its keys are parsed once rather than for each connection. */
 function contextOf(settings: TlsSettings): tls.SecureContext {
-  const { ca, cert, key } = settings;
+  // Without a list Node loads all its root CAs, which takes longer than any request and is of no use unverified.
+  const { ca = settings.insecure ? [] : undefined, cert, key } = settings;
   // As in Go, a trusted CA need not be a root.
   const context = contexts.get(settings) ?? tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
   contexts.set(settings, context);
