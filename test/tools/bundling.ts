@@ -30,11 +30,25 @@ const leanClient: Plugin = {
   },
 };
 
+/** yargs needs these only to lay out help, and loading their Unicode tables takes longer than all the rest of it. */
+const lateLayout: Plugin = {
+  name: 'late-layout',
+  setup(build) {
+    build.onResolve({ filter: /^(cliui|string-width)$/ }, ({ path, importer, resolveDir }) =>
+      /yargs.lib.platform-shims/.test(importer) ? { path, namespace: 'late', pluginData: resolveDir } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'late' }, ({ path, pluginData }) => ({
+      contents: `export default (...args) => require('${path}').default(...args);`,
+      resolveDir: pluginData,
+    }));
+  },
+};
+
 export const CLI_BUNDLE = {
   entryPoints: { tkadm: fileURLToPath(new URL('../../cli/main.js', import.meta.url)) },
   bundle: true,
   alias: { '@kubernetes/client-node': fileURLToPath(import.meta.resolve('@kubernetes/client-node/dist/config.js')) },
-  plugins: [leanClient],
+  plugins: [leanClient, lateLayout],
   platform: 'node',
   target: 'node20',
 } satisfies BuildOptions;
