@@ -3,23 +3,17 @@ import {
   eventually,
   installPodNetwork,
   joinArguments,
-  programPath,
   reachServiceByName,
   scriptPod,
   startLoadBalancer,
-  type TestHost,
 } from '../hosts/index.js';
-import { onHost } from '../hosts/places.js';
 import { etcdHealth, inTurn, memberNames, VERSION_FLAG, writeAndRead } from '../support/control-planes.js';
-import { nodeFiles, nodeNames, tkadmJson, writeConfig } from '../support/hosts.js';
+import { startExternalEtcd } from '../support/external-etcd.js';
+import { copyFiles, nodeFiles, nodeNames, tkadmJson, writeConfig } from '../support/hosts.js';
 
 const hostTest = inTurn();
 
 const PKI = '/etc/kubernetes/pki';
-
-async function copy(from: TestHost, to: TestHost, paths: string[]): Promise<void> {
-  for (const path of paths) await to.writeFile(path, await from.readFile(path), 0o600);
-}
 
 hostTest('an IPv6-only cluster has two control planes', async (t, lab) => {
   const { cp1, cp2 } = await lab.up({ cp1: 11, cp2: 12 }, { families: ['ipv6'] });
@@ -61,25 +55,13 @@ hostTest('a dual-stack cluster comes up, and without an endpoint takes no second
 
 hostTest('two control planes share an external etcd, behind a DNS name', async (t, lab) => {
   const { db, cp1, cp2 } = await lab.up({ db: 31, cp1: 11, cp2: 12 });
-  for (const name of ['etcd-ca', 'etcd-server', 'apiserver-etcd-client'])
-    await db.tkadm('init', 'phase', 'certs', name);
-  const url = `https://${db.ipv4}:2379`;
-  const tls = `--cert-file=${PKI}/etcd/server.crt --key-file=${PKI}/etcd/server.key --trusted-ca-file=${PKI}/etcd/ca.crt`;
-  await db.sh(
-    `systemd-run ${onHost(await programPath('etcd'))} --data-dir=/root/etcd --listen-client-urls=${url} --advertise-client-urls=${url} --client-cert-auth ${tls}`,
-  );
-  const files = {
-    caFile: `${PKI}/etcd/ca.crt`,
-    certFile: `${PKI}/apiserver-etcd-client.crt`,
-    keyFile: `${PKI}/apiserver-etcd-client.key`,
-  };
-  await copy(db, cp1, Object.values(files));
+  const external = await startExternalEtcd(db, cp1);
   await startLoadBalancer(db, [cp1, cp2]);
   for (const host of [cp1, cp2]) await host.sh(`echo '${db.ipv4} api.example.test' >>/etc/hosts`);
   const config = await writeConfig(cp1, {
     ClusterConfiguration: {
       controlPlaneEndpoint: 'api.example.test',
-      etcd: { external: { endpoints: [url], ...files } },
+      etcd: { external },
     },
   });
   const printed = await cp1.tkadm('init', '--config', config, '--ignore-preflight-errors=ExternalEtcdVersion');
@@ -95,7 +77,7 @@ hostTest('two control planes share an external etcd, behind a DNS name', async (
   await cp2.sh(`iptables -D ${block}`);
   await cp2.tkadm(...join);
   t.false(await cp2.exists('/etc/kubernetes/manifests/etcd.yaml'));
-  t.like(await etcdHealth(cp2), { hasQuorum: true, members: [{ clientUrls: [url] }] });
+  t.like(await etcdHealth(cp2), { hasQuorum: true, members: [{ clientUrls: external.endpoints }] });
 
   await cp1.tkadm('reset', '--force');
   t.is(await eventually(() => writeAndRead(cp2, 'external'), { what: 'a write' }), 'external');
@@ -109,7 +91,7 @@ hostTest('a cluster with an external CA comes up, and takes a control plane', as
   // The CAs sign each node's files, and then their keys leave the hosts.
   for (const host of [cp1, cp2]) {
     if (host === cp2)
-      await copy(cp1, cp2, [...keys, ...keys.map((key) => key.replace(/key$/, 'crt')), `${PKI}/sa.key`]);
+      await copyFiles(cp1, cp2, [...keys, ...keys.map((key) => key.replace(/key$/, 'crt')), `${PKI}/sa.key`]);
     for (const phase of ['certs', 'kubeconfig']) await host.tkadm('init', 'phase', phase, 'all', ...config);
   }
   for (const host of [cp1, cp2]) await host.run(['rm', ...keys]);
@@ -147,7 +129,7 @@ hostTest('a virtual address from a static pod serves, with certificates copied b
   t.is(await cp1.readFile(path), manifest);
 
   const pairs = ['ca', 'front-proxy-ca', 'etcd/ca'].flatMap((name) => [`${name}.crt`, `${name}.key`]);
-  await copy(
+  await copyFiles(
     cp1,
     cp2,
     [...pairs, 'sa.key', 'sa.pub'].map((file) => `${PKI}/${file}`),

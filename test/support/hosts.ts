@@ -8,6 +8,11 @@ export function nodeFiles(host: TestHost): Promise<string> {
   );
 }
 
+/** As an operator copies keys by hand. */
+export async function copyFiles(from: TestHost, to: TestHost, paths: readonly string[]): Promise<void> {
+  for (const path of paths) await to.writeFile(path, await from.readFile(path), 0o600);
+}
+
 /** The arguments with one flag's value changed. */
 export function withFlag(args: readonly string[], flag: string, value: string): string[] {
   return args.map((word, index) => (args[index - 1] === flag ? value : word));
