@@ -1,4 +1,5 @@
 import { joinCommand } from '../lib/bootstrap/join-command.js';
+import { codeOf } from '../lib/errors/error.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { caPins } from '../lib/pki/pins.js';
 import { definePhase, type Phase } from '../lib/workflow/phase.js';
@@ -13,7 +14,14 @@ export const showJoinCommand: Phase = definePhase({
     const { config, outputs, report } = context;
     const { server, 'certificate-authority-data': ca = '' } = await publicEntry(context);
     const caCertHashes = caPins(Buffer.from(ca, 'base64').toString());
-    const token = outputs.token ?? (await earlierTokens(context))[0]?.token;
+    const unlessForbidden = (error: unknown): [] => {
+      if (context.history !== 'finished' || codeOf(error) !== 'forbidden') throw error;
+      report.warn('admin.conf may not read the tokens', {
+        hint: 'If its rights were revoked on purpose, use other credentials. A single phase such as `tkadm init phase show-join-command` grants them again.',
+      });
+      return [];
+    };
+    const token = outputs.token ?? (await earlierTokens(context).catch(unlessForbidden))[0]?.token;
     Object.assign(outputs, { token, caCertHashes });
     if (token === undefined)
       return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');

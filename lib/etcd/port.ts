@@ -24,6 +24,8 @@ export interface EtcdPort {
   addLearner(peerUrl: string): Promise<readonly EtcdMember[]>;
   /** Makes a learner a voter, as soon as it has caught up. */
   promote(member: EtcdMember): Promise<void>;
+  /** Tells the cluster where a member is reached now. */
+  setPeerUrls(member: EtcdMember, peerUrls: readonly string[]): Promise<void>;
   /** It does not ask whether quorum survives. */
   remove(member: EtcdMember): Promise<void>;
   disarm(alarm: EtcdAlarm): Promise<void>;
@@ -120,6 +122,14 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
           if (problem) throw new NotYet(problem);
           await reconfigure(view.endpoint, 'promote', { ID: decimalId(member.id) }, signal);
         }),
+      );
+    },
+    async setPeerUrls(member, peerUrls): Promise<void> {
+      if (peerUrls.length === member.peerUrls.length && peerUrls.every((url) => hasPeerUrl(member, url))) return;
+      await change('update', `etcd member ${nameOf(member)}, now at ${peerUrls.join(', ')}`, () =>
+        withQuorum(about(`etcd to move ${nameOf(member)}`), ({ endpoint }, signal) =>
+          reconfigure(endpoint, 'update', { ID: decimalId(member.id), peerURLs: peerUrls }, signal),
+        ),
       );
     },
     remove: (member) =>

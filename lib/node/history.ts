@@ -62,6 +62,9 @@ export function continueFrom(
       finish: ({ host }, done) => writeState(host, { ...earlier, phases: [...new Set([...earlier.phases, ...done])] }),
     };
   }
+  // It holds the cluster's keys by now, and perhaps a place in etcd.
+  if (earlier?.settings.role === '"control-plane"' && run.settings.role === '"worker"')
+    throw alreadySetUp('an unfinished join has begun to make this node a control plane, so it cannot be a worker');
   return {
     history: earlier ? 'unfinished' : 'none',
     beforeFirstWrite: ({ host }) => writeState(host, { ...record, status: 'unfinished', phases: [] }),

@@ -1,20 +1,18 @@
 import { posix } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { clusterRoleBinding, group } from '../cluster/rbac.js';
 import { controlPlaneUrl, localApiUrl } from '../config/derived.js';
 import { resolveInit } from '../config/resolve.js';
-import type { ResolvedConfig } from '../config/resolved.js';
 import { readPatches } from '../patches/read.js';
 import type { Outputs, PhaseContext } from '../workflow/phase.js';
 import type { PrepareContext, Prepared } from '../workflow/workflow.js';
+import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct-init.js';
 import { defaultVersion } from './default-version.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from './found-defaults.js';
-import { alreadySetUp, continueFrom, earlierRun, membership, unlessUnreadable } from './history.js';
-import { endOutdatedPods } from './outdated-pods.js';
+import { continueFrom, earlierRun, unlessUnreadable } from './history.js';
+import { refuseChangeInUse, refuseMember } from './live-cluster.js';
 import { kubeconfigPath } from './paths.js';
-import { clusterSettings, differences, nodeSettings } from './settings.js';
-import type { NodeState } from './state.js';
-import { localApiEndpoint, readClusterConfiguration } from './stored-config.js';
+import { clusterSettings, nodeSettings } from './settings.js';
+import { localApiEndpoint } from './stored-config.js';
 
 /** What init, or a bare list of phases, returns. */
 export interface InitResult extends Readonly<Outputs> {
@@ -30,6 +28,7 @@ export interface InitResult extends Readonly<Outputs> {
 
 /** A binding that was just made takes a moment to take effect, and longer on a busy host. */
 const NEW_RIGHTS_GRACE = 5_000;
+const API_PHASE = /^(upload-config|mark-control-plane|bootstrap-token|addon)\b/;
 
 /** Fills in the config from the host, checks it, and decides how this run stands to an earlier one. */
 export async function prepareInit(context: PrepareContext): Promise<Prepared> {
@@ -65,24 +64,34 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   };
   if (!isWhole) return prepared;
 
-  if (!earlier) await refuseMember(context, config, running);
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
+  if (!earlier) await refuseMember(context, { config, settings, api: running });
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
   const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
-  if (!earlier || !context.phases.includes('kubelet-start') || !isCorrected(earlier, { found, settings })) {
-    return { ...prepared, ...record };
+  if (earlier?.status !== 'unfinished') {
+    // Deleting the binding is how a leaked admin.conf is revoked, so it is not made a second time.
+    const wasGranted = earlier?.phases.some((path) => API_PHASE.test(path));
+    return { ...prepared, ...record, ...(wasGranted && { beforeFirstCall: undefined }) };
   }
-  const beforeFirstWrite = async (phaseContext: PhaseContext): Promise<void> => {
-    // Before the record changes, so that a kill in between is not taken for "already done".
-    await endOutdatedPods(phaseContext, JSON.parse(earlier.settings['nodeRegistration.name'] ?? '""') as string);
-    await record.beforeFirstWrite?.(phaseContext);
-  };
-  return { ...prepared, ...record, beforeFirstWrite };
-}
 
-function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | 'settings'>): boolean {
-  const isSameProxy = isDeepStrictEqual(earlier.found.proxyVariables ?? [], now.found.proxyVariables ?? []);
-  return earlier.status === 'unfinished' && (!isSameProxy || differences(earlier.settings, now.settings).length > 0);
+  // Other nodes of a plan join at any moment, and its files do not change.
+  if (!given.plan) await refuseChangeInUse(context, { config, settings, api: running }, earlier);
+  const isCorrection = isCorrected(earlier, { found, settings });
+  if (isCorrection) await checkCorrection(context, config, earlier);
+  return {
+    ...prepared,
+    ...record,
+    async beforeFirstWrite(phaseContext): Promise<void> {
+      // Before the record changes, so that a kill in between is not taken for "already done".
+      if (isCorrection && context.phases.includes('kubelet-start')) await clearEarlierConfig(phaseContext, earlier);
+      await record.beforeFirstWrite?.(phaseContext);
+    },
+    async finish(phaseContext, done): Promise<void> {
+      if (!given.plan && done.includes('etcd/local') && done.includes('wait-control-plane'))
+        await updateEtcdAddress(phaseContext);
+      await record.finish?.(phaseContext, done);
+    },
+  };
 }
 
 /** admin.conf has its rights from a binding, which only super-admin.conf can make. */
@@ -91,21 +100,6 @@ async function grantAdminRights({ host, cluster, options }: PhaseContext, server
   if (options.kubeconfig !== undefined || !(await host.stat(kubeconfig))) return;
   const binding = clusterRoleBinding('kubeadm:cluster-admins', 'cluster-admin', [group('kubeadm:cluster-admins')]);
   await cluster.using({ kubeconfig, server }).ensure(binding, { policy: 'create' });
-}
-
-async function refuseMember(
-  { host, cluster }: PrepareContext,
-  config: ResolvedConfig,
-  api: string | undefined,
-): Promise<void> {
-  const server = await membership(host);
-  if (server === undefined) return;
-  if (api === undefined) throw alreadySetUp(`this node is a worker of the cluster at ${server}`);
-  const local = cluster.using({ kubeconfig: kubeconfigPath('admin'), server: `https://${api}`, timeout: 1_000 });
-  const stored = await readClusterConfiguration(local).catch(() => undefined);
-  const problems =
-    stored && differences(clusterSettings({ cluster: stored, given: {} }), clusterSettings({ ...config, given: {} }));
-  throw alreadySetUp(`this node is a control plane at ${api} that \`tkadm init\` did not make`, problems);
 }
 
 export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {

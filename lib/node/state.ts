@@ -3,7 +3,7 @@ import { TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { matchesPins } from '../pki/pins.js';
 import { isRecord } from '../yaml/value.js';
-import { KUBELET_DIRECTORY, kubeconfigPath, TKADM_DIRECTORY } from './paths.js';
+import { KUBELET_DIRECTORY, kubeconfigPath, manifestPath, TKADM_DIRECTORY } from './paths.js';
 
 export const STATE_FILE = `${TKADM_DIRECTORY}/state.json`;
 /** It lies where `kubeadm reset` removes it, so an unfinished record cannot claim what another tool made later. */
@@ -33,7 +33,10 @@ export async function readState(host: HostPort): Promise<NodeState | undefined> 
   const text = await host.readText(STATE_FILE);
   if (text === undefined) return undefined;
   const state = parseState(text);
-  if (!(await host.stat(state.status === 'unfinished' ? UNFINISHED_MARK : kubeconfigPath('kubelet')))) return undefined;
+  // Repairing a kubelet's certificate begins with deleting kubelet.conf.
+  const signs =
+    state.status === 'unfinished' ? [UNFINISHED_MARK] : [kubeconfigPath('kubelet'), manifestPath('kube-apiserver')];
+  if (!(await Promise.all(signs.map((path) => host.stat(path)))).some(Boolean)) return undefined;
   const ca = state.ca && (await host.readText(state.ca.path));
   // A missing CA is damage to this cluster; another CA is another cluster.
   return ca && !matchesPins(ca, state.ca?.pins ?? [], state.ca?.path) ? undefined : state;

@@ -1,7 +1,7 @@
 import type { Config } from '../../lib/config/config.js';
 import type { Arg } from '../../lib/config/resolved.js';
 import { clusterSettings, differences, nodeSettings, type Settings } from '../../lib/node/settings.js';
-import { readState, writeState } from '../../lib/node/state.js';
+import { readState, removeState, writeState } from '../../lib/node/state.js';
 import { readPatches } from '../../lib/patches/read.js';
 import { rememberPatches } from '../../lib/patches/remembered.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
@@ -19,6 +19,8 @@ export async function recordChange({ config, host }: PhaseContext, decided: Deci
   const patches = await readPatches(host, config);
   await rememberPatches(host, patches);
   const state = await readState(host);
+  // The node has moved on from the config of that run, which finishing it would bring back.
+  if (state?.status === 'unfinished' && state.workflow !== 'restore') await removeState(host);
   if (state?.status !== 'finished') return;
 
   const { kubelet, kubeProxy, tkadm, kubeletExtraArgs } = decided;

@@ -138,6 +138,29 @@ finished('a named phase still writes, and a hand edit is reported and kept', asy
   t.regex(await cp1.readFile('/var/lib/kubelet/config.yaml'), /maxPods: 7/);
 });
 
+finished('a second init does not give a revoked admin.conf its rights back', async (t, { cp1, init }) => {
+  await cp1.kubectl('delete', 'clusterrolebinding/kubeadm:cluster-admins');
+  await eventually(
+    () =>
+      cp1.kubectl('get', 'nodes').then(
+        () => false,
+        () => true,
+      ),
+    { what: 'the rights to go' },
+  );
+  const { code, json, stderr } = await tkadmJson(cp1, ...init);
+  t.deepEqual([code, json.changes], [0, []]);
+  t.regex(stderr, /admin.conf may not read the tokens/);
+});
+
+finished('without its record, a control plane is left alone even with preflight ignored', async (t, { cp1, init }) => {
+  await cp1.sh('cd /etc/kubernetes && rm tkadm/state.json kubelet.conf');
+  await cp1.tkadm('init', 'phase', 'kubeconfig', 'kubelet', ...init.slice(1));
+  const before = await nodeFiles(cp1);
+  t.is((await tkadmJson(cp1, 'init', '--ignore-preflight-errors=all')).json.error?.code, 'already-set-up');
+  t.is(await nodeFiles(cp1), before);
+});
+
 hostTest(
   'init survives a full disk, two faults, a signal and a kill, with no reset and the same keys',
   async (t, lab) => {

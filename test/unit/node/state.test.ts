@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import test, { type ExecutionContext } from 'ava';
 import { findNodeDefaults } from '../../../lib/node/found-defaults.js';
-import { readState, STATE_FILE } from '../../../lib/node/state.js';
+import { continueFrom } from '../../../lib/node/history.js';
+import { parseState, readState, STATE_FILE } from '../../../lib/node/state.js';
 import { withSession } from '../../../lib/workflow/session.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { authority } from '../discovery/support.js';
@@ -40,6 +41,20 @@ test('a state that `kubeadm reset` left behind counts for nothing', async (t) =>
   const unfinished = changed({ status: 'unfinished', ca: undefined });
   t.is(await stateOf(t, unfinished), undefined);
   t.like(await stateOf(t, unfinished, { '/var/lib/kubelet/tkadm-unfinished': '' }), { status: 'unfinished' });
+});
+
+test('a control plane keeps its state while its kubelet.conf is being repaired', async (t) => {
+  const files = { [KUBELET_CONF]: undefined, '/etc/kubernetes/manifests/kube-apiserver.yaml': '' };
+  t.like(await stateOf(t, FORMAT_1, files), { status: 'finished' });
+});
+
+test('an unfinished control plane does not become a worker', async (t) => {
+  const earlier = parseState(
+    changed({ workflow: 'join', status: 'unfinished', settings: { role: '"control-plane"' } }),
+  );
+  const joinAs = (role) => continueFrom(earlier, { ...earlier, settings: { role }, caPath: CA, patches: [] });
+  t.is(joinAs('"control-plane"').history, 'unfinished');
+  t.throws(() => joinAs('"worker"'), { code: 'already-set-up' });
 });
 
 test('another CA is another cluster, and a damaged one is named', async (t) => {

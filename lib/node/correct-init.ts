@@ -1,0 +1,94 @@
+// What another config needs when it follows an init that never finished.
+
+import { isDeepStrictEqual } from 'node:util';
+import { etcdComponent } from '../components/etcd.js';
+import { argValue } from '../config/derived.js';
+import type { ResolvedConfig } from '../config/resolved.js';
+import { SYSTEM_PODS, unlessRuntimeIsDown } from '../diagnosis/static-pods.js';
+import { CONTROL_PLANE_PODS } from '../diagnosis/wait.js';
+import { rotatedCertificatePath } from '../kubelet/files.js';
+import { runChecks } from '../preflight/check.js';
+import { directoryAvailable } from '../preflight/files.js';
+import type { PhaseContext } from '../workflow/phase.js';
+import type { PrepareContext } from '../workflow/workflow.js';
+import { alreadySetUp, membership } from './history.js';
+import { differences } from './settings.js';
+import type { NodeState } from './state.js';
+
+const NAME = 'nodeRegistration.name';
+const DATA_FOLDER = 'etcd.local.dataDir';
+
+function recorded<T = string>({ settings }: NodeState, path: string): T | undefined {
+  return settings[path] === undefined ? undefined : JSON.parse(settings[path]);
+}
+
+function runsPods({ host, executor }: PhaseContext): boolean {
+  return executor.kind === 'static-pod' && host.locate('/') === '/';
+}
+
+export function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | 'settings'>): boolean {
+  const isSameProxy = isDeepStrictEqual(earlier.found.proxyVariables ?? [], now.found.proxyVariables ?? []);
+  return earlier.status === 'unfinished' && (!isSameProxy || differences(earlier.settings, now.settings).length > 0);
+}
+
+/** Refuses a correction that would harm something. It writes nothing. */
+export async function checkCorrection(
+  { host, report, signal, phases }: PrepareContext,
+  { cluster, node }: ResolvedConfig,
+  earlier: NodeState,
+): Promise<void> {
+  const name = recorded(earlier, NAME);
+  if (name !== node.name && (await membership(host)) !== undefined)
+    throw alreadySetUp(`this node has registered under the name ${name}`);
+  // Preflight takes what is in the data folder for the earlier run's, which is true only of that run's folder.
+  const folder = cluster.etcd.local?.dataDir;
+  if (folder !== undefined && folder !== recorded(earlier, DATA_FOLDER) && phases.includes('preflight'))
+    await runChecks([directoryAvailable(host, folder)], report, node.ignorePreflightErrors, signal);
+}
+
+/** Clears away what the earlier config started and this one does not take over. Keys and etcd's data stay. */
+export async function clearEarlierConfig(context: PhaseContext, earlier: NodeState): Promise<void> {
+  const { config, host, executor, report } = context;
+  const name = recorded(earlier, NAME);
+  await endPods(context, name);
+  if (recorded(earlier, DATA_FOLDER) !== undefined && config.cluster.etcd.external) await executor.remove('etcd');
+  // Only a link, which the kubelet would prefer to the certificate in its new name.
+  if (name !== config.node.name) await host.remove(rotatedCertificatePath(config));
+  const kept = config.node.bootstrapTokens.map(({ token }) => token?.slice(0, 6));
+  for (const id of recorded<string[]>(earlier, 'bootstrapTokens') ?? []) {
+    if (kept.includes(id)) continue;
+    report.warn(`The token ${id} of the earlier config is still valid, if that run got as far as making it`, {
+      hint: `Once init has finished, run \`tkadm token delete ${id}\`.`,
+    });
+  }
+}
+
+/**
+ * A kubelet that has never reached its API server would leave the earlier pods running, on the ports that the
+ * corrected ones need. The kubelet stays stopped until its phase.
+ */
+async function endPods(context: PhaseContext, nodeName: string | undefined): Promise<void> {
+  const { config, host } = context;
+  if (!runsPods(context)) return;
+  await host.services.stop('kubelet');
+  const runtime = host.runtime(config.node.criSocket);
+  const names = CONTROL_PLANE_PODS.map((component) => `${component}-${nodeName}`);
+  for (const pod of await runtime.sandboxes(SYSTEM_PODS).catch(unlessRuntimeIsDown)) {
+    if (!names.includes(pod.name)) continue;
+    await runtime.stopSandbox(pod);
+    await runtime.removeSandbox(pod);
+  }
+}
+
+/** etcd keeps the peer URL of its first start, and would send the next control plane to that earlier address. */
+export async function updateEtcdAddress(context: PhaseContext): Promise<void> {
+  const { config, etcd } = context;
+  if (!runsPods(context)) return;
+  const peerUrls = argValue(etcdComponent(config).args, 'initial-advertise-peer-urls')?.split(',');
+  // Init does not need to reach etcd otherwise, and in a dry run it may be down.
+  const [member, ...others] = await etcd
+    .using({ timeout: 1_000 })
+    .members()
+    .catch(() => []);
+  if (peerUrls && member && others.length === 0) await etcd.setPeerUrls(member, peerUrls);
+}
