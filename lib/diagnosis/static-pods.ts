@@ -3,6 +3,7 @@ import type { Container } from '../cri/runtime.js';
 import { codeOf } from '../errors/error.js';
 import { stopwatch } from '../time/clock.js';
 import { cannotStart } from './blame.js';
+import type { Health } from './health.js';
 import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
 import { containerLogLines, type LogVerdict, verdictOf } from './log-lines.js';
 import { whyUnstarted } from './unstarted.js';
@@ -11,6 +12,13 @@ import { whyUnstarted } from './unstarted.js';
 export interface AilingPod {
   readonly name: string;
   readonly pod: V1Pod;
+  /** What its probe says. */
+  readonly health: Health;
+}
+
+interface Crash extends LogVerdict {
+  /** In milliseconds. Nothing counts for one that the runtime could not start, or that ran out of memory. */
+  readonly ranFor: number;
 }
 
 export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
@@ -38,6 +46,7 @@ export async function watchStaticPods(
   const stillRunning = new Set(atStart.filter(({ state }) => state !== 'exited').map(({ id }) => id));
   const waited = stopwatch(clock);
   let sinceLook = stopwatch(clock);
+  const lastCrashes = new Map<string, Crash>();
   let beforeRetry: ReadonlySet<string> | undefined;
   let trouble: string | undefined;
 
@@ -50,13 +59,21 @@ export async function watchStaticPods(
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
     const listed = await containers();
     const all = listed.filter(({ id }) => !earlier.has(id));
-    for (const [place, { name, pod }] of ailing.entries()) {
+    let reason: string | undefined;
+    for (const [place, { name, pod, health }] of ailing.entries()) {
       const newest = newestContainer(all, name, config.node.name);
       if (!newest) await retryIfRefused(newestContainer(listed, name, config.node.name));
       const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
       if (failure) throw failure;
-      const crash = newest?.state === 'exited' ? await readCrash(context, newest) : undefined;
-      if (!newest || !crash) continue;
+      const crash = newest?.state === 'exited' ? await readCrash(context, newest, Number.POSITIVE_INFINITY) : undefined;
+      if (crash) lastCrashes.set(name, crash);
+      if (!newest || !crash || crash.ranFor > LONGEST_FAILED_START) {
+        // It is still the reason while the next try runs, since the wait may end then.
+        const last = lastCrashes.get(name);
+        if (last && !needsEarlier(ailing, place))
+          reason ??= `${name}: ${health}, and it last exited with: ${last.line}`;
+        continue;
+      }
       if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
       // While something that it needs is down, only a cause of its own counts against it.
       if (crash.kind === 'crash' && needsEarlier(ailing, place)) continue;
@@ -67,9 +84,9 @@ export async function watchStaticPods(
         beforeRetry = new Set(all.map(({ id }) => id));
         await host.services.restart('kubelet');
       }
-      return `${name} exited and is to start again: ${crash.line}`;
+      return reason ?? `${name} exited and is to start again: ${crash.line}`;
     }
-    return undefined;
+    return reason;
   }
 
   return async (ailing) => {
@@ -99,14 +116,15 @@ export async function readCrash(
   { config, host }: NodeOnHost,
   { id }: Container,
   within: number = LONGEST_FAILED_START,
-): Promise<LogVerdict | undefined> {
+): Promise<Crash | undefined> {
   const status = await host
     .runtime(config.node.criSocket)
     .containerStatus(id)
     .catch((error: unknown) => unlessRuntimeIsDown(error).at(0));
   if (!status || status.exitCode === 0) return undefined;
-  if (status.reason === 'StartError') return verdictOf([status.message]);
-  if (status.reason === 'OOMKilled') return verdictOf(['it ran out of memory']);
-  if ((status.finishedAt ?? 0) - (status.startedAt ?? 0) > within) return undefined;
-  return verdictOf(containerLogLines((await host.readText(status.logPath)) ?? ''));
+  if (status.reason === 'StartError') return { ...verdictOf([status.message]), ranFor: 0 };
+  if (status.reason === 'OOMKilled') return { ...verdictOf(['it ran out of memory']), ranFor: 0 };
+  const ranFor = (status.finishedAt ?? 0) - (status.startedAt ?? 0);
+  if (ranFor > within) return undefined;
+  return { ...verdictOf(containerLogLines((await host.readText(status.logPath)) ?? '')), ranFor };
 }

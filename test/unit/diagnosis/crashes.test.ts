@@ -1,0 +1,52 @@
+import test from 'ava';
+import type { DiagnosisContext } from '../../../lib/diagnosis/kubelet.js';
+import { watchStaticPods } from '../../../lib/diagnosis/static-pods.js';
+
+const API = 'kube-apiserver';
+const LINE = 'error creating storage factory';
+
+/** An API server's container, which runs unless it `ran` for that many seconds. */
+interface Try {
+  readonly id: string;
+  readonly ran?: number;
+}
+
+async function watch(isFresh: boolean) {
+  let now = 0;
+  let current: Try | undefined;
+  const restarts: string[] = [];
+  const labels = { 'io.kubernetes.pod.name': `${API}-cp1` };
+  const runtime = {
+    containers: async () =>
+      current ? [{ id: current.id, state: current.ran ? 'exited' : 'running', attempt: 5, labels }] : [],
+    containerStatus: async () => ({ exitCode: 1, logPath: '/log', finishedAt: (current?.ran ?? 0) * 1000 }),
+  };
+  const host = {
+    runtime: () => runtime,
+    stat: async () => undefined,
+    readText: async () => `2026-01-01T00:00:00Z stderr F Error: ${LINE}\n`,
+    services: { restart: async (name: string) => restarts.push(name), status: async () => {}, logs: async () => [] },
+  };
+  const context = { config: { node: { name: 'cp1' }, given: {} }, host, clock: { now: () => new Date(now) } };
+  const look = await watchStaticPods(context as unknown as DiagnosisContext, isFresh);
+  function at(seconds: number, container: Try, ailing: string[] = [API]): Promise<string | undefined> {
+    [now, current] = [seconds * 1000, container];
+    return look(ailing.map((name) => ({ name, pod: {}, health: 'it does not listen yet' })));
+  }
+  return { at, restarts };
+}
+
+test('a crash after long running stops nothing, and is the reason also while the next try runs', async (t) => {
+  const { at, restarts } = await watch(true);
+  const reason = `${API}: it does not listen yet, and it last exited with: ${LINE}`;
+  t.is(await at(2, { id: 'a' }), undefined);
+  t.is(await at(22, { id: 'a', ran: 20 }), reason);
+  t.is(await at(30, { id: 'b' }), reason);
+  t.is(await at(230, { id: 'c', ran: 20 }), reason);
+  t.deepEqual(restarts, []);
+});
+
+test('an API server that gives up on an ailing etcd is not the reason', async (t) => {
+  const { at } = await watch(true);
+  t.is(await at(22, { id: 'a', ran: 20 }, ['etcd', API]), undefined);
+});
