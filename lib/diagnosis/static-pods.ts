@@ -26,6 +26,8 @@ export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
 const LOOK_INTERVAL = 1_000;
 /** A cause that could pass by itself must still hold after this long. */
 const SETTLING = 10_000;
+/** The kubelet's next try after a first crash is at most this far away. It pauses longer only after repeated ones. */
+const FIRST_BACK_OFF = 15_000;
 /** A program that ran this long did start. On a starved host it then gives up on a slow peer, and is tried again. */
 const LONGEST_FAILED_START = 8_000;
 
@@ -47,6 +49,8 @@ export async function watchStaticPods(
   const waited = stopwatch(clock);
   let sinceLook = stopwatch(clock);
   const lastCrashes = new Map<string, Crash>();
+  const firstCrashes = new Map<string, { id: string; at: number }>();
+  const excused = new Set<string>();
   let beforeRetry: ReadonlySet<string> | undefined;
   let trouble: string | undefined;
 
@@ -54,6 +58,14 @@ export async function watchStaticPods(
   async function retryIfRefused(old: Container | undefined): Promise<void> {
     if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
     if ((await readCrash(context, old))?.kind === 'bad-flag') await host.services.restart('kubelet', { reload: false });
+  }
+
+  /** For a kubelet that is left alone. Attempts say nothing there, since they count over the pod's whole life. */
+  function keepsCrashing(name: string, { id }: Container): boolean {
+    if (excused.has(id)) return false;
+    const first = firstCrashes.get(name) ?? { id, at: waited() };
+    firstCrashes.set(name, first);
+    return first.id === id ? waited() - first.at > FIRST_BACK_OFF : waited() > SETTLING;
   }
 
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
@@ -76,8 +88,13 @@ export async function watchStaticPods(
       }
       if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
       // While something that it needs is down, only a cause of its own counts against it.
-      if (crash.kind === 'crash' && needsEarlier(ailing, place)) continue;
-      const isConfirmed = isFresh ? beforeRetry !== undefined && !beforeRetry.has(newest.id) : newest.attempt > 0;
+      if (crash.kind === 'crash' && needsEarlier(ailing, place)) {
+        excused.add(newest.id);
+        continue;
+      }
+      const isConfirmed = isFresh
+        ? beforeRetry !== undefined && !beforeRetry.has(newest.id)
+        : keepsCrashing(name, newest);
       if (isConfirmed) throw await cannotStart(host, config, name, crash);
       if (isFresh && !beforeRetry && newest.attempt > 0 && waited() > SETTLING) {
         // The kubelet's next try is up to 15 s away. Starting it again clears its back-off, and settles the matter now.

@@ -50,3 +50,27 @@ test('an API server that gives up on an ailing etcd is not the reason', async (t
   const { at } = await watch(true);
   t.is(await at(22, { id: 'a', ran: 20 }, ['etcd', API]), undefined);
 });
+
+test('on a finished node, one short crash is waited out', async (t) => {
+  const { at } = await watch(false);
+  for (const seconds of [1.5, 11, 15]) t.regex(`${await at(seconds, { id: 'a', ran: 1 })}`, /is to start again/);
+  await t.notThrowsAsync(at(17, { id: 'b' }));
+});
+
+test('on a finished node, a second crash counts once 10 seconds have passed', async (t) => {
+  const { at, restarts } = await watch(false);
+  await at(1.5, { id: 'a', ran: 1 });
+  await at(4, { id: 'b', ran: 1 });
+  await t.throwsAsync(at(11, { id: 'b', ran: 1 }), { code: 'component-failed' });
+  t.deepEqual(restarts, []);
+});
+
+test('on a finished node, a long back-off is not sat out, unless etcd was the cause', async (t) => {
+  const alone = await watch(false);
+  await alone.at(1.5, { id: 'a', ran: 1 });
+  await t.throwsAsync(alone.at(17, { id: 'a', ran: 1 }), { message: `${API} cannot start: ${LINE}` });
+
+  const { at } = await watch(false);
+  await at(1.5, { id: 'a', ran: 1 }, ['etcd', API]);
+  for (const seconds of [5, 30]) await t.notThrowsAsync(at(seconds, { id: 'a', ran: 1 }));
+});
