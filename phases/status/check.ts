@@ -26,6 +26,8 @@ export interface StatusContext
   extends Pick<PhaseContext, 'config' | 'options' | 'host' | 'cluster' | 'etcd' | 'report' | 'clock' | 'signal'> {
   /** This node's control-plane manifests, by name. */
   readonly pods: ReadonlyMap<string, V1Pod>;
+  /** What is wrong with those that are there and cannot be read. */
+  readonly damaged: ReadonlyMap<string, StatusProblem>;
   /** False when the API is down, and `config.cluster` is only what the node's own files tell. */
   readonly hasStoredConfig: boolean;
   /** An etcd node that has yet to register. */

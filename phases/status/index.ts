@@ -42,6 +42,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       etcd: ['etcd'],
       worker: [],
     }[role];
+    const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
     const setup: Finding = isUnfinished
       ? {
           detail: 'unfinished',
@@ -54,7 +55,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       check('kubelet', () => kubeletStatus(context)),
       check('certificates', () => certificateStatus(context)),
       ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
-      ...(role === 'worker' ? [] : [check('etcd members', () => etcdStatus(context))]),
+      ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
       api,
       ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
       check('versions', () => versionStatus(context)),

@@ -62,10 +62,17 @@ export async function kubeletStatus({ host, signal }: StatusContext): Promise<Fi
 
 export async function componentStatus(context: StatusContext, name: string, pod: V1Pod | undefined): Promise<Finding> {
   const { config, host, signal } = context;
+  const damage = context.damaged.get(name);
+  if (damage) return { detail: 'unreadable manifest', problems: [damage] };
   if (!pod)
     return {
       detail: 'missing',
-      problems: [error(`There is no ${manifestPath(name)}`, 'Write it again with its phase of `tkadm init phase`.')],
+      problems: [
+        error(
+          `There is no ${manifestPath(name)}`,
+          'Put it back, or write it again with its phase of `tkadm init phase`.',
+        ),
+      ],
     };
   const health = await podProbe(context, pod, kubeconfigPath('admin'))(signal).catch(messageOf);
   if (health === true) return { detail: `healthy, ${tagOf(pod)}` };
@@ -93,7 +100,9 @@ export async function versionStatus({ config, host, pods, hasStoredConfig }: Sta
   const controlPlane = config.cluster.kubernetesVersion;
   const isKnown = hasStoredConfig || pods.has('kube-apiserver');
   const skew = kubelet && isKnown ? kubeletSkewProblem({ kubelet, controlPlane }) : undefined;
-  const behind = [...pods].filter(([name, pod]) => name !== 'etcd' && tagOf(pod) !== controlPlane.replace('+', '_'));
+  const behind = [...pods].filter(
+    ([name, pod]) => isKnown && name !== 'etcd' && tagOf(pod) !== controlPlane.replace('+', '_'),
+  );
   return {
     detail: `cluster ${isKnown ? controlPlane : 'unknown'}, kubelet ${kubelet ?? 'unknown'}`,
     problems: [

@@ -1,20 +1,14 @@
-import { posix } from 'node:path';
-import type { V1Pod } from '@kubernetes/client-node';
-import { tagOf } from '../../lib/components/images.js';
 import { resolveCluster, resolveInit } from '../../lib/config/resolve.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
-import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { podFlag } from '../../lib/etcd/access.js';
 import { findNodeDefaults } from '../../lib/node/found-defaults.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
-import { describeNode, readClusterConfiguration, readManifest } from '../../lib/node/stored-config.js';
+import { describeNode, readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { recallPatches } from '../../lib/patches/remembered.js';
 import { DEFERRED_JOIN, etcdNodeRecord } from '../../lib/plan/record.js';
-import { isSupported } from '../../lib/versions/table.js';
-import { tryParseVersion } from '../../lib/versions/version.js';
 import { callersConnection, type Session, type SessionOptions } from '../../lib/workflow/session.js';
 import { check, type StatusCheck, type StatusContext } from './check.js';
 import { registrationStatus } from './cluster.js';
+import { clusterFrom, readManifests } from './manifests.js';
 
 /** What is down must not hold up the report on it. */
 const BRIEFLY = 1_000;
@@ -25,14 +19,10 @@ export async function survey(
   options: SessionOptions,
 ): Promise<{ context: StatusContext; api: StatusCheck }> {
   const { host, gate } = session;
-  const pods = new Map<string, V1Pod>();
-  for (const name of CONTROL_PLANE_PODS) {
-    const pod = await readManifest(host, name).catch(() => undefined);
-    if (pod) pods.set(name, pod);
-  }
+  const manifests = await readManifests(host);
   const record = await etcdNodeRecord(host).catch(() => undefined);
   const isUnregistered = record !== undefined && (await host.stat(DEFERRED_JOIN)) !== undefined;
-  const isControlPlane = pods.size > 0 && !record;
+  const isControlPlane = manifests.pods.size + manifests.damaged.size > 0 && !record;
   const own = {
     kubeconfig: kubeconfigPath(isControlPlane && (await host.stat(kubeconfigPath('admin'))) ? 'admin' : 'kubelet'),
   };
@@ -51,7 +41,9 @@ export async function survey(
   const rememberedPatches = await recallPatches(host).catch(() => undefined);
   const recorded = record && resolveCluster(record.cluster);
   const config = {
-    cluster: recorded ? { ...(stored ?? recorded), etcd: recorded.etcd } : (stored ?? clusterFrom(pods)),
+    cluster: recorded
+      ? { ...(stored ?? recorded), etcd: recorded.etcd }
+      : (stored ?? (await clusterFrom(host, manifests))),
     node: { ...node, rememberedPatches, role: record ? 'etcd' : isControlPlane ? 'control-plane' : 'worker' },
     given: {},
   } as const;
@@ -68,22 +60,9 @@ export async function survey(
       report,
       clock,
       signal,
-      pods,
+      ...manifests,
       isUnregistered,
       hasStoredConfig: stored !== undefined,
     },
   };
-}
-
-/** As much of the cluster's config as finding this node's certificates and version takes. */
-function clusterFrom(pods: ReadonlyMap<string, V1Pod>): ResolvedCluster {
-  const api = pods.get('kube-apiserver');
-  const tag = api && tagOf(api).replace('_', '+');
-  const ca = podFlag(api, 'client-ca-file');
-  const endpoints = podFlag(api, 'etcd-servers')?.split(',');
-  return resolveCluster({
-    kubernetesVersion: tag && tryParseVersion(tag) && isSupported(tag) ? tag : undefined,
-    certificatesDir: ca && posix.dirname(ca),
-    etcd: endpoints && !pods.has('etcd') ? { external: { endpoints } } : undefined,
-  });
 }

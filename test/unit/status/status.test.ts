@@ -1,0 +1,54 @@
+import test, { type ExecutionContext } from 'ava';
+import { type Config, type Host, run } from '../../../lib/index.js';
+import { init, type NodeStatus, nodeStatus } from '../../../phases/index.js';
+import { imaginaryNode } from '../../support/imaginary-node.js';
+
+const API = '/etc/kubernetes/manifests/kube-apiserver.yaml';
+const ETCD = '/etc/kubernetes/manifests/etcd.yaml';
+
+/** The files of a control plane, on which nothing listens. */
+async function controlPlane(t: ExecutionContext, given: Config = {}): Promise<Host> {
+  const { host } = await imaginaryNode(t, { cri: { ListContainers: () => ({}) } });
+  const cluster = { kubernetesVersion: 'v1.33.5', encryptionAlgorithm: 'ECDSA-P256', ...given.cluster } as const;
+  const only = ['certs', 'kubeconfig', 'etcd', 'control-plane', 'kubelet-start'];
+  for (const phase of only) await run(init, { host, config: { ...given, cluster }, only: phase });
+  return host;
+}
+
+async function textOf(host: Host, path: string): Promise<string> {
+  return Buffer.from((await host.readFile(path)) ?? []).toString();
+}
+
+async function edit(host: Host, path: string, change: (text: string) => string): Promise<void> {
+  await host.writeFile(path, Buffer.from(change(await textOf(host, path))), 0o600);
+}
+
+/** A check's problems as text, or nothing if there is no such check. */
+function said({ checks }: NodeStatus, name: string): string | undefined {
+  const found = checks.find((check) => check.name === name);
+  return found?.problems.map(({ message, hint }) => `${message} ${hint}`).join('\n');
+}
+
+test('a damaged manifest is reported with its fault, and not as missing', async (t) => {
+  const host = await controlPlane(t);
+  await edit(host, API, (text) => `${text}\t- x: [`);
+  await edit(host, ETCD, (text) => text.replace('--data-dir=', '--data-dir: '));
+  const status = await nodeStatus({ host });
+  t.regex(`${said(status, 'kube-apiserver')}`, /kube-apiserver.yaml:\d+:\d+.*a tab is used.* Indent with spaces/);
+  t.regex(`${said(status, 'etcd')}`, /etcd.yaml has no container .* Correct that in the file/);
+  t.notRegex(`${said(status, 'versions')}`, /upgrade node/);
+});
+
+test('a missing etcd.yaml is named while the API is down', async (t) => {
+  const host = await controlPlane(t);
+  await host.remove(ETCD);
+  t.regex(`${said(await nodeStatus({ host }), 'etcd')}`, /There is no .*etcd.yaml/);
+});
+
+test("an external etcd is not missed, even when the API server's manifest is damaged", async (t) => {
+  const host = await controlPlane(t, { cluster: { etcd: { external: { endpoints: ['http://127.0.0.1:12379'] } } } });
+  t.is(said(await nodeStatus({ host }), 'etcd'), undefined);
+  await edit(host, API, (text) => `${text}\t- x: [`);
+  const status = await nodeStatus({ host });
+  t.deepEqual([said(status, 'etcd'), said(status, 'certificates')], [undefined, '']);
+});
