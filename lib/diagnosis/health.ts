@@ -17,6 +17,7 @@ export function podProbe(
   { host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>,
   pod: V1Pod,
   kubeconfig: string,
+  within: number = PROBE_TIMEOUT,
 ): (signal: AbortSignal) => Promise<Health> {
   const [container] = pod.spec?.containers ?? [];
   // The scheduler is ready only once its caches have sat out their back-off, which nothing that follows needs.
@@ -35,24 +36,29 @@ export function podProbe(
       (deadline) =>
         api?.probe(path, deadline) ??
         host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal: deadline }),
+      within,
     );
 }
 
 /** Asks the kubelet, unless its health port is off. */
-export async function kubeletProbe(host: HostPort): Promise<(signal: AbortSignal) => Promise<Health>> {
+export async function kubeletProbe(
+  host: HostPort,
+  within: number = PROBE_TIMEOUT,
+): Promise<(signal: AbortSignal) => Promise<Health>> {
   const { healthzBindAddress: address, healthzPort: port = 10248 } = await readKubeletFile(host);
   const url = `http://${joinHostPort(typeof address === 'string' && !/^(0\.0\.0\.0|::|)$/.test(address) ? address : '127.0.0.1', `${port}`)}/healthz`;
   return async (signal) =>
-    port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }));
+    port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }), within);
 }
 
 /** One health request, with a deadline. */
 export async function ask(
   signal: AbortSignal,
   request: (signal: AbortSignal) => Promise<HttpResponse>,
+  within: number = PROBE_TIMEOUT,
 ): Promise<Health> {
   try {
-    const { status, body } = await withDeadline(signal, PROBE_TIMEOUT, request);
+    const { status, body } = await withDeadline(signal, within, request);
     const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);
     return status === 200 || (failing.length > 0 ? `its check ${failing[0]} fails` : `it answers ${status}`);
   } catch (error) {

@@ -2,6 +2,9 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { messageOf, TkadmError } from '../../lib/errors/error.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 
+/** How long a request that is not refused may take, in milliseconds: slow is not down. */
+export const PATIENCE = 5_000;
+
 /** Something wrong with a node, and what to do about it. */
 export interface StatusProblem {
   /** An error makes the node unhealthy, and a warning does not. */

@@ -10,7 +10,7 @@ import { messageOf } from '../../lib/errors/error.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
 import { kubeconfigPath, manifestPath } from '../../lib/node/paths.js';
 import { kubeletSkewProblem } from '../../lib/versions/skew.js';
-import { error, type Finding, type StatusContext, warning } from './check.js';
+import { error, type Finding, PATIENCE, type StatusContext, warning } from './check.js';
 
 export async function runtimeStatus(context: StatusContext): Promise<Finding> {
   const { config, host, hasStoredConfig } = context;
@@ -36,7 +36,7 @@ export async function runtimeStatus(context: StatusContext): Promise<Finding> {
 export async function kubeletStatus({ host, signal }: StatusContext): Promise<Finding> {
   const [unit, health] = await Promise.all([
     host.services.status('kubelet'),
-    kubeletProbe(host).then((ask) => ask(signal)),
+    kubeletProbe(host, PATIENCE).then((ask) => ask(signal)),
   ]);
   if (health === true) {
     const isForgotten = unit?.exists && !unit.enabled;
@@ -74,7 +74,7 @@ export async function componentStatus(context: StatusContext, name: string, pod:
         ),
       ],
     };
-  const health = await podProbe(context, pod, kubeconfigPath('admin'))(signal).catch(messageOf);
+  const health = await podProbe(context, pod, kubeconfigPath('admin'), PATIENCE)(signal).catch(messageOf);
   if (health === true) return { detail: `healthy, ${tagOf(pod)}` };
 
   const containers = await host

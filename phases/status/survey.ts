@@ -1,3 +1,5 @@
+import { preloadClient } from '../../lib/cluster/credentials.js';
+import type { ClusterPort } from '../../lib/cluster/port.js';
 import { resolveCluster, resolveInit } from '../../lib/config/resolve.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { findNodeDefaults } from '../../lib/node/found-defaults.js';
@@ -6,7 +8,7 @@ import { describeNode, readClusterConfiguration } from '../../lib/node/stored-co
 import { recallPatches } from '../../lib/patches/remembered.js';
 import { DEFERRED_JOIN, etcdNodeRecord } from '../../lib/plan/record.js';
 import { callersConnection, type Session, type SessionOptions } from '../../lib/workflow/session.js';
-import { check, type StatusCheck, type StatusContext } from './check.js';
+import { check, PATIENCE, type StatusCheck, type StatusContext } from './check.js';
 import { registrationStatus } from './cluster.js';
 import { clusterFrom, readManifests } from './manifests.js';
 
@@ -26,7 +28,9 @@ export async function survey(
   const own = {
     kubeconfig: kubeconfigPath(isControlPlane && (await host.stat(kubeconfigPath('admin'))) ? 'admin' : 'kubelet'),
   };
-  const cluster = session.cluster.using({ ...(callersConnection(options, host) ?? own), timeout: BRIEFLY });
+  const connection = callersConnection(options, host) ?? own;
+  const isDown = isUnregistered || (await failsAtOnce(session.cluster.using(connection), gate.signal));
+  const cluster = session.cluster.using({ ...connection, timeout: isDown ? BRIEFLY : PATIENCE });
 
   let stored: ResolvedCluster | undefined;
   const api = await check(isUnregistered ? 'registration' : 'cluster API', async () => {
@@ -65,4 +69,14 @@ export async function survey(
       hasStoredConfig: stored !== undefined,
     },
   };
+}
+
+/** Tells an API server that refuses connections from one that is only slow. */
+async function failsAtOnce(cluster: ClusterPort, signal: AbortSignal): Promise<boolean> {
+  await preloadClient();
+  const soon = AbortSignal.timeout(BRIEFLY);
+  return cluster.probe('/livez', AbortSignal.any([signal, soon])).then(
+    () => false,
+    () => !soon.aborted,
+  );
 }

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:https';
+import { type AddressInfo, connect } from 'node:net';
 import test, { type ExecutionContext } from 'ava';
 import { type Config, type Host, run } from '../../../lib/index.js';
 import { init, type NodeStatus, nodeStatus } from '../../../phases/index.js';
@@ -51,4 +54,29 @@ test("an external etcd is not missed, even when the API server's manifest is dam
   await edit(host, API, (text) => `${text}\t- x: [`);
   const status = await nodeStatus({ host });
   t.deepEqual([said(status, 'etcd'), said(status, 'certificates')], [undefined, '']);
+});
+
+test('a slow API server is waited for, and one that refuses connections is not', async (t) => {
+  const host = await controlPlane(t);
+  t.regex(`${said(await nodeStatus({ host }), 'cluster API')}`, /Gave up after 1s .*cannot reach/);
+
+  const [key, cert] = await Promise.all(
+    ['key', 'crt'].map((end) => textOf(host, `/etc/kubernetes/pki/apiserver.${end}`)),
+  );
+  const ClusterConfiguration =
+    'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.33.5';
+  const server = createServer({ key, cert }, (_, response) => {
+    setTimeout(() => response.end(JSON.stringify({ data: { ClusterConfiguration }, items: [] })), 1_200);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => server.close().closeAllConnections());
+  const slow: Host = {
+    ...host,
+    connect: async (address, ...rest) =>
+      'port' in address && address.port === 6443
+        ? connect((server.address() as AddressInfo).port, '127.0.0.1')
+        : host.connect(address, ...rest),
+  };
+  const status = await nodeStatus({ host: slow });
+  t.deepEqual([said(status, 'cluster API'), said(status, 'CSRs')], ['', '']);
 });
