@@ -1,14 +1,14 @@
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { kubeconfigPath } from '../../lib/node/paths.js';
 import { readState } from '../../lib/node/state.js';
 import { hasApprover } from '../../lib/node-passwords/service.js';
 import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
 import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
-import { check, error, type Finding, type StatusCheck } from './check.js';
+import { check, error, type StatusCheck } from './check.js';
 import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
 import { driftStatus } from './drift.js';
 import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
+import { isNode, setupStatus } from './setup.js';
 import { survey } from './survey.js';
 
 /** How a node is doing. */
@@ -27,8 +27,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
   return withSession(options, async (session) => {
     const { host } = session;
     const state = await readState(host);
-    const isUnfinished = state?.status === 'unfinished';
-    if (!isUnfinished && !(await host.stat(kubeconfigPath('kubelet')))) {
+    if (state?.status !== 'unfinished' && !(await isNode(host))) {
       const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
       const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
       return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
@@ -43,14 +42,8 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       worker: [],
     }[role];
     const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
-    const setup: Finding = isUnfinished
-      ? {
-          detail: 'unfinished',
-          problems: [error(`\`tkadm ${state.workflow}\` has not finished`, 'Run the same command again.')],
-        }
-      : { detail: state ? `by tkadm ${state.workflow}` : 'by kubeadm, or by single phases' };
     const checks = await Promise.all([
-      check('setup', async () => setup),
+      check('setup', () => setupStatus(context, state)),
       check('runtime', () => runtimeStatus(context)),
       check('kubelet', () => kubeletStatus(context)),
       check('certificates', () => certificateStatus(context)),

@@ -1,9 +1,11 @@
 import { preloadClient } from '../../lib/cluster/credentials.js';
 import type { ClusterPort } from '../../lib/cluster/port.js';
+import type { InitConfiguration } from '../../lib/config/config.js';
 import { resolveCluster, resolveInit } from '../../lib/config/resolve.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
+import type { HostPort } from '../../lib/host/port.js';
 import { findNodeDefaults } from '../../lib/node/found-defaults.js';
-import { kubeconfigPath } from '../../lib/node/paths.js';
+import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/node/paths.js';
 import { describeNode, readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { recallPatches } from '../../lib/patches/remembered.js';
 import { DEFERRED_JOIN, etcdNodeRecord } from '../../lib/plan/record.js';
@@ -38,7 +40,7 @@ export async function survey(
     stored = await readClusterConfiguration(cluster);
     return { detail: 'answers' };
   });
-  const init = record?.init ?? (await describeNode(host));
+  const init = record?.init ?? (await describeOwn(host));
   const found = await findNodeDefaults(host, { ...init, isControlPlane: true });
   // A worker advertises no address, but the resolver wants one.
   const { node } = resolveInit({ init }, { ...found, advertiseAddress: found.advertiseAddress ?? '127.0.0.1' }).config;
@@ -79,4 +81,12 @@ async function failsAtOnce(cluster: ClusterPort, signal: AbortSignal): Promise<b
     () => false,
     () => !soon.aborted,
   );
+}
+
+/** Without the kubelet's certificate, its flags still have a name that is not the host's. */
+async function describeOwn(host: HostPort): Promise<InitConfiguration> {
+  const init = await describeNode(host);
+  const flags = await host.readText(KUBELET_FLAGS).catch(() => undefined);
+  const name = init.nodeRegistration?.name ?? /--hostname-override=([^\s"]+)/.exec(flags ?? '')?.[1];
+  return { ...init, nodeRegistration: { ...init.nodeRegistration, name } };
 }

@@ -80,3 +80,20 @@ test('a slow API server is waited for, and one that refuses connections is not',
   const status = await nodeStatus({ host: slow });
   t.deepEqual([said(status, 'cluster API'), said(status, 'CSRs')], ['', '']);
 });
+
+test('a control plane without kubelet.conf is still checked, and told how to write it again', async (t) => {
+  const host = await controlPlane(t, { init: { nodeRegistration: { name: 'named' } } });
+  await host.remove('/etc/kubernetes/kubelet.conf');
+  const status = await nodeStatus({ host });
+  t.like(status, { role: 'control-plane', nodeName: 'named', healthy: false });
+  t.regex(
+    `${said(status, 'setup')}`,
+    /no \S+kubelet.conf.*kubeconfig kubelet --node-name named \S+ 192.0.2.11 \S+ 6443 /,
+  );
+  t.not(said(status, 'kube-apiserver'), undefined);
+
+  await host.remove('/etc/kubernetes/pki/ca.key');
+  t.regex(`${said(await nodeStatus({ host }), 'setup')}`, /kubeconfig user .* system:node:named/);
+  await host.remove('/etc/kubernetes/manifests');
+  t.like(await nodeStatus({ host }), { role: 'none' });
+});
