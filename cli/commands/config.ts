@@ -14,11 +14,12 @@ import { NEWEST_VERIFIED_VERSION } from '../../lib/versions/table.js';
 import { withSession } from '../../lib/workflow/session.js';
 import { type Command, defineCommand } from '../frame/command.js';
 import { configAt, readUnderRootfs } from '../frame/config.js';
-import { list, text, toggle } from '../frame/flags.js';
+import { globalFlags, list, text, toggle } from '../frame/flags.js';
 import { unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
 import { generate } from './config-generate.js';
 import { images } from './config-images.js';
+import { saveConfig } from './config-output.js';
 
 const experimental = { 'allow-experimental-api': toggle('Changes nothing, as no version of the API is experimental') };
 const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'];
@@ -78,6 +79,7 @@ const migrate = defineCommand({
   flags: {
     ...unusedKubeconfig,
     ...experimental,
+    rootfs: globalFlags.rootfs,
     'old-config': text('The file to convert, in v1beta2 or later'),
     'new-config': text('The file to write', { default: 'stdout' }),
   },
@@ -89,8 +91,7 @@ const migrate = defineCommand({
     const { yaml, warnings } = migrateConfig({ input, file });
     for (const warning of warnings) terminal.warn(warning);
     if (path === undefined) return terminal.write(yaml);
-    // It may hold a token or a certificate key.
-    await withSession(session, ({ host }) => host.ensureFile({ path, content: yaml, mode: 0o600 }));
+    await saveConfig({ path, rootfs: flags.rootfs }, yaml, session);
   },
 });
 

@@ -79,6 +79,7 @@ export function createFiles(real: FileOperations, gate: Gate): Files {
     }): Promise<boolean> {
       const existing = await reader.stat(path);
       if (existing && policy === 'create') return false;
+      requireReplaceable(path, existing);
       const wanted = Buffer.from(typeof content === 'function' ? await content() : content);
       const before = existing && (await reader.readFile(path));
       const finalMode = existing ? existing.mode & mode : mode;
@@ -100,7 +101,9 @@ export function createFiles(real: FileOperations, gate: Gate): Files {
       }
     },
     async writeStream({ path, content, ...options }): Promise<void> {
-      await change({ action: (await reader.stat(path)) ? 'update' : 'create', target: path }, () =>
+      const existing = await reader.stat(path);
+      requireReplaceable(path, existing);
+      await change({ action: existing ? 'update' : 'create', target: path }, () =>
         gate.dryRun
           ? files.writeFile(path, new Uint8Array(), options.mode)
           : files.writeStream(path, untilAborted(content(), gate.signal), options),
@@ -123,6 +126,19 @@ export function createFiles(real: FileOperations, gate: Gate): Files {
       });
     },
   };
+}
+
+/** A write renames a draft over its target, which would destroy a device, and reading a pipe first may never end. */
+function requireReplaceable(path: string, existing: FileStat | undefined): void {
+  if (!existing || existing.type === 'file') return;
+  throw new TkadmError({
+    code: 'unwritable-file',
+    message: `Cannot write ${path}: it is not a regular file`,
+    hint:
+      existing.type === 'directory'
+        ? HINTS.EISDIR
+        : 'It is a device, a pipe or a socket. Give the path of a file, or move it away if it is in the way.',
+  });
 }
 
 async function* untilAborted(chunks: AsyncIterable<Uint8Array>, signal: AbortSignal): AsyncGenerator<Uint8Array> {

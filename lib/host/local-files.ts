@@ -71,13 +71,14 @@ async function writeAtomically(
   { mode, exclusive }: StreamOptions,
 ): Promise<void> {
   const target = (await unlessMissing(realpath(path))) ?? path;
+  const previous = await unlessMissing(stat(target));
+  if (previous && !previous.isFile() && !previous.isDirectory()) throw new Error(`${path} is not a regular file`);
   // The kubelet ignores names that start with a dot, and a fixed name lets the next run clear what a kill left.
   const draft = join(dirname(target), `.${basename(target)}.tkadm-new`);
   await rm(draft, { force: true });
   try {
     await withFile(open(draft, 'wx', mode), async (file) => {
       await file.chmod(mode);
-      const previous = await unlessMissing(stat(target));
       if (previous && process.getuid?.() === 0) await file.chown(previous.uid, previous.gid);
       await writeFile(file, content);
       await file.sync();

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
 import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
@@ -103,4 +103,20 @@ test.serial('bash completes commands, phases and flags', async (t) => {
 test("the version is the package's", async (t) => {
   const { version } = JSON.parse(await readFile('package.json', 'utf8'));
   t.is((await tkadm('version', '-o', 'short')).stdout, `v${version}\n`);
+});
+
+test.serial('config migrate writes into a pipe, and leaves it one', async (t) => {
+  const folder = await scratch(t);
+  const [old, pipe] = [join(folder, 'old.yaml'), join(folder, 'pipe')];
+  await writeFile(old, document('Cluster', '', 'v1beta3'));
+  await tryCommand(['mkfifo', pipe]);
+  for (const flags of [
+    [`--old-config=${old}`, `--new-config=${pipe}`],
+    [`--rootfs=${folder}`, '--old-config=/old.yaml', '--new-config=/pipe'],
+  ]) {
+    const [{ code }, text] = await Promise.all([tkadm('config', 'migrate', ...flags), readFile(pipe, 'utf8')]);
+    t.is(code, 0);
+    t.regex(text, /v1beta4/);
+    t.true((await stat(pipe)).isFIFO());
+  }
 });

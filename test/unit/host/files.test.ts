@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { chmod, lstat, mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import test from 'ava';
 import { createHost } from '../../../lib/index.js';
@@ -87,4 +88,26 @@ test('a file without end is refused, with the limit', async (t) => {
     onHost({}, (host) => host.readText('/dev/zero')),
     { code: 'unreadable-file', message: /limit of 64 MiB/ },
   );
+});
+
+test('a pipe is neither read nor replaced, by any write or through a link', async (t) => {
+  const root = await scratchFolder(t);
+  execFileSync('mkfifo', [`${root}/pipe`]);
+  await symlink('pipe', `${root}/link`);
+  const refusal = { code: 'unwritable-file', message: /not a regular file/ };
+  for (const path of ['/pipe', '/link']) {
+    for (const dryRun of [false, true]) {
+      const file = { path, mode: 0o600, content: () => t.fail() };
+      await t.throwsAsync(
+        onHost({ root, dryRun }, (host) => host.writeStream(file)),
+        refusal,
+      );
+      await t.throwsAsync(
+        onHost({ root, dryRun }, (host) => host.ensureFile(file)),
+        refusal,
+      );
+    }
+    await t.throwsAsync(createHost().writeFile(root + path, Buffer.from('x'), 0o600), { message: refusal.message });
+  }
+  t.true((await stat(`${root}/pipe`)).isFIFO());
 });
