@@ -1,3 +1,4 @@
+import { resolveReset } from '../../lib/config/maintenance.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import { run } from '../../lib/index.js';
 import { reset } from '../../phases/index.js';
@@ -38,7 +39,8 @@ export const command = workflowCommand({
         skipPhases: flags['skip-phases'],
       },
     });
-    const { dryRun, force, skipPhases = [] } = config.reset ?? {};
+    // A wrong config is refused before the question is asked.
+    const { dryRun, force, skipPhases = [] } = resolveReset(config).reset;
     // As in kubeadm, the question belongs to preflight, which a control plane of processes does not have.
     const asks =
       !executor && !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');

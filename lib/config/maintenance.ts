@@ -4,6 +4,7 @@ import type { Config, ResetConfiguration, UpgradeConfiguration } from './config.
 import { withSocketScheme } from './node-defaults.js';
 import { Report } from './report.js';
 import { checkConfig } from './schema/check.js';
+import { DOCUMENT_NAMES, DOCUMENT_TYPES } from './schema/documents.js';
 import { checkReset, checkUpgrade } from './validate/node.js';
 
 /** A reset's settings with their defaults. The CRI socket stays unset unless given, for the host to decide. */
@@ -29,10 +30,20 @@ export function completeUpgrade(upgrade: UpgradeConfiguration = {}): UpgradeConf
   };
 }
 
+/** A file meant for another command would be passed over, its `certificatesDir` too. Flags do not stand in for it. */
+function checkFileIsFor(command: 'reset' | 'upgrade', { source }: Config, report: Report): void {
+  const written = DOCUMENT_NAMES.filter((name) => source?.positions[name] !== undefined);
+  if (written.length === 0 || written.includes(command)) return;
+  const message = `the file has no ${DOCUMENT_TYPES[command].kind}, which is all that ${command} reads of it`;
+  const hint = `Add one, as \`tkadm config print ${command}-defaults\` prints it, or leave out the file.`;
+  report.error(`${written[0]}.kind`, message, hint);
+}
+
 /** The checked settings of a reset. `resolveTimeouts` reads its timeouts. */
 export function resolveReset(given: Config): { reset: ReturnType<typeof completeReset>; warnings: Problem[] } {
   const report = new Report(given.source);
   const { reset = {} } = checkConfig(given, report);
+  checkFileIsFor('reset', given, report);
   checkReset(reset, report);
   return { reset: completeReset(reset), warnings: report.finish() };
 }
@@ -41,6 +52,7 @@ export function resolveReset(given: Config): { reset: ReturnType<typeof complete
 export function resolveUpgrade(given: Config): { upgrade: UpgradeConfiguration; warnings: Problem[] } {
   const report = new Report(given.source);
   const { upgrade = {} } = checkConfig(given, report);
+  checkFileIsFor('upgrade', given, report);
   checkUpgrade(upgrade, report);
   return { upgrade: completeUpgrade(upgrade), warnings: report.finish() };
 }

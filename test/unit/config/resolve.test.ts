@@ -4,6 +4,7 @@ import type { Config } from '../../../lib/config/config.js';
 import { apiServiceIp, controlPlaneUrl, dnsServiceIp, keyAlgorithm } from '../../../lib/config/derived.js';
 import { loadConfig, parseConfig } from '../../../lib/config/load.js';
 import { resolveReset, resolveUpgrade } from '../../../lib/config/maintenance.js';
+import { mergeConfig } from '../../../lib/config/merge.js';
 import { resolveCluster, resolveInit, resolveJoinNode } from '../../../lib/config/resolve.js';
 import { dumpClusterConfiguration, parseClusterConfiguration } from '../../../lib/config/stored.js';
 import { validateConfig } from '../../../lib/config/validate.js';
@@ -134,5 +135,18 @@ test('a stored cluster reads back the same, whatever a later release added', asy
   for (const name of readdirSync(`${FIXTURES}/valid`)) {
     const { cluster } = await fixture(name);
     t.deepEqual(parseClusterConfiguration(`${dumpClusterConfiguration(cluster)}addedLater: 1\n`), cluster, name);
+  }
+});
+
+test('reset and upgrade refuse a file that lacks their document, whatever the flags', (t) => {
+  const cluster = document('Cluster', 'certificatesDir: /srv/pki');
+  for (const [kind, resolve, flags] of [
+    ['Reset', resolveReset, { reset: { force: true } }],
+    ['Upgrade', resolveUpgrade, { upgrade: { apply: { forceUpgrade: true } } }],
+  ] as const) {
+    const problems = (text: string) => problemsOf(() => resolve(mergeConfig(parseConfig(text, { file: 'f' }), flags)));
+    t.like(problems(cluster), [{ location: 'f:2:1', subject: 'kind' }]);
+    t.deepEqual(problems(`${cluster}---\n${document(kind)}`), []);
+    t.notThrows(() => resolve({ cluster: {}, ...flags }));
   }
 });
