@@ -1,3 +1,4 @@
+import { posix, resolve } from 'node:path';
 import { generateCertificateKey } from '../../lib/index.js';
 import { renewables } from '../../phases/credentials/renewable.js';
 import {
@@ -18,7 +19,10 @@ const nodeFlags = shared('cert-dir', 'config', 'kubeconfig');
 
 async function optionsOf(invocation: Invocation<typeof nodeFlags>): Promise<CertificateOptions> {
   const { flags, session } = invocation;
-  const config = await configFrom(invocation, { cluster: { certificatesDir: flags['cert-dir'] } });
+  const folder = flags['cert-dir'];
+  // A config takes only absolute paths. Under --rootfs the working directory is its top.
+  const certificatesDir = folder && (session.host ? posix.resolve('/', folder) : resolve(folder));
+  const config = await configFrom(invocation, { cluster: { certificatesDir } });
   return { ...session, config, kubeconfig: flags.kubeconfig };
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
@@ -118,5 +119,20 @@ test.serial('config migrate writes into a pipe, and leaves it one', async (t) =>
     t.is(code, 0);
     t.regex(text, /v1beta4/);
     t.true((await stat(pipe)).isFIFO());
+  }
+});
+
+test.serial('certs takes a relative --cert-dir from the working directory, or from the top of --rootfs', async (t) => {
+  t.timeout(60_000);
+  const cwd = await scratch(t);
+  await mkdir(join(cwd, 'top'));
+  const init = document('Init', 'localAPIEndpoint: {advertiseAddress: 192.0.2.10}\nnodeRegistration: {name: a}');
+  const config = `${init}---\n${document('Cluster', 'kubernetesVersion: v1.34.3\nencryptionAlgorithm: ECDSA-P256')}`;
+  for (const [folder, ...flags] of [['.'], ['top', '--rootfs=top']]) {
+    await writeFile(join(cwd, folder, 'c.yaml'), config);
+    const line = ['certs', 'generate-csr', '--config=c.yaml', '--cert-dir=./y', '--kubeconfig-dir=./y', ...flags];
+    execFileSync(TKADM, line, { cwd, stdio: 'pipe' });
+    const names = await readdir(join(cwd, folder, 'y'));
+    t.true(names.includes('apiserver.csr') && names.includes('admin.conf.csr'));
   }
 });
