@@ -14,6 +14,7 @@ const POD = {
 };
 const patched = (type, body, object: unknown = POD) =>
   applyPatches('etcd', object, [{ target: 'etcd', type, body, location: 'etcd.yaml:1:1' }]);
+const container = (fields) => ({ spec: { containers: [{ name: 'etcd', ...fields }] } });
 const label = (value) => `metadata:\n  labels:\n    last: ${value}\n`;
 
 async function runWithPatches(t, files, prepare = async (_folder) => {}) {
@@ -66,6 +67,12 @@ for (const [type, body, reason] of [
   ['strategic', { spec: { containers: [{ name: 'etcd', env: [{ name: 'A', value: 1 }] }] } }, 'put it in quotes'],
   ['merge', { spec: { containers: { name: 'etcd' } } }, 'spec.containers must be a list, not a map'],
   ['strategic', { spec: { containers: [{ name: 'ectd' }] } }, 'a container "ectd" that has no image'],
+  ['strategic', container({ resources: { limits: { memory: '2GB' } } }), 'limits.memory must be a quantity'],
+  ['strategic', container({ resources: { requests: { cpu: true } } }), 'requests.cpu must be a quantity'],
+  ['strategic', container({ securityContext: { runAsUser: '1000' } }), 'runAsUser must be a whole number'],
+  ['strategic', container({ securityContext: { privileged: 'true' } }), 'privileged must be a boolean'],
+  ['strategic', container({ startupProbe: { periodSeconds: '10s' } }), 'periodSeconds must be a whole number'],
+  ['merge', { spec: { securityContext: { fsGroup: 1.5 } } }, 'fsGroup must be a whole number'],
   ['merge', [], 'must be a map'],
   ['json', {}, 'must be a list'],
   ['json', [{ op: 'append', path: '/a' }], 'operation 1 needs'],
@@ -113,4 +120,11 @@ test('the JSON patch between two objects turns one into the other', (t) => {
     t.deepEqual(patched('json', library.compare(from, to), from), to);
   });
   fc.assert(property, { seed: 2, numRuns: 300 });
+});
+
+test('every form of a quantity is taken, and an annotation is text whatever its name', (t) => {
+  for (const memory of [1, 0.5, '1', '.5', '100m', '2G', '1.5Gi', '1e3', '1E', '+1k']) {
+    t.notThrows(() => patched('strategic', container({ resources: { limits: { memory } } })));
+  }
+  t.notThrows(() => patched('merge', { metadata: { annotations: { 'a.limits.b': 'x', 'a.hostPort': '1' } } }));
 });
