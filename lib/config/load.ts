@@ -8,7 +8,7 @@ import { convertToCurrent, type Draft } from './convert.js';
 import { identify } from './identify.js';
 import { invalidConfig, Report } from './report.js';
 import { checkDocument } from './schema/check.js';
-import { checkComponentFields } from './schema/component-fields.js';
+import { checkComponentFields, withComponentFields } from './schema/component-fields.js';
 import type { DocumentName } from './schema/documents.js';
 import { checkDocuments } from './validate.js';
 
@@ -73,7 +73,7 @@ function addDocument(reading: Reading, document: YamlDocument): void {
   }
   checkApiVersion(reading, name, type.apiVersion);
   checkComponentFields({ name, value, report, strict });
-  documents[name] = checkDocument({ name, type, value, report, strict });
+  documents[name] = checkDocument({ name, type: withComponentFields(name, type), value, report, strict });
 }
 
 /**

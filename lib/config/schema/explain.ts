@@ -40,7 +40,11 @@ function typeHint(expected: string, value: unknown, path: FieldPath): string | u
       : `Write "NAME: VALUE" pairs, or change apiVersion to ${CURRENT_API_VERSION}, which has the list.`;
   }
   if (/extraArgs$/i.test(String(path.at(-2))) && expected === 'object') return 'Write {name: NAME, value: VALUE}.';
-  if (expected === 'string' && typeof value === 'number' && /^ttl$|Period$|timeout/i.test(path.join('.'))) {
+  if (
+    expected === 'string' &&
+    typeof value === 'number' &&
+    /^ttl$|Period|timeout|Frequency$|Interval$|GCAge$/i.test(path.join('.'))
+  ) {
     return `Add a unit, as in ${value}s or ${value}h.`;
   }
   if (expected === 'string') return isRecord(value) || Array.isArray(value) ? undefined : 'Put quotes around it.';

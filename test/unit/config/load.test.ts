@@ -136,3 +136,31 @@ test('flags win over a file, and their problems do not point at it', (t) => {
     'f:3:38 networking.dnsDomain',
   ]);
 });
+
+const kubelet = (body: string) => `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n${body}\n`;
+const proxy = (body: string) => `apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\n${body}\n`;
+
+test("a component's field that Go cannot decode is refused", (t) => {
+  for (const [text, subject] of [
+    [kubelet('shutdownGracePeriod: 30'), 'shutdownGracePeriod'],
+    [kubelet('imageMaximumGCAge: 7d'), 'imageMaximumGCAge'],
+    [kubelet('systemReserved: {cpu: 1}'), 'systemReserved.cpu'],
+    [kubelet('seccompDefault: "true"'), 'seccompDefault'],
+    [kubelet('tlsCipherSuites: a,b'), 'tlsCipherSuites'],
+    [proxy('conntrack: {maxPerCore: "0"}'), 'conntrack.maxPerCore'],
+    [proxy('ipvs: {strictARP: "true"}'), 'ipvs.strictARP'],
+    [proxy('iptables: {syncPeriod: 30}'), 'iptables.syncPeriod'],
+  ]) {
+    t.deepEqual(
+      refusals(text).map((problem) => problem.subject),
+      [subject],
+    );
+  }
+});
+
+test("a component's unset and unknown fields are kept, and a stored document is taken as it is", (t) => {
+  t.deepEqual(refusals(kubelet('systemReserved: {cpu: null, memory: ""}\nmemoryThrottlingFactor: 0.9')), []);
+  const conntrack = { min: null, udpTimeout: '0s', later: [1] };
+  t.like(parseConfig(proxy(`conntrack: ${JSON.stringify(conntrack)}`), { strict: true }).kubeProxy, { conntrack });
+  t.deepEqual(validateConfig({ kubelet: { shutdownGracePeriod: 30 } }), []);
+});
