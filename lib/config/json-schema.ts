@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { isRecord } from '../yaml/value.js';
 import { DESCRIPTIONS } from './schema/descriptions.js';
 import { DOCUMENT_TYPES, type DocumentType } from './schema/documents.js';
-import { duration, KUBEADM_GROUP } from './schema/fields.js';
+import { duration, KUBEADM_GROUP, quantity } from './schema/fields.js';
 import { legacySchemas } from './schema/legacy.js';
 
 type JsonSchema = Record<string, unknown>;
@@ -18,7 +18,7 @@ function annotate(schema: unknown, name: string): void {
     const description = DESCRIPTIONS[`${name}.${key}`] ?? DESCRIPTIONS[key];
     if (description) field.description = description;
     const required = Array.isArray(schema.required) && schema.required.includes(key);
-    if (!required && !field.enum && !field.const) field.type = [field.type, 'null'];
+    if (!required && !field.enum && !field.const) field.type = [field.type, 'null'].flat();
     annotate(field, key);
   }
 }
@@ -28,6 +28,7 @@ function documentSchema({ schema, kind }: DocumentType): JsonSchema {
     target: 'draft-7',
     override: ({ zodSchema, jsonSchema }) => {
       if (zodSchema === duration) jsonSchema.pattern = DURATION_PATTERN;
+      if (zodSchema === quantity) Object.assign(jsonSchema, { type: ['string', 'number'] });
     },
   });
   const document = { title: kind, ...structuredClone(converted) };

@@ -10,6 +10,8 @@ import { explainIssue, unknownFieldHint } from './explain.js';
  */
 function clearUnset(value: unknown, parentKey = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => clearUnset(item));
+  // The one quantity in kubeadm's documents.
+  if (parentKey === 'divisor' && typeof value === 'number') return String(value);
   if (!isRecord(value)) return value;
   const zero = /extraArgs$/i.test(parentKey) ? '' : parentKey === 'featureGates' ? false : undefined;
   const entries = Object.entries(value).flatMap(([key, field]) => {

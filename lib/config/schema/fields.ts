@@ -11,6 +11,8 @@ export const texts = z.optional(z.array(requiredText));
 export const flag = z.optional(z.boolean());
 export const integer = z.optional(z.int());
 export const duration = z.optional(z.string().check(z.refine((value) => tryParseDuration(value) !== undefined)));
+/** A file may give it as a number too, which is read as its text. */
+export const quantity = z.optional(requiredText);
 export const timestamp = z.optional(z.iso.datetime({ offset: true }));
 export const gates = z.optional(z.record(requiredText, z.boolean()));
 export const pullPolicy = z.optional(z.enum(['Always', 'IfNotPresent', 'Never']));
@@ -48,7 +50,7 @@ export const envs = listOf({
   value: text,
   valueFrom: section({
     fieldRef: section({ apiVersion: text, fieldPath: requiredText }),
-    resourceFieldRef: section({ containerName: text, resource: requiredText, divisor: text }),
+    resourceFieldRef: section({ containerName: text, resource: requiredText, divisor: quantity }),
     configMapKeyRef: keySelector,
     secretKeyRef: keySelector,
     fileKeyRef: section({ volumeName: requiredText, path: requiredText, key: requiredText, optional: flag }),

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import test from 'ava';
+import { configJsonSchema } from '../../../lib/config/json-schema.js';
 import { loadConfig, parseConfig } from '../../../lib/config/load.js';
 import { locate } from '../../../lib/config/locate.js';
 import { mergeConfig } from '../../../lib/config/merge.js';
@@ -163,4 +164,11 @@ test("a component's unset and unknown fields are kept, and a stored document is 
   const conntrack = { min: null, udpTimeout: '0s', later: [1] };
   t.like(parseConfig(proxy(`conntrack: ${JSON.stringify(conntrack)}`), { strict: true }).kubeProxy, { conntrack });
   t.deepEqual(validateConfig({ kubelet: { shutdownGracePeriod: 30 } }), []);
+});
+
+test('a divisor may be a number', (t) => {
+  const env = '{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1}}}';
+  const { cluster } = parseConfig(document('Cluster', `apiServer: {extraEnvs: [${env}]}`));
+  t.is(cluster.apiServer.extraEnvs[0].valueFrom.resourceFieldRef.divisor, '1');
+  t.regex(JSON.stringify(configJsonSchema()), /"divisor":\{"type":\["string","number","null"\]/);
 });
