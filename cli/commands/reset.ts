@@ -18,6 +18,7 @@ This node has been reset. These are still there, should you want them gone too:
 export const command = workflowCommand({
   workflow: reset,
   description: "It deletes this node's keys, kubeconfigs, pods and etcd data, and never what is in a mounted volume.",
+  aliases: { preflight: ['pre-flight'], 'cleanup-node': ['cleanupnode'] },
   flags: {
     ...shared('cert-dir', 'config', 'cri-socket', 'dry-run', 'ignore-preflight-errors'),
     ...shared('kubeconfig', 'output', 'skip-phases'),

@@ -136,3 +136,8 @@ test.serial('certs takes a relative --cert-dir from the working directory, or fr
     t.true(names.includes('apiserver.csr') && names.includes('admin.conf.csr'));
   }
 });
+
+test.serial("reset's phases answer to kubeadm's other names for them", async (t) => {
+  t.regex((await tkadm('reset', 'phase', 'cleanupnode', '--help')).stdout, /reset phase cleanup-?node/);
+  t.regex((await tkadm('reset', 'phase', 'pre-flight', '--help')).stdout, /reset phase pre-?flight/);
+});
