@@ -1,6 +1,7 @@
 import { messageOf } from '../errors/error.js';
+import { INEXACT_INTEGER, inexactIntegers } from '../yaml/integers.js';
 import { mergePatch } from '../yaml/merge.js';
-import { isRecord } from '../yaml/value.js';
+import { formatPath, isRecord } from '../yaml/value.js';
 import { jsonPatch } from './json.js';
 import { invalidPatch, type Patch } from './patch.js';
 import { checkShape, containerWithoutImage } from './shape.js';
@@ -33,6 +34,8 @@ function applyPatch(object: Record<string, unknown>, patch: Patch): Record<strin
     throw invalidPatch(location, `a ${type} patch must be a map`, hint);
   }
   try {
+    const [inexact] = inexactIntegers(body);
+    if (inexact) throw new Error(`${formatPath(inexact)} ${INEXACT_INTEGER}`);
     const result = patched(object, patch);
     if (!isRecord(result)) throw new Error('what is left is not an object');
     checkShape(object, result);

@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
 import { nearest } from '../../errors/nearest.js';
+import { INEXACT_INTEGER, inexactIntegers, LARGEST_INT64 } from '../../yaml/integers.js';
+import { formatPath } from '../../yaml/value.js';
 import type { Report } from '../report.js';
 import { DOCUMENT_TYPES, type DocumentName, type DocumentType, rawSection } from './documents.js';
 import { duration, flag, integer, text } from './fields.js';
@@ -118,6 +120,9 @@ export function checkComponentFields(options: {
 }): void {
   const { name, value, report, strict } = options;
   if (!PASSED_ON[name]) return;
+  for (const path of inexactIntegers(value, [name])) {
+    report.error(formatPath(path), INEXACT_INTEGER, `Write at most ${Number.MAX_SAFE_INTEGER}, or ${LARGEST_INT64}.`);
+  }
   const known = Object.keys({ ...PASSED_ON[name], ...DOCUMENT_TYPES[name].schema.shape }).sort();
   for (const key of Object.keys(value).filter((field) => !known.includes(field))) {
     const guess = nearest(key, known);

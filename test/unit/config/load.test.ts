@@ -172,3 +172,8 @@ test('a divisor may be a number', (t) => {
   t.is(cluster.apiServer.extraEnvs[0].valueFrom.resourceFieldRef.divisor, '1');
   t.regex(JSON.stringify(configJsonSchema()), /"divisor":\{"type":\["string","number","null"\]/);
 });
+
+test('an integer that would be written back as another is refused', (t) => {
+  t.deepEqual(placesOf(refusals(kubelet('podPidsLimit: 9007199254740993'))), ['f:3:1 podPidsLimit']);
+  t.deepEqual(refusals(kubelet('podPidsLimit: 9223372036854775807')), []);
+});

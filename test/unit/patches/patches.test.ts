@@ -73,6 +73,7 @@ for (const [type, body, reason] of [
   ['strategic', container({ securityContext: { privileged: 'true' } }), 'privileged must be a boolean'],
   ['strategic', container({ startupProbe: { periodSeconds: '10s' } }), 'periodSeconds must be a whole number'],
   ['merge', { spec: { securityContext: { fsGroup: 1.5 } } }, 'fsGroup must be a whole number'],
+  ['merge', { podPidsLimit: 2 ** 60 }, 'podPidsLimit is too large'],
   ['merge', [], 'must be a map'],
   ['json', {}, 'must be a list'],
   ['json', [{ op: 'append', path: '/a' }], 'operation 1 needs'],

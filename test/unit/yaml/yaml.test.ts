@@ -28,3 +28,8 @@ test('any text survives as a key and as a value', (t) => {
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
 });
+
+test("Go's largest integer survives, and text that looks like its rounding stays text", (t) => {
+  const text = 'a: 9223372036854775807\nb: "9223372036854776000"\n';
+  t.is(dumpYaml(parseYaml(text, 'f')), text);
+});
