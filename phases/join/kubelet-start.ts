@@ -26,6 +26,7 @@ export const joinKubeletStart: Phase = definePhase({
         path: kubeconfigPath('bootstrap-kubelet'),
         content: dumpYaml(documentOf({ ...discovered, user, cluster: { ...discovered.cluster, server } })),
         mode: 0o600,
+        secret: true,
       });
     }
     await startKubelet(context);

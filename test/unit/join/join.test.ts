@@ -1,0 +1,46 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join as joinPath } from 'node:path';
+import test, { type ExecutionContext } from 'ava';
+import { type Config, run } from '../../../lib/index.js';
+import { documentOf, type KubeconfigEntry } from '../../../lib/kubeconfig/document.js';
+import { dumpYaml } from '../../../lib/yaml/dump.js';
+import { join } from '../../../phases/index.js';
+import { scratch } from '../cli/support.js';
+import { document } from '../config/support.js';
+import { authority, httpsServer, type Reply, TOKEN } from '../discovery/support.js';
+
+const nodeRegistration = { name: 'n2', criSocket: 'unix:///none.sock' };
+const STORED: Record<string, object> = {
+  'kubeadm-config': { ClusterConfiguration: document('Cluster', 'kubernetesVersion: v1.34.3') },
+  'kubelet-config': { kubelet: 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration' },
+};
+
+/** A scratch root, and a cluster that has only the required ConfigMaps. `fault` may answer for any object. */
+async function setUp(t: ExecutionContext, fault?: (name: string) => Reply | undefined) {
+  const [root, ca] = await Promise.all([scratch(t), authority()]);
+  const { url } = await httpsServer(t, ca, (request) => {
+    const name = request.url?.split('/').at(-1) ?? '';
+    return fault?.(name) ?? (STORED[name] ? { body: { data: STORED[name] } } : { status: 404 });
+  });
+  async function kubeconfigAt(path: string, user: KubeconfigEntry['user'] = { token: TOKEN }): Promise<string> {
+    const cluster = { server: url, 'certificate-authority-data': ca.data };
+    const file = joinPath(root, path);
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, dumpYaml(documentOf({ clusterName: 'c', userName: 'u', cluster, user })));
+    return file;
+  }
+  return { root, url, kubeconfigAt };
+}
+
+function byFile(kubeConfigPath: string): Config {
+  return { join: { nodeRegistration, discovery: { file: { kubeConfigPath } } } };
+}
+
+test("a dry run names the kubelet's first kubeconfig, and shows none of it", async (t) => {
+  const { root, kubeconfigAt } = await setUp(t);
+  const user = { token: TOKEN, 'auth-provider': { name: 'none', config: { login: 'S3cret' } } };
+  const config = byFile(await kubeconfigAt('discovery.conf', user));
+  const { changes } = await run(join, { root, config, only: 'kubelet-start', dryRun: true });
+  t.true(changes.some(({ target }) => target.endsWith('bootstrap-kubelet.conf')));
+  t.notRegex(JSON.stringify(changes), /S3cret/);
+});
