@@ -39,7 +39,7 @@ export interface ClusterConnection {
   readonly timeout?: number;
   /**
    * How long a 401 or 403 is retried, in milliseconds: new credentials and new rights take a moment to reach an
-   * API server. 350 by default.
+   * API server. 350 by default, and for a 401 never less.
    */
   readonly grace?: number;
   /** Where the kubeconfig is read from, if not the host's own files. */
@@ -105,7 +105,8 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       } catch (error) {
         if (!(error instanceof ApiError && (error.status === 401 || error.status === 403))) throw error;
         sinceRefusal ??= stopwatch(gate.clock);
-        throw sinceRefusal() < grace ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
+        const patience = error.status === 401 ? Math.max(grace, DEFAULT_GRACE) : grace;
+        throw sinceRefusal() < patience ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
       }
     });
   }

@@ -44,3 +44,12 @@ test("a dry run names the kubelet's first kubeconfig, and shows none of it", asy
   t.true(changes.some(({ target }) => target.endsWith('bootstrap-kubelet.conf')));
   t.notRegex(JSON.stringify(changes), /S3cret/);
 });
+
+test("a passing 401 for tkadm's own ConfigMap is retried, and its 403 is not", async (t) => {
+  let reads = 0;
+  const { root, kubeconfigAt } = await setUp(t, (name) =>
+    name === 'tkadm-config' ? { status: ++reads === 1 ? 401 : 403 } : undefined,
+  );
+  await run(join, { root, config: byFile(await kubeconfigAt('discovery.conf')), only: 'kubelet-start', dryRun: true });
+  t.is(reads, 2);
+});
