@@ -24,6 +24,7 @@ import { requireRoot } from '../../lib/preflight/root.js';
 import { unverifiedWarning } from '../../lib/versions/table.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
+import { adminEntry } from './admin-entry.js';
 import { discoverySource, ownEntry } from './membership.js';
 
 /**
@@ -41,7 +42,8 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
     isControlPlane: Boolean(controlPlane),
   };
   const found = await findNodeDefaults(host, settings, earlier);
-  const { node, warnings } = resolveJoinNode(given, found);
+  const admin = await adminEntry(context);
+  const { node, warnings } = resolveJoinNode(admin?.given ?? given, found);
   reportWarnings(report, warnings);
   warnOfUnusedDocuments(context);
   if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
@@ -49,7 +51,7 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
   // A node that has its own credentials does without the token, which may have expired since.
   const own = await ownEntry(context, node, earlier);
   const [entry] = await together([
-    own ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
+    own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
     preloadClient(),
   ]);
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };

@@ -53,3 +53,35 @@ test("a passing 401 for tkadm's own ConfigMap is retried, and its 403 is not", a
   await run(join, { root, config: byFile(await kubeconfigAt('discovery.conf')), only: 'kubelet-start', dryRun: true });
   t.is(reads, 2);
 });
+
+const UNDISCOVERED: Config = {
+  join: { nodeRegistration, controlPlane: { localAPIEndpoint: { advertiseAddress: '192.0.2.12' } } },
+};
+
+for (const only of [
+  'control-plane-prepare/control-plane',
+  'etcd-join',
+  'control-plane-join',
+  'control-plane-join/etcd',
+  'control-plane-join/mark-control-plane',
+]) {
+  test(`without discovery, ${only} finds the cluster by admin.conf`, async (t) => {
+    // An external etcd leaves the etcd phases nothing to connect to.
+    const etcd = 'etcd: { external: { endpoints: ["http://127.0.0.1:2379"] } }';
+    const data = { ClusterConfiguration: document('Cluster', `kubernetesVersion: v1.34.3\n${etcd}`) };
+    const { root, url, kubeconfigAt } = await setUp(t, (name) =>
+      name === 'kubeadm-config' ? { body: { data } } : undefined,
+    );
+    const options = { root, config: UNDISCOVERED, only, dryRun: true };
+    await t.throwsAsync(run(join, options), { code: 'missing-kubeconfig', message: /admin\.conf/ });
+    await kubeconfigAt('etc/kubernetes/admin.conf');
+    t.like(await run(join, options), { server: url, role: 'control-plane' });
+  });
+}
+
+test("admin.conf never stands in for the discovery of the kubelet's credentials", async (t) => {
+  const { root, kubeconfigAt } = await setUp(t);
+  await kubeconfigAt('etc/kubernetes/admin.conf');
+  for (const only of [undefined, 'kubelet-start', 'control-plane-prepare'])
+    await t.throwsAsync(run(join, { root, config: UNDISCOVERED, only, dryRun: true }), { code: 'invalid-config' });
+});
