@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../effects/gate.js';
+import { codeOf } from '../errors/error.js';
 import type { FileReader } from '../host/files.js';
 import type { HostPort } from '../host/port.js';
 import type { HttpResponse } from '../net/http.js';
@@ -99,15 +100,22 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     // On a slow host, loading the client would use up a short deadline that is meant for the server.
     await preloadClient();
     let sinceRefusal: (() => number) | undefined;
-    return gate.retry(attempts, async (signal) => {
+    let refusal: ApiError | undefined;
+    async function patiently(signal: AbortSignal): Promise<T> {
+      refusal = undefined;
       try {
         return await attempt(signal);
       } catch (error) {
         if (!(error instanceof ApiError && (error.status === 401 || error.status === 403))) throw error;
+        refusal = error;
         sinceRefusal ??= stopwatch(gate.clock);
         const patience = error.status === 401 ? Math.max(grace, DEFAULT_GRACE) : grace;
         throw sinceRefusal() < patience ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
       }
+    }
+    return gate.retry(attempts, patiently).catch((error: unknown) => {
+      // A refusal is the answer, also when the deadline comes before the end of the grace.
+      throw refusal && codeOf(error) === refusal.code ? refusal : error;
     });
   }
   const about = (subject: string): Attempts => ({ what: `the API server (${subject})`, timeout });

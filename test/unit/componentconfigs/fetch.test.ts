@@ -43,6 +43,12 @@ for (const [status, expected] of [
   });
 }
 
+test('a 403 is an answer under a deadline that is shorter than its grace', async (t) => {
+  const { kubeconfig } = await scriptedApi(t, [{ status: 403 }]);
+  t.deepEqual(await fetchKubeProxyConfig({ kubeconfig, timeout: 50 }), { status: 'forbidden' });
+  await t.throwsAsync(fetchKubeletConfig({ kubeconfig, timeout: 50 }), { code: 'config-forbidden' });
+});
+
 test('errors, dropped connections and a passing 403 are retried', async (t) => {
   const answers = [{ status: 500 }, (response) => response.destroy(), { status: 429 }, { status: 403 }, found];
   const { kubeconfig } = await scriptedApi(t, answers);
