@@ -1,6 +1,6 @@
 import type { TkadmEvent } from '../../lib/effects/events.js';
 import { redact } from '../../lib/effects/redact.js';
-import { codeOf, describeProblem, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { codeOf, describeProblem, type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/errors/error.js';
 import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';
@@ -109,8 +109,12 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     },
     fail(error): void {
       const hideTexts = (_key: string, value: unknown): unknown => (typeof value === 'string' ? hide(value) : value);
-      if (isJson) write(`${JSON.stringify({ error }, hideTexts, 2)}\n`);
-      send(stderr, `${hide(formatError(error, paintFor(stderr)))}\n`);
+      // Text by text: once laid out, a problem with the field `token` would read as that field and its value.
+      const shown: TkadmErrorOptions = JSON.parse(JSON.stringify(error, hideTexts));
+      if (isJson) write(`${JSON.stringify({ error: shown }, undefined, 2)}\n`);
+      // A key spans lines.
+      const evidence = error.evidence.length > 0 ? hide(error.evidence.join('\n')).split('\n') : [];
+      send(stderr, `${formatError(new TkadmError({ ...shown, evidence }), paintFor(stderr))}\n`);
       const stack = error.code === 'unexpected' && error.cause instanceof Error && error.cause.stack;
       if (stack && setting.isLogging) send(stderr, `${hide(printable(stack))}\n`);
     },

@@ -56,6 +56,13 @@ test.serial('with -o json, an error in a flag is an object on stdout', async (t)
 
 const NODE = [VERSION, '--apiserver-advertise-address=192.0.2.1', '--cri-socket=unix:///run/none.sock'];
 
+test.serial('a wrong key is refused with the reason, and without the key', async (t) => {
+  const line = ['init', 'phase', 'certs', 'ca', '--rootfs', await scratch(t), ...NODE];
+  const { stderr } = await tkadm(...line, '--certificate-key=S3cret');
+  t.regex(stderr, /certificateKey: is not 64 hex digits/);
+  t.notRegex(stderr, /S3cret/);
+});
+
 test.serial('--rootfs reads and writes inside the folder, through its absolute links, and a flag wins', async (t) => {
   const root = await scratch(t);
   await mkdir(join(root, 'data'));
