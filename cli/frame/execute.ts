@@ -6,7 +6,8 @@ import type { Command } from './command.js';
 import { helpFor } from './help.js';
 import { flagsOf, type Located, locate } from './locate.js';
 import { checkArguments, type Parsed, parse } from './parse.js';
-import { mayBeSecret, usageError } from './usage.js';
+import { secretsIn, secretsOnceParsed } from './secrets.js';
+import { usageError } from './usage.js';
 
 const EXIT_CODES: Readonly<Record<string, number>> = {
   'preflight-failed': 2,
@@ -25,7 +26,7 @@ export async function execute(root: Command, argv: readonly string[]): Promise<n
   try {
     const located = await locate(root, argv);
     name = located.path.join(' ');
-    await perform(located, terminal);
+    await perform(located, argv, terminal);
     await terminal.close();
     return 0;
   } catch (thrown) {
@@ -35,7 +36,7 @@ export async function execute(root: Command, argv: readonly string[]): Promise<n
   }
 }
 
-async function perform(located: Located, terminal: OwnedTerminal): Promise<void> {
+async function perform(located: Located, argv: readonly string[], terminal: OwnedTerminal): Promise<void> {
   const { command, path } = located;
   const { flags, args } = parse(located);
   if (flags.help) return terminal.print(await helpFor(located));
@@ -50,7 +51,8 @@ async function perform(located: Located, terminal: OwnedTerminal): Promise<void>
   const signal = abortOnSignals();
   const dryRun = flags['dry-run'] === true;
   const isLogging = await startLogging(flags);
-  terminal.begin({ showsProgress: command.showsProgress ?? false, isLogging, dryRun, signal });
+  const secrets = secretsOnceParsed(argv, { flags, args });
+  terminal.begin({ showsProgress: command.showsProgress ?? false, isLogging, dryRun, signal, secrets });
   const host = flags.rootfs === undefined ? undefined : await hostAt(flags.rootfs);
   const session = { host, signal, onEvent: terminal.onEvent, dryRun };
   await command.run({ flags, args, terminal, session });
@@ -62,13 +64,6 @@ function asksForJson(argv: readonly string[]): boolean {
     word === '-o' || word === '--output' ? argv[index + 1] : /^(?:--output=|-o=?)(.+)/.exec(word)?.[1],
   );
   return formats.findLast(Boolean) === 'json';
-}
-
-/** Tokens and keys, even those given to the wrong flag. A CA pin or a path is neither. */
-function secretsIn(argv: readonly string[]): string[] {
-  return argv
-    .flatMap((word) => word.split(/[=,]/))
-    .filter((word) => /^\w+\.?\w+$/.test(word) && mayBeSecret(word) && /\d/.test(word));
 }
 
 function abortOnSignals(): AbortSignal {

@@ -33,6 +33,8 @@ export interface Setting {
   readonly isLogging: boolean;
   readonly dryRun: boolean;
   readonly signal?: AbortSignal;
+  /** Words that no error or warning may repeat. */
+  readonly secrets: readonly string[];
 }
 
 /** The terminal, as the frame sees it. */
@@ -45,13 +47,13 @@ export interface OwnedTerminal extends Terminal {
 
 export interface TerminalOptions {
   readonly isJson: boolean;
-  /** Words that no error or warning may repeat. */
+  /** Those of the {@link Setting}, until it is known. */
   readonly secrets: readonly string[];
 }
 
 export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTerminal {
   const { stdout, stderr } = process;
-  let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false };
+  let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false, secrets };
   let display: Display | undefined;
   let lostOutput: Error | undefined;
   // Without listeners, `tkadm init | head` would die halfway through.
@@ -61,7 +63,7 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
   stderr.on('error', () => {});
 
   const hide = (text: string): string =>
-    redact(secrets.reduce((rest, word) => rest.replaceAll(word, '(hidden)'), text));
+    redact(setting.secrets.reduce((rest, word) => rest.replaceAll(word, '(hidden)'), text));
   const send = (stream: NodeJS.WriteStream, text: string): void => {
     display?.clear();
     stream.write(text);

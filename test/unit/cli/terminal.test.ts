@@ -10,9 +10,12 @@ const unpainted = (_style: string, words: string) => words;
 const moduleAt = (path: string) => JSON.stringify(new URL(`../../../cli/${path}.js`, import.meta.url));
 
 /** Starts a command line whose one command has this body. */
-function start(body: string) {
+function start(body: string, argv: string[] = []) {
   const program = `import { execute } from ${moduleAt('frame/execute')};
-    process.exitCode = await execute({ name: 'x', summary: '', async run({ terminal, session }) { ${body} } }, []);`;
+    import { text } from ${moduleAt('frame/flags')};
+    const flags = { 'node-name': text(''), token: text('') };
+    const run = async ({ terminal, session, flags }) => { ${body} };
+    process.exitCode = await execute({ name: 'x', summary: '', flags, run }, ${JSON.stringify(argv)});`;
   return spawn(process.execPath, ['--input-type=module', '-e', program]);
 }
 
@@ -34,6 +37,18 @@ test('the first signal aborts the run, and the second ends the process', async (
   t.is(String(await once(child.stdout, 'data')), 'aborted\n');
   child.kill('SIGTERM');
   t.deepEqual(await once(child, 'exit'), [143, null]);
+});
+
+test('a name that only resembles a secret is shown, and a secret is not, in whichever flag', async (t) => {
+  for (const [flag, value, shown] of [
+    ['--node-name', 'k8sworkernode001', 'k8sworkernode001'],
+    ['--node-name', 'abcdef.0123456789abcdef', '(hidden)'],
+    ['--node-name', 'ab12'.repeat(16), '(hidden)'],
+    ['--token', 'abcdef.0123456789abcde', '(hidden)'],
+  ]) {
+    const child = start('terminal.warn({ message: Object.values(flags)[0] })', [flag, value]);
+    t.is(await text(child.stderr), `warning: ${shown}\n`);
+  }
 });
 
 test('an error shows its cause, problems, evidence and hint, without control characters', (t) => {
