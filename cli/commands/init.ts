@@ -17,7 +17,8 @@ async function printManifest({ session, terminal }: Invocation, config: Config, 
     addon: only === 'addon/coredns' ? 'coredns' : 'kube-proxy',
     onEvent: (event) => event.kind === 'warning' && terminal.warn(event),
   });
-  terminal.write(objects.map((object) => `---\n${dumpYaml(object)}`).join(''));
+  if (terminal.isJson) terminal.print(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }, null, 2));
+  else terminal.write(objects.map((object) => `---\n${dumpYaml(object)}`).join(''));
 }
 
 async function keyFrom({ flags, session }: Invocation<typeof initFlags>): Promise<string | undefined> {

@@ -93,6 +93,13 @@ test.serial('--print-manifest prints only objects, and writes nothing', async (t
   t.deepEqual(await readdir(root), []);
 });
 
+test.serial('--print-manifest with -o json prints one List', async (t) => {
+  const flags = ['--print-manifest', '-o', 'json', '--rootfs', await scratch(t), ...NODE];
+  const list = JSON.parse((await tkadm('init', 'phase', 'addon', 'kube-proxy', ...flags)).stdout);
+  t.like(list, { apiVersion: 'v1', kind: 'List' });
+  t.true(list.items.some(({ kind }) => kind === 'DaemonSet'));
+});
+
 test.serial('the images of a version that is not verified come with a warning, on stderr', async (t) => {
   const { stdout, stderr } = await tkadm('config', 'images', 'list', '--kubernetes-version=1.39.0');
   t.regex(stdout, /^(registry\S+\n){7}$/);
