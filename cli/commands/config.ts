@@ -14,7 +14,7 @@ import { NEWEST_VERIFIED_VERSION } from '../../lib/versions/table.js';
 import { withSession } from '../../lib/workflow/session.js';
 import { type Command, defineCommand } from '../frame/command.js';
 import { configAt, readUnderRootfs } from '../frame/config.js';
-import { globalFlags, list, text, toggle } from '../frame/flags.js';
+import { type FlagValues, type globalFlags, list, text, toggle } from '../frame/flags.js';
 import { unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
 import { generate } from './config-generate.js';
@@ -79,7 +79,6 @@ const migrate = defineCommand({
   flags: {
     ...unusedKubeconfig,
     ...experimental,
-    rootfs: globalFlags.rootfs,
     'old-config': text('The file to convert, in v1beta2 or later'),
     'new-config': text('The file to write', { default: 'stdout' }),
   },
@@ -91,7 +90,8 @@ const migrate = defineCommand({
     const { yaml, warnings } = migrateConfig({ input, file });
     for (const warning of warnings) terminal.warn(warning);
     if (path === undefined) return terminal.write(yaml);
-    await saveConfig({ path, rootfs: flags.rootfs }, yaml, session);
+    const { rootfs } = flags as FlagValues<typeof globalFlags>;
+    await saveConfig({ path, rootfs }, yaml, session);
   },
 });
 
