@@ -45,23 +45,21 @@ export async function refuseMember(context: PrepareContext, { config, api }: Int
 export async function refuseChangeInUse(context: PrepareContext, intent: Intent, earlier: NodeState): Promise<void> {
   const { config, settings, api } = intent;
   if (api === undefined) return;
-  const cluster = ownApi(context, api);
-  const stored = await readClusterConfiguration(cluster).catch(() => undefined);
+  const stored = await readClusterConfiguration(ownApi(context, api)).catch(() => undefined);
   if (!stored) return;
   const corrections = differences(earlier.settings, settings);
   const problems = corrections.length > 0 ? corrections : storedDifferences(stored, config);
-  if (problems.length > 0 && (await isInUse(cluster, stored)))
+  // It has answered once, so it is only slow if it takes longer now.
+  if (problems.length > 0 && (await isInUse(ownApi(context, api, 10_000), stored)))
     throw alreadySetUp('the cluster of an unfinished init has gone into use, with another config', problems);
 }
 
-function ownApi({ cluster, options }: PrepareContext, api: string): ClusterPort {
+function ownApi({ cluster, options }: PrepareContext, api: string, timeout = 1_000): ClusterPort {
   const kubeconfig = kubeconfigPath('admin', options.kubeconfigDirectory);
-  return cluster.using({ kubeconfig, server: `https://${api}`, timeout: 1_000 });
+  return cluster.using({ kubeconfig, server: `https://${api}`, timeout });
 }
 
-async function isInUse(api: ClusterPort, { dns, proxy }: ResolvedCluster): Promise<boolean> {
-  // It has answered once, so it is only slow if it takes longer now.
-  const cluster = api.using({ timeout: 10_000 });
+async function isInUse(cluster: ClusterPort, { dns, proxy }: ResolvedCluster): Promise<boolean> {
   if ((await cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' })).length > 1) return true;
   const addons = [...(dns.disabled ? [] : [COREDNS]), ...(proxy.disabled ? [] : [KUBE_PROXY])];
   const found = await Promise.all(addons.map((ref) => cluster.get(ref)));
