@@ -26,7 +26,7 @@ const enableRotation = definePhase({
     if (user['client-certificate'] !== pem || user['client-key-data']) {
       const rotating = { name: userName, user: { 'client-certificate': pem, 'client-key': pem } };
       const users = document.users?.map((entry) => (entry.name === userName ? rotating : entry));
-      await host.ensureFile({ path, content: dumpYaml({ ...document, users }), mode: 0o600 });
+      await host.ensureFile({ path, content: dumpYaml({ ...document, users }), mode: 0o600, secret: true });
     }
     await host.services.restart('kubelet', { reload: false });
   },

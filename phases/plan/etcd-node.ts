@@ -53,7 +53,12 @@ export function etcdNode(planned: Planned, isFirst: boolean): Choice<InitResult>
         };
         const entry = { clusterName: 'kubernetes', cluster, userName: 'tls-bootstrap-token-user', user: { token } };
         const content = dumpYaml(documentOf(entry));
-        await context.host.ensureFile({ path: kubeconfigPath('bootstrap-kubelet'), content, mode: 0o600 });
+        await context.host.ensureFile({
+          path: kubeconfigPath('bootstrap-kubelet'),
+          content,
+          mode: 0o600,
+          secret: true,
+        });
         await startKubelet(context);
       },
     },
