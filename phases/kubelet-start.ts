@@ -3,6 +3,7 @@ import { locate } from '../lib/config/locate.js';
 import { describeProblem } from '../lib/errors/error.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { ensureKubeletFiles } from '../lib/kubelet/files.js';
+import { endOutdatedPods } from '../lib/node/outdated-pods.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
 
 /** Writes the kubelet's settings and starts it. Under a `root` it only writes them. */
@@ -22,6 +23,7 @@ export const kubeletStart: Phase = definePhase({
       const hint = 'To turn rotation off on one node, use a kubeletconfiguration patch.';
       report.warn(describeProblem({ location, subject: 'rotateCertificates', message: 'stays true' }), { hint });
     }
+    if (context.history === 'unfinished') await endOutdatedPods(context);
     await startKubelet(context);
   },
 });

@@ -4,14 +4,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { etcdComponent } from '../components/etcd.js';
 import { argValue } from '../config/derived.js';
 import type { ResolvedConfig } from '../config/resolved.js';
-import { SYSTEM_PODS, unlessRuntimeIsDown } from '../diagnosis/static-pods.js';
-import { CONTROL_PLANE_PODS } from '../diagnosis/wait.js';
 import { rotatedCertificatePath } from '../kubelet/files.js';
 import { runChecks } from '../preflight/check.js';
 import { directoryAvailable } from '../preflight/files.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import type { PrepareContext } from '../workflow/workflow.js';
 import { alreadySetUp, membership } from './history.js';
+import { endControlPlanePods, runsPods } from './outdated-pods.js';
 import { differences } from './settings.js';
 import type { NodeState } from './state.js';
 
@@ -20,10 +19,6 @@ const DATA_FOLDER = 'etcd.local.dataDir';
 
 function recorded<T = string>({ settings }: NodeState, path: string): T | undefined {
   return settings[path] === undefined ? undefined : JSON.parse(settings[path]);
-}
-
-function runsPods({ host, executor }: PhaseContext): boolean {
-  return executor.kind === 'static-pod' && host.locate('/') === '/';
 }
 
 export function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | 'settings'>): boolean {
@@ -50,7 +45,7 @@ export async function checkCorrection(
 export async function clearEarlierConfig(context: PhaseContext, earlier: NodeState): Promise<void> {
   const { config, host, executor, report } = context;
   const name = recorded(earlier, NAME);
-  await endPods(context, name);
+  await endControlPlanePods(context, name);
   if (recorded(earlier, DATA_FOLDER) !== undefined && config.cluster.etcd.external) await executor.remove('etcd');
   // Only a link, which the kubelet would prefer to the certificate in its new name.
   if (name !== config.node.name) await host.remove(rotatedCertificatePath(config));
@@ -60,23 +55,6 @@ export async function clearEarlierConfig(context: PhaseContext, earlier: NodeSta
     report.warn(`The token ${id} of the earlier config is still valid, if that run got as far as making it`, {
       hint: `Once init has finished, run \`tkadm token delete ${id}\`.`,
     });
-  }
-}
-
-/**
- * A kubelet that has never reached its API server would leave the earlier pods running, on the ports that the
- * corrected ones need. The kubelet stays stopped until its phase.
- */
-async function endPods(context: PhaseContext, nodeName: string | undefined): Promise<void> {
-  const { config, host } = context;
-  if (!runsPods(context)) return;
-  await host.services.stop('kubelet');
-  const runtime = host.runtime(config.node.criSocket);
-  const names = CONTROL_PLANE_PODS.map((component) => `${component}-${nodeName}`);
-  for (const pod of await runtime.sandboxes(SYSTEM_PODS).catch(unlessRuntimeIsDown)) {
-    if (!names.includes(pod.name)) continue;
-    await runtime.stopSandbox(pod);
-    await runtime.removeSandbox(pod);
   }
 }
 

@@ -83,3 +83,12 @@ hostTest('an early failure is corrected with another name, and with an external 
   t.false(await cp1.exists('/etc/kubernetes/manifests/etcd.yaml'));
   t.is(await writeAndRead(cp1, 'corrected'), 'corrected');
 });
+
+hostTest('another timeout changes only the manifests, and that too ends the earlier pods', async (t, lab) => {
+  const { cp1 } = await lab.up({ cp1: 11 });
+  await expectFault(t, cp1, FAULTS['a port in use, which preflight does not know of']);
+  const { code, stdout, stderr } = await cp1.exec(['tkadm', 'init']);
+  t.is(code, 0, stderr);
+  t.regex(stdout, /\[kubelet-start\] Ran systemctl stop kubelet/);
+  t.notRegex(stdout, /address already in use/);
+});
