@@ -30,6 +30,9 @@ mask /proc/sys/kernel/keys/root_maxbytes 25000000
 echo 1 >/proc/sys/net/ipv4/ip_forward
 echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
 mount --make-rshared /
+# What was enabled on the host starts, without the logins and consoles that multi-user.target itself would bring.
+mkdir -p /run/systemd/system
+cp -a /etc/systemd/system/multi-user.target.wants /run/systemd/system/host.target.wants
 exec /lib/systemd/systemd --unit=host.target
 `;
 
@@ -55,7 +58,7 @@ ExecStart=/opt/bin/kubelet --config=/var/lib/kubelet/config.yaml \\
 Restart=always
 RestartSec=10
 [Install]
-WantedBy=host.target
+WantedBy=multi-user.target
 `;
 
 const EMPTY_TARGET = '[Unit]\nDefaultDependencies=no\n';
@@ -99,7 +102,7 @@ export async function writeDisk(root: string, port: Port, version: string, node:
     'etc/systemd/system/basic.target': EMPTY_TARGET,
     'etc/systemd/system/containerd.service': CONTAINERD_SERVICE,
     'etc/systemd/system/kubelet.service': KUBELET_SERVICE,
-    'etc/systemd/system/host.target.wants/kubelet.service': { link: '../kubelet.service' },
+    'etc/systemd/system/multi-user.target.wants/kubelet.service': { link: '../kubelet.service' },
     'opt/bin/node': { link: node },
     'opt/bin/tkadm': '#!/bin/sh\nexec /opt/bin/node /src/dist/bin/tkadm.js "$@"\n',
     ...(await programLinks(version)),

@@ -35,7 +35,7 @@ ${backends.map((backend) => `  server ${backend.name} ${address(backend)}:6443\n
   await host.writeFile('/etc/haproxy.cfg', config);
   await host.writeFile(
     '/etc/systemd/system/haproxy.service',
-    '[Service]\nExecStart=/usr/sbin/haproxy -db -f /etc/haproxy.cfg\n[Install]\nWantedBy=host.target\n',
+    '[Service]\nExecStart=/usr/sbin/haproxy -db -f /etc/haproxy.cfg\n[Install]\nWantedBy=multi-user.target\n',
   );
   await host.sh('haproxy -c -f /etc/haproxy.cfg; systemctl enable haproxy; systemctl restart haproxy');
   await eventually(() => host.run(['ss', '-Hltn', `sport = :${port}`]), { what: 'HAProxy to listen', interval: 100 });
