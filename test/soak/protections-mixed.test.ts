@@ -41,7 +41,7 @@ hostTest('two running control planes are hardened, and their approvers outlast a
   await cp2.tkadm(...controlPlaneArguments(printed));
   const config = await writeConfig(cp1, { TkadmConfiguration: { hardening, nodePasswords: true } });
   const before = await nodeFiles(cp1);
-  t.like((await tkadmJson(cp1, 'apply', '--yes', '--config', config)).json.error, { code: 'missing-encryption-key' });
+  t.like((await tkadmJson(cp1, 'apply', '--yes', '--config', config)).json.error, { code: 'unsafe-change' });
   t.is(await nodeFiles(cp1), before);
 
   const key = { secretbox: { keys: [{ name: 'key1', secret: randomBytes(32).toString('base64') }] } };
