@@ -23,7 +23,7 @@ function recorded<T = string>({ settings }: NodeState, path: string): T | undefi
 
 export function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | 'settings'>): boolean {
   const isSameProxy = isDeepStrictEqual(earlier.found.proxyVariables ?? [], now.found.proxyVariables ?? []);
-  return earlier.status === 'unfinished' && (!isSameProxy || differences(earlier.settings, now.settings).length > 0);
+  return !isSameProxy || differences(earlier.settings, now.settings).length > 0;
 }
 
 /** Refuses a correction that would harm something. It writes nothing. */

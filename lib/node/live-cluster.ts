@@ -26,7 +26,7 @@ export interface Intent {
 }
 
 /** Refuses a node that is in a cluster, although it has no record of init. */
-export async function refuseMember(context: PrepareContext, { config, api }: Intent): Promise<void> {
+export async function refuseMember(context: PrepareContext, { config, api }: Omit<Intent, 'settings'>): Promise<void> {
   const { host, phases } = context;
   const server = await membership(host);
   if (api === undefined) {

@@ -65,7 +65,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   if (!isWhole) return prepared;
 
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
-  if (!earlier) await refuseMember(context, { config, settings, api: running });
+  if (!earlier) await refuseMember(context, { config, api: running });
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
   const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
   if (earlier?.status !== 'unfinished') {
