@@ -42,6 +42,8 @@ export interface Release {
   readonly kubeletClientRights: 'admin-group' | 'role-binding';
   /** Whether external etcd has `httpEndpoints`. */
   readonly etcdHttpEndpoints: boolean;
+  /** The `mode` in a generated kube-proxy config. An empty one leaves the choice to kube-proxy. */
+  readonly kubeProxyMode: '' | 'iptables';
   readonly patchTargets: readonly string[];
   /** Service accounts in kube-system that the controller manager makes with its usual flags. It need not be all. */
   readonly controllerAccounts: readonly string[];
@@ -102,6 +104,7 @@ const V1_34: Release = {
   flexVolumeMount: true,
   kubeletClientRights: 'admin-group',
   etcdHttpEndpoints: false,
+  kubeProxyMode: '',
   patchTargets: [
     'kube-apiserver',
     'kube-controller-manager',
@@ -157,6 +160,7 @@ const V1_37: Release = {
     PublicKeysECDSA: { default: false, state: 'removed' },
   },
   kubeletClientRights: 'role-binding',
+  kubeProxyMode: 'iptables',
   patchTargets: [...V1_36.patchTargets, 'kubeproxydaemonset'],
 };
 
