@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { HostPort } from '../host/port.js';
+import { parseIp } from '../net/address.js';
 
 /** A process, as /proc describes it. */
 export interface Listener {
@@ -9,12 +10,17 @@ export interface Listener {
   readonly isInPod: boolean;
 }
 
+interface Endpoint {
+  readonly port: number;
+  readonly address?: string;
+}
+
 const LISTENING = '0A';
 const READS_AT_ONCE = 64;
 
 /** The process that listens on a TCP port, if /proc tells. Those whose name starts with `likely` are tried first. */
-export async function findListener(host: HostPort, port: number, likely: string): Promise<Listener | undefined> {
-  const sockets = await listeningSockets(host, port);
+export async function findListener(host: HostPort, endpoint: Endpoint, likely: string): Promise<Listener | undefined> {
+  const sockets = await listeningSockets(host, endpoint);
   if (sockets.size === 0) return undefined;
   const processes: { pid: string; name: string }[] = [];
   for (const pids of batches(((await host.list('/proc/')) ?? []).filter((name) => /^\d+$/.test(name)))) {
@@ -29,15 +35,23 @@ export async function findListener(host: HostPort, port: number, likely: string)
 }
 
 /** As the links in /proc/PID/fd name them. */
-async function listeningSockets(host: HostPort, port: number): Promise<Set<string>> {
+async function listeningSockets(host: HostPort, { port, address = '' }: Endpoint): Promise<Set<string>> {
   const tables = await Promise.all(['tcp', 'tcp6'].map((table) => readOrEmpty(host, `/proc/net/${table}`)));
   const suffix = `:${port.toString(16).toUpperCase().padStart(4, '0')}`;
+  const wanted = parseIp(address)?.value;
   const rows = tables.flatMap((table) => table.split('\n')).map((row) => row.trim().split(/\s+/));
   return new Set(
     rows
       .filter(([, local, , state]) => state === LISTENING && local?.endsWith(suffix))
+      .filter(([, local = '']) => !wanted || [0n, wanted].includes(addressValue(local)))
       .map((row) => `socket:[${row[9]}]`),
   );
+}
+
+/** /proc writes an address as 32-bit words, each with its low byte first. Zero stands for every address. */
+function addressValue(local: string): bigint {
+  const bytes = Buffer.from(local.replace(/:.*/, ''), 'hex').swap32();
+  return BigInt(`0x${bytes.toString('hex').replace(/^0{20}ffff/, '')}`);
 }
 
 /** Empty for a kernel thread. */

@@ -1,3 +1,4 @@
+import { codeOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { KUBELET_CONFIG, manifestPath } from '../node/paths.js';
 import { type Check, error, type Finding } from './check.js';
@@ -5,18 +6,26 @@ import { findListener, type Listener } from './listener.js';
 
 export interface WantedPort {
   readonly port: number;
+  /** Where the component listens, if not on every address. */
+  readonly address?: string;
   /** `kubelet`, or a static pod's name. */
   readonly component: string;
   /** An earlier run may have started the component, which then rightly holds the port. */
   readonly mayBeRunning: boolean;
 }
 
-export function portAvailable(host: HostPort, { port, component, mayBeRunning }: WantedPort): Check {
+export function portAvailable(host: HostPort, { port, address, component, mayBeRunning }: WantedPort): Check {
   return {
     name: `Port-${port}`,
     async run(): Promise<Finding[]> {
-      if (await host.isPortFree(port)) return [];
-      const listener = await findListener(host, port, component);
+      try {
+        if (await host.isPortFree(port, address)) return [];
+      } catch (thrown) {
+        if (codeOf(thrown) !== 'EADDRNOTAVAIL') throw thrown;
+        const hint = 'Give it an address that `ip address` lists.';
+        return [error(`${component} is to listen on ${address}, which is not an address of this host`, hint)];
+      }
+      const listener = await findListener(host, { port, address }, component);
       if (mayBeRunning && (await isOurs(host, component, listener))) return [];
       const holder = listener ? `${listener.name} (process ${listener.pid})` : 'another program';
       const hint =

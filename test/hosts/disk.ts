@@ -76,6 +76,7 @@ function containerdConfig(sandboxImage: string | undefined): string {
 sandbox_image = "${sandboxImage}"
 restrict_oom_score_adj = true
 disable_hugetlb_controller = true
+registry.config_path = "/etc/containerd/certs.d"
 cni.bin_dir = "/usr/lib/cni"
 containerd.runtimes.runc = { runtime_type = "io.containerd.runc.v2", options = { SystemdCgroup = true } }
 `;
