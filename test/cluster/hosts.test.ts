@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { runc } from '../hosts/container.js';
-import { hostTest, KUBERNETES_VERSION, sharedLab, tryCommand, WORKLOAD_IMAGE } from '../hosts/index.js';
+import { hostTest, KUBERNETES_VERSION, sharedLab, startRegistry, tryCommand, WORKLOAD_IMAGE } from '../hosts/index.js';
 import { namespacePath } from '../hosts/network.js';
 import { cachePath, LOCK_FILE, PREFIX } from '../hosts/places.js';
 
@@ -95,4 +95,22 @@ hostTest('the hosts of a killed run are removed, and the lock is released', asyn
   // Not a new lab, which would itself clean up.
   await tryCommand(['flock', LOCK_FILE, 'true']);
   t.deepEqual(leftovers.filter(existsSync), []);
+});
+
+hostTest('a host without images pulls them from a registry, once that has stopped failing', async (t, lab) => {
+  const { a } = await lab.up({ a: 11 }, { images: false });
+  const images = () => a.run(['ctr', '-n', 'k8s.io', 'images', 'list', '-q']);
+  const pull = () => a.exec(['kubeadm', 'config', 'images', 'pull', `--kubernetes-version=v${KUBERNETES_VERSION}`]);
+  t.is(await images(), '');
+  const registry = await startRegistry(a);
+  await registry.serve(a);
+
+  await registry.failNext(Number.POSITIVE_INFINITY);
+  t.regex((await pull()).stderr, /503 Service Unavailable/);
+  const before = (await registry.requests()).length;
+  await registry.failNext(2);
+  t.like(await pull(), { code: 0 });
+  const statuses = (await registry.requests()).slice(before).map(({ status }) => status);
+  t.deepEqual(statuses.slice(0, 3), [503, 503, 200]);
+  t.true((await images()).includes(`registry.k8s.io/kube-apiserver:v${KUBERNETES_VERSION}`));
 });

@@ -8,5 +8,6 @@ export { WORKLOAD_IMAGE } from './install/images.js';
 export { type Program, programPath } from './install/programs.js';
 export type { Lab } from './lab.js';
 export { startLoadBalancer } from './load-balancer.js';
+export { type Registry, startRegistry } from './registry.js';
 export { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';
 export { addUpgradeImages } from './upgrade-images.js';

@@ -15,6 +15,8 @@ export interface UpOptions {
   version?: string;
   /** The kinds of address that the hosts have; both by default. */
   families?: readonly Family[];
+  /** Whether containerd already holds the version's images, as it does by default. */
+  images?: boolean;
 }
 
 /** The test hosts of this machine, on their closed network. One lab is open at a time. */
@@ -49,9 +51,9 @@ export class Lab {
   /** Boots hosts, all at once. Host number N (2 to 254) has the addresses 10.213.0.N and fd00:213::N. */
   async up<Name extends string>(
     numbers: Record<Name, number>,
-    { version = KUBERNETES_VERSION, families = ['ipv4', 'ipv6'] }: UpOptions = {},
+    { version = KUBERNETES_VERSION, families = ['ipv4', 'ipv6'], images = true }: UpOptions = {},
   ): Promise<Record<Name, TestHost>> {
-    const imageStore = await this.#imageStore(version);
+    const imageStore = images ? await this.#imageStore(version) : undefined;
     const hosts = Object.entries<number>(numbers).map(([name, number]) => this.#add(name, number, families));
     await allFinished(hosts.map((host) => host.install(version, imageStore)));
     return Object.fromEntries(hosts.map((host) => [host.name, host])) as Record<Name, TestHost>;

@@ -5,7 +5,15 @@ import { KUBERNETES_VERSION } from '../support.js';
 import { cached } from './cache.js';
 import { type Installation, installWithConsent } from './consent.js';
 import { missingPackages } from './packages.js';
-import { condaPackages, corednsRelease, debianEtcd, etcdRelease, kubernetesRelease, type Source } from './sources.js';
+import {
+  condaPackages,
+  corednsRelease,
+  debianEtcd,
+  etcdRelease,
+  kubernetesRelease,
+  type Source,
+  systemPackage,
+} from './sources.js';
 
 const KUBERNETES_PROGRAMS = [
   'kubeadm',
@@ -18,7 +26,8 @@ const KUBERNETES_PROGRAMS = [
 ] as const;
 const ETCD_PROGRAMS = ['etcd', 'etcdctl', 'etcdutl'] as const;
 
-export type Program = (typeof KUBERNETES_PROGRAMS)[number] | (typeof ETCD_PROGRAMS)[number] | 'coredns';
+export type Program =
+  (typeof KUBERNETES_PROGRAMS)[number] | (typeof ETCD_PROGRAMS)[number] | 'coredns' | 'docker-registry';
 
 /** Programs that are fetched together, into one folder of the cache. */
 interface ProgramSet {
@@ -31,6 +40,9 @@ function programSet(program: Program, version: string): ProgramSet {
   if (program === 'coredns') {
     const source = async (): Promise<Source> => (await condaPackages('coredns')) ?? corednsRelease();
     return { name: 'coredns', programs: ['coredns'], source };
+  }
+  if (program === 'docker-registry') {
+    return { name: program, programs: [program], source: async () => systemPackage(program) };
   }
   if (program.startsWith('etcd')) {
     return { name: 'etcd', programs: ETCD_PROGRAMS, source: async () => (await debianEtcd()) ?? etcdRelease() };
@@ -65,6 +77,6 @@ export async function programPath(program: Program, version = KUBERNETES_VERSION
 export async function installPrograms(versions: readonly string[], { hosts }: { hosts: boolean }): Promise<void> {
   const sets = versions.map((version) => programSet('kubeadm', version));
   sets.push(programSet('etcd', KUBERNETES_VERSION));
-  if (hosts) sets.push(programSet('coredns', KUBERNETES_VERSION));
+  if (hosts) sets.push(programSet('coredns', KUBERNETES_VERSION), programSet('docker-registry', KUBERNETES_VERSION));
   await installWithConsent([...(hosts ? missingPackages() : []), ...(await missingPrograms(sets))]);
 }

@@ -108,12 +108,28 @@ export async function debianEtcd(): Promise<Source | undefined> {
       const apt = ['apt-get', '-qq', ...settings.flatMap((setting) => ['-o', setting])];
       await runCommand([...apt, 'update']);
       await runCommand([...apt, 'download', 'etcd-server', 'etcd-client'], { cwd: scratch });
-      for (const file of await readdir(scratch)) {
-        if (file.endsWith('.deb')) await runCommand(['dpkg', '-x', file, 'unpacked'], { cwd: scratch });
-      }
-      await copyPrograms(programs, join(scratch, 'unpacked/usr/bin'), target);
+      await unpackPrograms(programs, scratch, target);
     },
   };
+}
+
+/** A package of this machine's own distribution. Installing it would start its service, on every address. */
+export function systemPackage(name: string): Source {
+  return {
+    origin: `the package ${name}, unpacked but not installed`,
+    async fetch(programs, target, scratch): Promise<void> {
+      await runCommand(['apt-get', 'update', '-qq']);
+      await runCommand(['apt-get', 'download', '-qq', name], { cwd: scratch });
+      await unpackPrograms(programs, scratch, target);
+    },
+  };
+}
+
+async function unpackPrograms(programs: readonly string[], packages: string, target: string): Promise<void> {
+  for (const file of await readdir(packages)) {
+    if (file.endsWith('.deb')) await runCommand(['dpkg', '-x', file, 'unpacked'], { cwd: packages });
+  }
+  await copyPrograms(programs, join(packages, 'unpacked/usr/bin'), target);
 }
 
 async function copyPrograms(programs: readonly string[], from: string, to: string): Promise<void> {
