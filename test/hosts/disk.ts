@@ -78,7 +78,6 @@ restrict_oom_score_adj = true
 disable_hugetlb_controller = true
 registry.config_path = "/etc/containerd/certs.d"
 cni.bin_dir = "/usr/lib/cni"
-registry.config_path = "/etc/containerd/certs.d"
 containerd.runtimes.runc = { runtime_type = "io.containerd.runc.v2", options = { SystemdCgroup = true } }
 `;
 }
