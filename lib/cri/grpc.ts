@@ -1,32 +1,40 @@
-import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from 'node:http2';
+import { type ClientHttp2Session, connect, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http2';
 import type { Duplex } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { encode, type Fields, Message } from './wire.js';
 
 /** How a call ended. Status 0 is success. */
-export interface Reply {
+export interface Outcome {
   readonly status: number;
   /** The server's words on a failure. */
   readonly detail: string;
+}
+
+export interface Reply extends Outcome {
   readonly message: Message;
 }
 
-/** Unary gRPC calls over one connection, which is opened again if it breaks. A call throws only if no reply came. */
+/** gRPC calls over one connection, which is opened again if it breaks. */
 export interface Channel {
-  call(method: string, request: Fields, signal: AbortSignal): Promise<Reply>;
+  /** It throws only if no reply came. */
+  call(method: string, request: Fields, signal: AbortSignal, metadata?: OutgoingHttpHeaders): Promise<Reply>;
+  /** A call with many answers, which are read no faster than they are asked for. Any failure throws. */
+  stream(method: string, request: Fields, signal: AbortSignal): AsyncGenerator<Message>;
   close(): void;
 }
 
 /** A flag for compression, then the length in four bytes. */
 const PREFIX_LENGTH = 5;
+/** How much a server may send ahead. HTTP/2's default of 64 KiB would make a long answer crawl over a distant link. */
+const WINDOW = 2 ** 19;
 
-export function createChannel(open: () => Promise<Duplex>): Channel {
+export function createChannel(open: () => Promise<Duplex>, origin = 'http://localhost'): Channel {
   let current: Promise<ClientHttp2Session> | undefined;
 
   async function openSession(): Promise<ClientHttp2Session> {
     const socket = await open();
+    const session = connect(origin, { createConnection: () => socket, settings: { initialWindowSize: WINDOW } });
     // A session's errors also reach each of its calls.
-    return connect('http://localhost', { createConnection: () => socket }).on('error', () => {});
+    return session.on('error', () => {}).once('connect', () => session.destroyed || session.setLocalWindowSize(WINDOW));
   }
 
   async function liveSession(): Promise<ClientHttp2Session> {
@@ -38,24 +46,36 @@ export function createChannel(open: () => Promise<Duplex>): Channel {
     return current;
   }
 
+  async function start(
+    method: string,
+    request: Fields,
+    signal: AbortSignal,
+    metadata?: OutgoingHttpHeaders,
+  ): Promise<{ readonly messages: AsyncGenerator<Message>; outcome(): Outcome }> {
+    const stream = (await liveSession()).request(
+      { ':method': 'POST', ':path': method, 'content-type': 'application/grpc', te: 'trailers', ...metadata },
+      { signal },
+    );
+    // A failure may come in the headers, with no trailers after them.
+    const received: IncomingHttpHeaders = {};
+    for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(received, headers));
+    // The signal may still abort the stream between its last byte and its closing.
+    stream.on('error', () => {}).end(framed(encode(request)));
+    return { messages: messagesIn(stream), outcome: () => outcomeOf(received) };
+  }
+
   return {
-    async call(method, request, signal): Promise<Reply> {
-      const stream = (await liveSession()).request(
-        { ':method': 'POST', ':path': method, 'content-type': 'application/grpc', te: 'trailers' },
-        { signal },
-      );
-      // A failure may come in the headers, with no trailers after them.
-      const metadata: IncomingHttpHeaders = {};
-      for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(metadata, headers));
-      // The signal may still abort the stream between its last byte and its closing.
-      stream.on('error', () => {}).end(framed(encode(request)));
-      const body = await buffer(stream);
-      if (metadata['grpc-status'] === undefined) throw new Error('the connection ended without a gRPC reply');
-      return {
-        status: Number(metadata['grpc-status']),
-        detail: percentDecoded(String(metadata['grpc-message'] ?? '')),
-        message: new Message(body.subarray(PREFIX_LENGTH)),
-      };
+    async call(...args): Promise<Reply> {
+      const { messages, outcome } = await start(...args);
+      let message = new Message();
+      for await (const received of messages) message = received;
+      return { ...outcome(), message };
+    },
+    async *stream(...args): AsyncGenerator<Message> {
+      const { messages, outcome } = await start(...args);
+      yield* messages;
+      const { status, detail } = outcome();
+      if (status !== 0) throw new Error(detail || `gRPC status ${status}`);
     },
     close(): void {
       current?.then(
@@ -64,6 +84,24 @@ export function createChannel(open: () => Promise<Duplex>): Channel {
       );
     },
   };
+}
+
+async function* messagesIn(body: AsyncIterable<Buffer>): AsyncGenerator<Message> {
+  let rest: Buffer = Buffer.alloc(0);
+  for await (const chunk of body) {
+    rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
+    while (rest.length >= PREFIX_LENGTH) {
+      const end = PREFIX_LENGTH + rest.readUInt32BE(1);
+      if (rest.length < end) break;
+      yield new Message(rest.subarray(PREFIX_LENGTH, end));
+      rest = rest.subarray(end);
+    }
+  }
+}
+
+function outcomeOf({ 'grpc-status': status, 'grpc-message': detail = '' }: IncomingHttpHeaders): Outcome {
+  if (status === undefined) throw new Error('the connection ended without a gRPC reply');
+  return { status: Number(status), detail: percentDecoded(String(detail)) };
 }
 
 function framed(message: Uint8Array): Buffer {

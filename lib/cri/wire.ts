@@ -5,7 +5,7 @@ export interface Fields {
   readonly [field: number]: Value | readonly Value[];
 }
 
-type Value = string | number | boolean | Fields;
+type Value = string | number | bigint | boolean | Fields;
 
 export function encode(fields: Fields): Uint8Array {
   const writer = new BinaryWriter();
@@ -15,7 +15,7 @@ export function encode(fields: Fields): Uint8Array {
   )) {
     if (typeof value === 'string') writer.tag(field, WireType.LengthDelimited).string(value);
     else if (typeof value === 'object') writer.tag(field, WireType.LengthDelimited).bytes(encode(value));
-    else writer.tag(field, WireType.Varint).int64(BigInt(value));
+    else writer.tag(field, WireType.Varint).uint64(BigInt(value));
   }
   return writer.finish();
 }
@@ -49,13 +49,27 @@ export class Message {
     return Number(this.#integers.get(field) ?? 0n);
   }
 
+  /** A `uint64`, which may be too large for a number. */
+  unsigned(field: number): bigint {
+    return BigInt.asUintN(64, this.#integers.get(field) ?? 0n);
+  }
+
   /** A field that counts nanoseconds since 1970, in milliseconds. */
   time(field: number): number {
     return Number((this.#integers.get(field) ?? 0n) / 1_000_000n);
   }
 
+  bytes(field: number): Buffer {
+    const { buffer, byteOffset, length } = this.#chunksOf(field).at(-1) ?? new Uint8Array();
+    return Buffer.from(buffer, byteOffset, length);
+  }
+
   text(field: number): string {
-    return Buffer.from(this.#chunksOf(field).at(-1) ?? []).toString();
+    return this.bytes(field).toString();
+  }
+
+  texts(field: number): string[] {
+    return this.#chunksOf(field).map((bytes) => Buffer.from(bytes).toString());
   }
 
   message(field: number): Message {

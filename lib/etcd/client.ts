@@ -4,8 +4,9 @@ import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
 import { NotYet, withDeadline } from '../time/retry.js';
 import { advertisedEndpoints, type EtcdSettings, ownAccess, peerEndpoints, readTls } from './access.js';
-import { type Call, callEtcd, type MemberList, membersOf, streamSnapshot } from './gateway.js';
 import { type EtcdMember, votersOf } from './members.js';
+import { listMembers, type Request } from './messages.js';
+import { callEtcd, streamSnapshot, type Target } from './rpc.js';
 
 /** How to reach etcd, where that is not as the node's config and files say. */
 export interface EtcdConnection {
@@ -34,32 +35,34 @@ export interface View {
 
 /** Single attempts, with no retry. */
 export interface EtcdClient {
-  call<T>(call: Omit<Call, 'tls'>): Promise<T>;
+  call<T>(target: Omit<Target, 'tls'>, request: Request<T>): Promise<T>;
   view(signal: AbortSignal): Promise<View>;
   snapshot(endpoint: string, signal: AbortSignal): AsyncGenerator<Buffer>;
 }
 
-/** A host that is switched off never answers, and must not hold up the rest. In milliseconds. */
+/** A host that is switched off never answers, and must not hold up the rest. In milliseconds, and as in kubeadm. */
 export const ANSWER_WITHIN = 2_000;
+/** What kubeadm gives a request to the API. */
+const SLOW_API = 10_000;
 
 export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClientOptions): EtcdClient {
   const known = new Set(given.endpoints);
+  // For a node that joins, the API is the only way to etcd, so a slow one gets a share of the caller's time.
+  const apiPatience = Math.max(ANSWER_WITHIN, Math.min((given.timeout ?? 0) / 5, SLOW_API));
   const tls = async (): Promise<TlsSettings> => {
     given.tls ??= await readTls(host, await ownAccess(host, settings));
     return given.tls;
   };
-  const call = async <T>(rest: Omit<Call, 'tls'>): Promise<T> => callEtcd(host.http, { ...rest, tls: await tls() });
+  const call = async <T>(target: Omit<Target, 'tls'>, request: Request<T>): Promise<T> =>
+    callEtcd(host, { ...target, tls: await tls() }, request);
 
   /** The first answer, since any member that has one gives the same. */
   async function ask(endpoints: readonly string[], isCurrent: boolean, signal: AbortSignal): Promise<View> {
-    const request = { path: 'cluster/member/list', body: { linearizable: isCurrent }, needsLeader: isCurrent };
     const view = await Promise.any(
-      endpoints.map((endpoint) =>
-        withDeadline(signal, ANSWER_WITHIN, async (deadline) => {
-          const members = membersOf(await call<MemberList>({ ...request, endpoint, signal: deadline }));
-          return { members, endpoint, isCurrent };
-        }),
-      ),
+      endpoints.map(async (endpoint) => {
+        const members = await call({ endpoint, within: ANSWER_WITHIN, signal }, listMembers(isCurrent));
+        return { members, endpoint, isCurrent };
+      }),
     );
     // It may be a load balancer, and the only way in.
     known.add(view.endpoint);
@@ -70,7 +73,7 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
   return {
     call,
     async *snapshot(endpoint, signal): AsyncGenerator<Buffer> {
-      yield* streamSnapshot(host.http, { endpoint, tls: await tls(), signal });
+      yield* streamSnapshot(host, { endpoint, tls: await tls(), signal });
     },
     async view(signal): Promise<View> {
       await tls();
@@ -79,7 +82,7 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         async (): Promise<readonly string[]> =>
           known.size > 0 ? [...known] : (await ownAccess(host, settings)).endpoints,
         async (): Promise<string[]> => [
-          ...(await withDeadline(signal, ANSWER_WITHIN, (soon) => advertisedEndpoints(cluster, soon)).catch(() => [])),
+          ...(await withDeadline(signal, apiPatience, (soon) => advertisedEndpoints(cluster, soon)).catch(() => [])),
           ...(await peerEndpoints(host)),
         ],
       ];

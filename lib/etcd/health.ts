@@ -1,7 +1,5 @@
 import { messageOf, type Problem } from '../errors/error.js';
-import { withDeadline } from '../time/retry.js';
 import { ANSWER_WITHIN, type EtcdClient } from './client.js';
-import { hexId } from './gateway.js';
 import {
   type EtcdAlarm,
   type EtcdHealth,
@@ -11,17 +9,7 @@ import {
   nameOf,
   votersOf,
 } from './members.js';
-
-interface Status {
-  readonly header: { readonly member_id: string; readonly revision?: string };
-  readonly version?: string;
-  readonly dbSize?: string;
-  readonly dbSizeInUse?: string;
-  readonly dbSizeQuota?: string;
-  readonly leader?: string;
-  /** The whole cluster's alarms are among them. Unlike the list of alarms, they can be had without quorum. */
-  readonly errors?: readonly string[];
-}
+import { STATUS, type Status } from './messages.js';
 
 /** Asks every member how it is doing. */
 export async function readHealth(client: EtcdClient, signal: AbortSignal): Promise<EtcdHealth> {
@@ -31,7 +19,7 @@ export async function readHealth(client: EtcdClient, signal: AbortSignal): Promi
   if (!endpoints.includes(view.endpoint)) endpoints.push(view.endpoint);
   const statuses = await Promise.all(endpoints.map((endpoint) => statusAt(client, endpoint, signal)));
   const members = view.members.map((member, index) => judge(member, statuses[index] ?? ''));
-  const errors = new Set(statuses.flatMap((status) => (typeof status === 'string' ? [] : (status.errors ?? []))));
+  const errors = new Set(statuses.flatMap((status) => (typeof status === 'string' ? [] : status.errors)));
   return {
     members,
     leader: members.find(({ isLeader }) => isLeader)?.name,
@@ -52,33 +40,31 @@ async function statusAt(
   signal: AbortSignal,
 ): Promise<Status | string> {
   if (!endpoint) return 'it has never started';
-  return withDeadline(signal, ANSWER_WITHIN, (deadline) =>
-    client.call<Status>({ endpoint, path: 'maintenance/status', signal: deadline }),
-  ).catch(messageOf);
+  return client.call({ endpoint, within: ANSWER_WITHIN, signal }, STATUS).catch(messageOf);
 }
 
 function judge(member: EtcdMember, status: Status | string): EtcdMemberHealth {
   const silent = { ...member, isHealthy: false, isLeader: false };
   if (typeof status === 'string') return { ...silent, problem: status };
-  if (hexId(status.header.member_id) !== member.id) return { ...silent, problem: 'another etcd has its address' };
-  const leader = hexId(status.leader ?? '0');
+  if (status.id !== member.id) return { ...silent, problem: 'another etcd has its address' };
+  const { leader, version, size, sizeInUse, quota, revision } = status;
   return {
     ...member,
     isHealthy: leader !== '0',
     problem: leader === '0' ? 'it has no leader' : undefined,
     isLeader: leader === member.id,
-    version: status.version,
-    size: Number(status.dbSize ?? 0),
-    sizeInUse: Number(status.dbSizeInUse ?? 0),
-    quota: Number(status.dbSizeQuota) || undefined,
-    revision: status.header.revision,
+    version,
+    size,
+    sizeInUse,
+    quota: quota || undefined,
+    revision,
   };
 }
 
 function alarmIn(error: string, members: readonly EtcdMember[]): EtcdAlarm | undefined {
   const kind = /alarm:\s*([A-Z]+)/.exec(error)?.[1];
   if (!kind) return undefined;
-  const memberId = hexId(/memberID:\s*(\d+)/.exec(error)?.[1] ?? '0');
+  const memberId = BigInt(/memberID:\s*(\d+)/.exec(error)?.[1] ?? 0).toString(16);
   return { kind, memberId, member: members.find(({ id }) => id === memberId)?.name || memberId };
 }
 

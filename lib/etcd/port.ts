@@ -2,11 +2,21 @@ import type { Change } from '../effects/events.js';
 import type { Gate } from '../effects/gate.js';
 import { messageOf, TkadmError } from '../errors/error.js';
 import { stopwatch } from '../time/clock.js';
-import { type Attempts, NotYet, withDeadline } from '../time/retry.js';
+import { type Attempts, NotYet } from '../time/retry.js';
 import { ANSWER_WITHIN, createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
-import { decimalId, type MemberList, membersOf } from './gateway.js';
 import { healthOf, readHealth } from './health.js';
 import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf, votersOf } from './members.js';
+import {
+  addLearner,
+  compact,
+  DEFRAGMENT,
+  disarmAlarm,
+  moveLeader,
+  promoteMember,
+  type Request,
+  removeMember,
+  updateMember,
+} from './messages.js';
 
 /** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
 export interface EtcdPort {
@@ -56,7 +66,9 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
   const { gate, timeout = DEFAULT_TIMEOUT } = options;
   const client = createEtcdClient(options);
   const about = (what: string): Attempts => ({ what, timeout, interval: 200 });
-  const members = async (): Promise<readonly EtcdMember[]> => (await gate.retry(about('etcd'), client.view)).members;
+  // A view has deadlines of its own, so a short timeout does not cut off a member that is only slow.
+  const members = async (): Promise<readonly EtcdMember[]> =>
+    (await gate.retry(about('etcd'), () => client.view(gate.signal))).members;
 
   /** Each attempt starts from the list as it is now, so that a change whose reply was lost is seen as made. */
   function withQuorum<T>(attempts: Attempts, attempt: (view: View, signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -69,10 +81,8 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
   const change = (action: Change['action'], target: string, perform: () => Promise<unknown>): Promise<void> =>
     gate.change({ port: 'etcd', action, target }, perform);
 
-  async function reconfigure(endpoint: string, verb: string, body: object, signal: AbortSignal): Promise<MemberList> {
-    return withDeadline(signal, CHANGE_WITHIN, (deadline) =>
-      client.call<MemberList>({ endpoint, path: `cluster/member/${verb}`, body, signal: deadline }),
-    ).catch((error) => {
+  async function reconfigure<T>(endpoint: string, request: Request<T>, signal: AbortSignal): Promise<T> {
+    return client.call({ endpoint, within: CHANGE_WITHIN, signal }, request).catch((error) => {
       const reason = messageOf(error);
       // An earlier attempt took effect after all, which the next will see.
       if (/already exists|not found|only promote a learner member$/.test(reason)) throw new NotYet(reason);
@@ -101,11 +111,10 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       await change('create', `etcd learner at ${peerUrl}`, async () => {
         after = await withQuorum(about('etcd to take a new member'), async (view, signal) => {
           if (view.members.some((member) => hasPeerUrl(member, peerUrl))) return [...view.members];
-          const body = { peerURLs: [peerUrl], isLearner: true };
           const other = view.members.find(({ isLearner }) => isLearner);
           // Even where etcd would take a second, its list of members would be out of date before it started.
           if (other) throw placeIsTaken(other);
-          return membersOf(await reconfigure(view.endpoint, 'add', body, signal));
+          return reconfigure(view.endpoint, addLearner(peerUrl), signal);
         });
       });
       return after;
@@ -120,7 +129,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
           // etcd would also promote one that caught up and then died, and so could lose its quorum.
           const { problem } = await healthOf(client, current, signal);
           if (problem) throw new NotYet(problem);
-          await reconfigure(view.endpoint, 'promote', { ID: decimalId(member.id) }, signal);
+          await reconfigure(view.endpoint, promoteMember(member.id), signal);
         }),
       );
     },
@@ -128,7 +137,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       if (peerUrls.length === member.peerUrls.length && peerUrls.every((url) => hasPeerUrl(member, url))) return;
       await change('update', `etcd member ${nameOf(member)}, now at ${peerUrls.join(', ')}`, () =>
         withQuorum(about(`etcd to move ${nameOf(member)}`), ({ endpoint }, signal) =>
-          reconfigure(endpoint, 'update', { ID: decimalId(member.id), peerURLs: peerUrls }, signal),
+          reconfigure(endpoint, updateMember(member.id, peerUrls), signal),
         ),
       );
     },
@@ -137,15 +146,14 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         withQuorum(about(`etcd to remove ${nameOf(member)}`), async (view, signal) => {
           if (!view.members.some(({ id }) => id === member.id)) return;
           if (!member.isLearner) await stepDown(member, signal);
-          await reconfigure(view.endpoint, 'remove', { ID: decimalId(member.id) }, signal);
+          await reconfigure(view.endpoint, removeMember(member.id), signal);
         }),
       ),
     disarm: ({ kind, memberId, member }) =>
       change('delete', `etcd alarm ${kind} of ${member}`, () =>
-        withQuorum(about('etcd to clear the alarm'), ({ endpoint }, signal) => {
-          const body = { action: 'DEACTIVATE', memberID: decimalId(memberId), alarm: kind };
-          return client.call({ endpoint, path: 'maintenance/alarm', body, signal });
-        }),
+        withQuorum(about('etcd to clear the alarm'), ({ endpoint }, signal) =>
+          client.call({ endpoint, signal }, disarmAlarm(memberId, kind)),
+        ),
       ),
     compact: (revision) =>
       change('run', `compact etcd up to revision ${revision}`, async () => {
@@ -154,14 +162,14 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         const healthy = votersOf(all).flatMap(({ isHealthy, clientUrls }) => (isHealthy ? clientUrls.slice(0, 1) : []));
         // One request starts it everywhere, but a member waits only for its own, also before it says "has been compacted".
         for (const url of new Set([endpoint, ...healthy])) {
-          await maintain('etcd to compact', url, 'kv/compaction', { revision, physical: true }).catch((error) => {
+          await maintain('etcd to compact', url, compact(revision)).catch((error) => {
             if (!/has been compacted/.test(messageOf(error))) throw error;
           });
         }
       }),
     defragment: (member) =>
       change('run', `defragment etcd member ${nameOf(member)}`, () =>
-        maintain(`${nameOf(member)} to defragment`, member.clientUrls[0] ?? '', 'maintenance/defragment'),
+        maintain(`${nameOf(member)} to defragment`, member.clientUrls[0] ?? '', DEFRAGMENT),
       ),
     async *snapshot(): AsyncGenerator<Buffer> {
       const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
@@ -177,16 +185,13 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     const heir = all.find(({ id, isHealthy, isLearner }) => id !== member.id && isHealthy && !isLearner);
     const [endpoint] = member.clientUrls;
     if (!heir || !endpoint) return;
-    const body = { targetID: decimalId(heir.id) };
-    await withDeadline(signal, ANSWER_WITHIN, (soon) =>
-      client.call({ endpoint, path: 'maintenance/transfer-leadership', body, signal: soon }),
-    ).catch(() => {});
+    await client.call({ endpoint, within: ANSWER_WITHIN, signal }, moveLeader(heir.id)).catch(() => {});
   }
 
   /** The timeout limits how long it is tried again, but does not cut off a member that is at work. */
-  function maintain(what: string, endpoint: string, path: string, body?: object): Promise<unknown> {
+  function maintain(what: string, endpoint: string, request: Request<void>): Promise<void> {
     return gate.retry(about(what), () =>
-      withDeadline(gate.signal, MAINTENANCE_TIMEOUT, (signal) => client.call({ endpoint, path, body, signal })),
+      client.call({ endpoint, within: MAINTENANCE_TIMEOUT, signal: gate.signal }, request),
     );
   }
 }

@@ -26,6 +26,8 @@ export interface Route {
   readonly url: URL;
   readonly proxy?: string;
   readonly tls?: TlsSettings;
+  /** Asks the server for HTTP/2 in the TLS handshake. */
+  readonly http2?: boolean;
 }
 
 /** The proxy, not the server behind it, is what failed. */
@@ -33,6 +35,7 @@ export class ProxyFailure extends Error {
   readonly code: string = 'EPROXY';
 }
 
+/** For one attempt, which callers repeat. kubeadm gives a whole request as long. */
 const DIAL_TIMEOUT = 10_000;
 const contexts = new WeakMap<TlsSettings, tls.SecureContext>();
 
@@ -41,7 +44,7 @@ export function dial(connect: Connect, route: Route, signal: AbortSignal): Promi
   const { url, proxy } = route;
   return withDeadline(signal, DIAL_TIMEOUT, async (deadline) => {
     const socket = await (proxy ? tunnel(connect, new URL(proxy), url, deadline) : connect(addressOf(url), deadline));
-    return url.protocol === 'https:' ? secure(socket, addressOf(url).host, route.tls ?? {}, deadline) : socket;
+    return url.protocol === 'https:' ? secure(socket, route, deadline) : socket;
   });
 }
 
@@ -90,12 +93,13 @@ function contextOf(settings: TlsSettings): tls.SecureContext {
   return context;
 }
 
-async function secure(socket: Duplex, host: string, settings: TlsSettings, signal: AbortSignal): Promise<Duplex> {
-  const name = settings.serverName ?? host;
+async function secure(socket: Duplex, { url, tls: settings = {}, http2 }: Route, signal: AbortSignal): Promise<Duplex> {
+  const name = settings.serverName ?? addressOf(url).host;
   try {
     const secured = tls.connect({
       socket: socket as Socket,
       servername: isIP(name) ? undefined : name,
+      ALPNProtocols: http2 ? ['h2'] : undefined,
       rejectUnauthorized: !settings.insecure,
       checkServerIdentity: (_host, certificate) => checkIdentity(name, certificate),
       secureContext: contextOf(settings),

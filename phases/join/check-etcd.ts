@@ -60,13 +60,12 @@ async function externalProblems(context: PhaseContext, external: ExternalEtcd): 
   const tls = hasEtcdNodes(context.config.given)
     ? (await borrowedAccess(context)).tls
     : await readTls(holding(context, await gatherSharedFiles(context)), external);
-  // Where etcd serves HTTP apart from gRPC, its gateway is there.
-  const etcd = context.etcd.using({ tls, endpoints: external.httpEndpoints, timeout: patience(context) });
+  const etcd = context.etcd.using({ tls, timeout: patience(context) });
   try {
     const health = await etcd.health(({ hasQuorum }) => hasQuorum);
     return health.hasQuorum && health.alarms.length === 0 ? [] : etcdProblems(health);
   } catch (error) {
-    // The API server speaks gRPC, and so does without the gateway.
+    // An etcd with users of its own may let the API server's read keys, and nothing more.
     if (codeOf(error) !== 'etcd-refused') throw error;
     context.report.warn(`The health of the external etcd was not checked. ${messageOf(error)}`);
     return [];

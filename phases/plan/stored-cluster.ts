@@ -10,11 +10,12 @@ import { DOCUMENT_TYPES } from '../../lib/config/schema/documents.js';
 import { parseClusterConfiguration } from '../../lib/config/stored.js';
 import { TkadmError } from '../../lib/errors/error.js';
 import { ANSWER_WITHIN } from '../../lib/etcd/client.js';
-import { callEtcd } from '../../lib/etcd/gateway.js';
+import { readValue } from '../../lib/etcd/messages.js';
+import { callEtcd } from '../../lib/etcd/rpc.js';
 import { TKADM_CONFIG } from '../../lib/node/protections.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../../lib/node/stored-config.js';
 import { withRole } from '../../lib/plan/nodes.js';
-import { NotYet, withDeadline } from '../../lib/time/retry.js';
+import { NotYet } from '../../lib/time/retry.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
@@ -66,23 +67,18 @@ async function readConfigMap(
   const { context, settings, nodes, etcdTls: tls = {} } = planned;
   const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
   const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
-  const body = { key: Buffer.from(key).toString('base64'), serializable: mayBeStale };
-  const call = { path: 'kv/range', body, tls, needsLeader: !mayBeStale };
   const asking = withRole(nodes, 'etcd').map((node) =>
-    withDeadline(signal, ANSWER_WITHIN, (deadline) =>
-      callEtcd<{ kvs?: { value?: string }[] }>(context.host.http, {
-        ...call,
-        endpoint: etcdUrlOf(node),
-        signal: deadline,
-      }),
+    callEtcd(
+      context.host,
+      { endpoint: etcdUrlOf(node), tls, within: ANSWER_WITHIN, signal },
+      readValue(key, mayBeStale),
     ),
   );
-  const { kvs: [found] = [] } = await Promise.any(asking).catch(({ errors }: AggregateError) => {
+  return Promise.any(asking).catch(({ errors }: AggregateError) => {
     const hint = 'Run init on the etcd nodes, or `tkadm status` if that is done, and run the same command again.';
     const notYet = new NotYet('no etcd node answers with a quorum', { code: 'etcd-unreachable', hint });
     throw errors.find((error) => error instanceof TkadmError) ?? notYet;
   });
-  return found && Buffer.from(found.value ?? '', 'base64');
 }
 
 /** In protobuf, an entry of a map is its key as field 1 and its value as field 2, each after its length. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { ownAccess, readTls } from '../../lib/etcd/access.js';
-import { callEtcd } from '../../lib/etcd/gateway.js';
+import { callEtcd } from '../../lib/etcd/rpc.js';
 import { dumpConfig } from '../../lib/index.js';
 import { withSession } from '../../lib/workflow/session.js';
 import { programTest, runCommand } from '../hosts/index.js';
@@ -17,12 +17,11 @@ programTest(`backing up and reading ${MEBIBYTES} MiB of etcd data takes less tha
   t.timeout(600_000);
   await withSession({ root }, async ({ host, gate: { signal } }) => {
     const access = await ownAccess(host, undefined);
-    const call = { endpoint: access.endpoints[0] ?? '', tls: await readTls(host, access), path: 'kv/put', signal };
-    for (let key = 0; key < MEBIBYTES; key++)
-      await callEtcd(host.http, {
-        ...call,
-        body: { key: btoa(`${key}`), value: randomBytes(2 ** 20).toString('base64') },
-      });
+    const target = { endpoint: access.endpoints[0] ?? '', tls: await readTls(host, access), signal };
+    for (let key = 0; key < MEBIBYTES; key++) {
+      const fields = { 1: `${key}`, 2: randomBytes(0.75 * 2 ** 20).toString('base64') };
+      await callEtcd(host, target, { method: 'KV/Put', fields, read: () => {} });
+    }
   });
   // It stands in for the API server, so that the API client's memory counts too.
   const api = await scriptedApi(t, [

@@ -3,7 +3,7 @@ import { type Config, resolveConfig, run, type TkadmEvent, type Workflow } from 
 import { checkEtcd } from '../../../phases/join/check-etcd.js';
 import { programTest } from '../../hosts/index.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
-import { freeUrl, intercept, type LoopbackEtcd, loopbackEtcd } from './support.js';
+import { freeUrl, intercept, type LoopbackEtcd, loopbackEtcd, refusing } from './support.js';
 
 const PKI = '/etc/kubernetes/pki';
 const FILES = {
@@ -55,7 +55,7 @@ programTest('an external etcd stops a join with an alarm, without quorum or out 
   await c.kill();
   t.deepEqual(await check(etcd, { endpoints }), []);
   const closed = [await freeUrl()];
-  t.deepEqual(await check(etcd, { endpoints: closed, httpEndpoints: endpoints }), []);
+  t.deepEqual(await check(etcd, { endpoints, httpEndpoints: closed }), []);
   await t.throwsAsync(check(etcd, { endpoints: closed }), { code: 'etcd-unreachable' });
 
   const reasonFor = async (urls: string[]) =>
@@ -71,14 +71,14 @@ programTest('an external etcd stops a join with an alarm, without quorum or out 
 });
 
 programTest(
-  "a plan's etcd nodes are checked without a client certificate, and no gateway is only a warning",
+  "a plan's etcd nodes are checked without a client certificate, and a refusal to tell is only a warning",
   async (t) => {
     const etcd = await loopbackEtcd(t);
     const endpoints = [etcd.first.clientUrl];
     const plan = { formatVersion: 1, nodes: [{ name: 'e1', address: '192.0.2.31', role: 'etcd' as const }] };
     await rm(etcd.root + FILES.certFile);
     t.deepEqual(await check(etcd, { endpoints }, { plan }), []);
-    await intercept(t, etcd, etcd.first, () => ({ status: 404, body: '404 page not found' }));
+    await intercept(t, etcd, etcd.first, () => refusing('etcdserver: permission denied'));
     t.regex((await check(etcd, { endpoints }, { plan })).join(), /was not checked/);
   },
 );

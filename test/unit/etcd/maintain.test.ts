@@ -4,6 +4,7 @@ import { eventually, programPath, programTest, runCommand } from '../../hosts/in
 import { amended, intercept, loopbackEtcd } from './support.js';
 
 const QUOTA = 'quota-backend-bytes=1000000';
+const STATUS_FIELDS = { leader: 4, quota: 12 };
 const VALUE = 'x'.repeat(100_000);
 const alarmsAt = async (root: string) =>
   (await checkEtcd({ root })).alarms.map(({ kind, member }) => `${kind} ${member}`);
@@ -70,19 +71,19 @@ programTest("with several members, each one's compaction, quota, health and alar
   let statusOfB = {};
   let onDefragment = async () => {};
   for (const [name, member] of Object.entries({ a: first, b, c })) {
-    await intercept(t, etcd, member, async (path, passOn) => {
-      if (/compaction|defragment/.test(path)) calls.push(`${path.split('/')[1]} ${name}`);
-      if (path === 'maintenance/defragment') await onDefragment();
-      return name === 'b' && path === 'maintenance/status' ? amended(await passOn(), statusOfB) : passOn();
+    await intercept(t, etcd, member, async (method, passOn) => {
+      if (/Compact|Defragment/.test(method)) calls.push(`${method} ${name}`);
+      if (method === 'Defragment') await onDefragment();
+      return name === 'b' && method === 'Status' ? amended(await passOn(), statusOfB) : passOn();
     });
   }
   await etcdctl('put', 'key', VALUE);
   await raise('NOSPACE', 'a');
 
   // As etcd 3.6 tells it.
-  statusOfB = { dbSizeQuota: '50000' };
+  statusOfB = { [STATUS_FIELDS.quota]: 50_000 };
   await t.throwsAsync(disarmEtcdAlarms({ root, host }), { code: 'etcd-still-full', message: /b holds .* is 50000/ });
-  t.deepEqual(calls.slice(0, 3).sort(), ['compaction a', 'compaction b', 'compaction c']);
+  t.deepEqual(calls.slice(0, 3).sort(), ['Compact a', 'Compact b', 'Compact c']);
 
   statusOfB = {};
   onDefragment = () => raise('NOSPACE', 'b');
@@ -90,10 +91,10 @@ programTest("with several members, each one's compaction, quota, health and alar
   await etcdctl('put', 'other', VALUE);
 
   onDefragment = async () => {
-    if (calls.at(-1) === 'defragment b') statusOfB = { leader: '0' };
+    if (calls.at(-1) === 'Defragment b') statusOfB = { [STATUS_FIELDS.leader]: 0 };
   };
   await t.throwsAsync(defragmentEtcd({ root, host }), { code: 'etcd-unhealthy', message: /^b .* it has no leader/ });
-  t.is(calls.at(-1), 'defragment b');
+  t.is(calls.at(-1), 'Defragment b');
 });
 
 programTest('a defragmentation warns first of a dead voter, and refuses without quorum', async (t) => {

@@ -1,9 +1,7 @@
-import { createEtcdPort } from '../../../lib/etcd/port.js';
+import { readFile } from 'node:fs/promises';
 import { checkEtcd, removeEtcdMember } from '../../../lib/index.js';
-import type { HttpClient } from '../../../lib/net/http.js';
-import { withSession } from '../../../lib/workflow/session.js';
 import { programTest } from '../../hosts/index.js';
-import { freeUrl, loopbackEtcd } from './support.js';
+import { freeUrl, intercept, loopbackEtcd } from './support.js';
 
 programTest('two join at once; a dead member is removed, but never one that quorum needs', async (t) => {
   const { root, use, voter } = await loopbackEtcd(t);
@@ -28,22 +26,23 @@ programTest('two join at once; a dead member is removed, but never one that quor
 });
 
 programTest('changes whose replies are lost are made once, and the leader can remove itself', async (t) => {
-  const { root, learner } = await loopbackEtcd(t);
-  const { member } = await learner('b');
+  const running = await loopbackEtcd(t);
+  const b = await running.learner('b');
+  const { member } = b;
   const lost: string[] = [];
-  await withSession({ root }, async ({ host, gate, cluster }) => {
-    const request: HttpClient['request'] = async (call) => {
-      const response = await host.http.request(call);
-      const verb = /(add|promote|remove)$/.exec(call.url)?.[1];
-      if (!verb || response.status !== 200) return response;
-      lost.push(verb);
-      throw new Error('socket hang up');
-    };
-    const etcd = createEtcdPort({ host: { ...host, http: { ...host.http, request } }, gate, cluster, timeout: 30_000 });
+  for (const target of [running.first, b]) {
+    await intercept(t, running, target, async (method, passOn) => {
+      const answer = await passOn();
+      if (!/Add|Promote|Remove/.test(method) || answer.status !== 0) return answer;
+      lost.push(method);
+      throw new Error('the reply is lost');
+    });
+  }
+  await running.use(async (etcd) => {
     await etcd.promote(member);
     const [unstarted] = await etcd.addLearner(await freeUrl());
     await etcd.remove(unstarted ?? member);
-    t.deepEqual(lost, ['promote', 'add', 'remove']);
+    t.deepEqual(lost, ['MemberPromote', 'MemberAdd', 'MemberRemove']);
 
     const [leader] = (await etcd.health()).members;
     t.like(leader, { name: 'a', isLeader: true });
@@ -80,5 +79,16 @@ programTest('an etcd that is down, or has another CA, is told apart', async (t) 
   ours.routes.set(theirs.first.port, theirs.first.port);
   const asking = ours.use((etcd) => etcd.using({ endpoints: [theirs.first.clientUrl] }).members());
   await t.throwsAsync(asking, { code: 'etcd-untrusted' });
+  // This time it is etcd that does not accept the client, which it says only after the handshake.
+  const pem = (root: string, name: string) => readFile(`${root}/etc/kubernetes/pki/etcd/${name}`, 'utf8');
+  const tls = {
+    ca: await pem(theirs.root, 'ca.crt'),
+    cert: await pem(ours.root, 'peer.crt'),
+    key: await pem(ours.root, 'peer.key'),
+  };
+  await t.throwsAsync(
+    theirs.use((etcd) => etcd.using({ tls }).members()),
+    { code: 'etcd-untrusted' },
+  );
   await t.throwsAsync(checkEtcd({ root: `${ours.root}/empty` }), { code: 'no-etcd' });
 });

@@ -1,18 +1,22 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { createServer as createHttpsServer, request } from 'node:https';
+import { connect as connectHttp2, createSecureServer, type IncomingHttpHeaders } from 'node:http2';
 import { type AddressInfo, createServer } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import type { ExecutionContext } from 'ava';
+import { encode, type Fields } from '../../../lib/cri/wire.js';
 import { ownAccess, readTls } from '../../../lib/etcd/access.js';
-import { callEtcd, decimalId } from '../../../lib/etcd/gateway.js';
+import { callEtcd } from '../../../lib/etcd/rpc.js';
 import type { EtcdMember, EtcdPort, Host } from '../../../lib/index.js';
 import { createHost, run } from '../../../lib/index.js';
 import { withSession } from '../../../lib/workflow/session.js';
 import { certs } from '../../../phases/index.js';
 import { programPath, runCommand } from '../../hosts/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
+
+const ACTIVATE = 1;
+const ALARMS = { NOSPACE: 1, CORRUPT: 2 };
 
 export async function freeUrl(): Promise<string> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -23,10 +27,14 @@ export async function freeUrl(): Promise<string> {
 }
 
 /** A real etcd on loopback with one member, `a`, and the files of that member's node under `root`. */
-export async function loopbackEtcd(t: ExecutionContext, extraFlags: string[] = []) {
+export async function loopbackEtcd(
+  t: ExecutionContext,
+  flagsOrMaker: readonly string[] | ((root: string) => Promise<string[]>) = [],
+) {
   t.timeout(90_000);
   const root = await scratchFolder(t);
   await run([certs], { root, config: SELF_CONTAINED });
+  const extraFlags = typeof flagsOrMaker === 'function' ? await flagsOrMaker(root) : flagsOrMaker;
   const pki = `${root}/etc/kubernetes/pki/etcd`;
   const tls = [
     `cert-file=${pki}/peer.crt`,
@@ -102,53 +110,58 @@ export async function loopbackEtcd(t: ExecutionContext, extraFlags: string[] = [
   const credentials = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`];
   const etcdctl = async (...args: string[]) =>
     runCommand([await programPath('etcdctl'), `--endpoints=${first.clientUrl}`, ...credentials, ...args]);
-  const raise = (alarm: string, name: string) =>
+  const raise = (alarm: keyof typeof ALARMS, name: string) =>
     withSession({ root, host }, async ({ host: node, etcd, gate: { signal } }) => {
-      const memberID = decimalId((await etcd.members()).find((member) => member.name === name)?.id ?? '');
-      const call = {
-        endpoint: first.clientUrl,
-        path: 'maintenance/alarm',
-        body: { action: 'ACTIVATE', alarm, memberID },
-      };
-      await callEtcd(node.http, { ...call, tls: await readTls(node, await ownAccess(node, undefined)), signal });
+      const id = BigInt(`0x${(await etcd.members()).find((member) => member.name === name)?.id}`);
+      const target = { endpoint: first.clientUrl, tls: await readTls(node, await ownAccess(node, undefined)), signal };
+      const fields = { 1: ACTIVATE, 2: id, 3: ALARMS[alarm] };
+      await callEtcd(node, target, { method: 'Maintenance/Alarm', fields, read: () => {} });
     });
   return { root, host, routes, use, first, learner, voter, etcdctl, raise };
 }
 
 export type LoopbackEtcd = Awaited<ReturnType<typeof loopbackEtcd>>;
-export type Answer = { status: number; body: string };
+/** A gRPC status, its words, and the message without its prefix. */
+export type Answer = { status: number; detail: string; body: Buffer };
 
-/** Stands between `etcd.host` and one member. `answer` gets the path under `/v3/`, and may pass the call on. */
+/** Stands between `etcd.host` and one member. `answer` gets the method's name and may pass the call on, or throw to hang up. */
 export async function intercept(
   t: ExecutionContext,
   { root, routes }: LoopbackEtcd,
   member: { port: number },
-  answer: (path: string, passOn: () => Promise<Answer>) => Answer | Promise<Answer>,
+  answer: (method: string, passOn: () => Promise<Answer>) => Answer | Promise<Answer>,
 ): Promise<void> {
   const read = (name: string) => readFile(`${root}/etc/kubernetes/pki/etcd/${name}`);
   const tls = { ca: await read('ca.crt'), cert: await read('peer.crt'), key: await read('peer.key') };
-  const server = createHttpsServer(tls, async (incoming, outgoing) => {
-    const { url: path = '', method, headers } = incoming;
+  const server = createSecureServer(tls).on('stream', async (stream, headers) => {
+    stream.on('error', () => {});
     const passOn = async (): Promise<Answer> => {
-      const onward = request({ ...tls, host: '127.0.0.1', port: member.port, path, method, headers, agent: false });
-      const [response] = await once(incoming.pipe(onward), 'response');
-      return { status: response.statusCode, body: await text(response) };
+      const session = connectHttp2(`https://127.0.0.1:${member.port}`, tls).on('error', () => {});
+      const onward = session.request(headers);
+      const received: IncomingHttpHeaders = {};
+      for (const event of ['response', 'trailers']) onward.on(event, (more) => Object.assign(received, more));
+      const body = (await buffer(stream.pipe(onward)).finally(() => session.destroy())).subarray(5);
+      return { status: Number(received['grpc-status']), detail: `${received['grpc-message'] ?? ''}`, body };
     };
     try {
-      const { status, body } = await answer(path.replace('/v3/', ''), passOn);
-      outgoing.writeHead(status).end(body);
+      const { status, detail, body } = await answer(`${headers[':path']}`.replace(/.*\//, ''), passOn);
+      const prefix = Buffer.alloc(5);
+      prefix.writeUInt32BE(body.length, 1);
+      stream.respond({}, { waitForTrailers: true });
+      stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': status, 'grpc-message': detail }));
+      stream.end(Buffer.concat([prefix, body]));
     } catch {
-      outgoing.destroy();
+      stream.session?.destroy();
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  t.teardown(() => server.close().closeAllConnections());
+  t.teardown(() => void server.close());
   routes.set(member.port, (server.address() as AddressInfo).port);
 }
 
-export const refusing = (message: string): Answer => ({ status: 503, body: JSON.stringify({ message }) });
+export const refusing = (detail: string): Answer => ({ status: 2, detail, body: Buffer.of() });
 
-/** A member's answer with some of its fields replaced. */
-export function amended({ status, body }: Answer, fields: object): Answer {
-  return { status, body: JSON.stringify({ ...JSON.parse(body), ...fields }) };
+/** A member's answer with some of its fields replaced: in protobuf, the last value of a field counts. */
+export function amended(answer: Answer, fields: Fields): Answer {
+  return { ...answer, body: Buffer.concat([answer.body, encode(fields)]) };
 }

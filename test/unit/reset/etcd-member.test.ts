@@ -73,7 +73,7 @@ programTest('after a failed removal, data is kept if the others need its vote', 
   const etcd = await loopbackEtcd(t);
   const b = await etcd.voter('b');
   const failRemovals = (member: { port: number }) =>
-    intercept(t, etcd, member, (path, passOn) => (path.endsWith('/remove') ? refusing('disk failure') : passOn()));
+    intercept(t, etcd, member, (method, passOn) => (method === 'MemberRemove' ? refusing('disk failure') : passOn()));
   for (const member of [etcd.first, b]) await failRemovals(member);
   t.like(await resetAs(t, etcd, b), REFUSED);
   t.like(await resetAs(t, etcd, b, { force: true }), RESET);
