@@ -3,6 +3,7 @@ import { locate } from '../lib/config/locate.js';
 import { describeProblem } from '../lib/errors/error.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { ensureKubeletFiles } from '../lib/kubelet/files.js';
+import { clearStandaloneKubelet, ensureDropIn } from '../lib/kubelet/service.js';
 import { endOutdatedPods } from '../lib/node/outdated-pods.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
 
@@ -29,8 +30,11 @@ export const kubeletStart: Phase = definePhase({
 });
 
 export async function startKubelet({ config, host, report }: PhaseContext): Promise<void> {
+  const isUnderRoot = host.locate('/') !== '/';
+  if (!isUnderRoot) await clearStandaloneKubelet(host);
   await ensureKubeletFiles(host, config, kubeletConfig.resolve(config));
-  if (host.locate('/') !== '/') return report.info('The kubelet is not started under a root');
+  await ensureDropIn(host);
+  if (isUnderRoot) return report.info('The kubelet is not started under a root');
   // Always: a run that was killed may have written these files and left the old kubelet running.
   await host.services.restart('kubelet');
 }

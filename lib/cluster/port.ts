@@ -231,7 +231,7 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       }),
     async waitFor(ref, { until, ...attempts }): Promise<void> {
       if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`);
-      await persist({ interval: 250, ...attempts }, followObject(client, ref, until));
+      await persist({ interval: 250, ...attempts }, followObject(client, ref, until, attempts.hint));
     },
     review: (body) =>
       persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),

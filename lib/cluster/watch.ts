@@ -8,8 +8,8 @@ type WatchEvent<T> =
   | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; readonly object: T }
   | { readonly type: 'ERROR'; readonly object: V1Status };
 
-/** Short, so that a connection that died in silence costs little. */
-const WATCH_SECONDS = 20;
+/** Short, so that a connection that died in silence costs little, and a long wait is reported soon. */
+const WATCH_SECONDS = 12;
 
 /**
  * Makes an attempt, for the retry loop, that follows one object until `until` is true. Each attempt takes up the
@@ -19,6 +19,7 @@ export function followObject<T extends KubernetesObject>(
   client: ApiClient,
   ref: ObjectRef,
   until: (object: T | undefined) => true | string,
+  hint?: string,
 ): (signal: AbortSignal) => Promise<void> {
   // A node's credentials may list and watch only with their own name selected.
   const path = `${collectionPath(ref)}?fieldSelector=${encodeURIComponent(`metadata.name=${ref.name}`)}`;
@@ -51,6 +52,6 @@ export function followObject<T extends KubernetesObject>(
         version = undefined;
       });
     }
-    if (answer !== true) throw new NotYet(answer);
+    if (answer !== true) throw new NotYet(answer, { hint });
   };
 }

@@ -2,7 +2,6 @@ import type { Duplex } from 'node:stream';
 import type { Gate } from '../effects/gate.js';
 import { redact } from '../effects/redact.js';
 import { codeOf, messageOf, TkadmError } from '../errors/error.js';
-import { stopwatch } from '../time/clock.js';
 import { NotYet, withDeadline } from '../time/retry.js';
 import { socketPath } from './detect.js';
 import type { Channel, Reply } from './grpc.js';
@@ -33,9 +32,11 @@ const UNIMPLEMENTED = 12;
 const QUERY_TIMEOUT = 10_000;
 const ACTION_TIMEOUT = 60_000;
 const PULL_TIMEOUT = 3_600_000;
-const PULL_ATTEMPTS = 3;
-/** A registry that takes this long not to answer is not asked again. */
-const SLOW_FAILURE = 5_000;
+/** As kubeadm has it, whatever the error. */
+const PULL_ATTEMPTS = 5;
+const FIRST_PULL_PAUSE = 125;
+/** A runtime gives a registry that drops packets 30 s, and says nothing meanwhile. */
+const SLOW_PULL = 15_000;
 const NETWORK_FAILURE = /dial tcp|no such host|proxyconnect|TLS handshake timeout/;
 
 export function createRuntimeClient({ criSocket, connect, gate, onClose }: RuntimeClientOptions): ContainerRuntime {
@@ -84,16 +85,34 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     return gate.change({ port: 'host', action: 'run', target }, () => askUnless(NOT_FOUND, method, request, timeout));
   }
 
-  function pull(image: string): Promise<void> {
+  async function pull(image: string): Promise<void> {
     let attempts = 0;
     gate.report.info(`Pulling ${image}`);
-    return gate.retry({ what: `the image ${image}`, timeout: PULL_TIMEOUT }, async () => {
-      const elapsed = stopwatch(gate.clock);
+    const advice = `Still pulling ${image}. If it should not take this long, check that the container runtime reaches its registry: it has its own proxy settings`;
+    const reminder = setTimeout(() => gate.report.info(advice), SLOW_PULL);
+    try {
+      await gate.retry({ what: `the image ${image}`, timeout: PULL_TIMEOUT }, async () => {
+        const failure = await tryPull(image);
+        if (failure === undefined) return;
+        if (++attempts === PULL_ATTEMPTS) throw failure;
+        throw new NotYet(`try ${attempts} of ${PULL_ATTEMPTS} failed. ${failure.message}`, {
+          after: FIRST_PULL_PAUSE * 2 ** (attempts - 1),
+          hint: failure.hint,
+        });
+      });
+    } finally {
+      clearTimeout(reminder);
+    }
+  }
+
+  async function tryPull(image: string): Promise<TkadmError | undefined> {
+    try {
       const { status, detail } = await send('PullImage', { 1: { 1: image } }, PULL_TIMEOUT);
-      if (status === OK) return;
-      const isHopeless = status === NOT_FOUND || (NETWORK_FAILURE.test(detail) && elapsed() > SLOW_FAILURE);
-      throw isHopeless || ++attempts === PULL_ATTEMPTS ? pullFailure(image, detail) : new NotYet(detail);
-    });
+      return status === OK ? undefined : pullFailure(image, detail);
+    } catch (error) {
+      if (error instanceof TkadmError && error.code === 'runtime-unreachable') return error;
+      throw error;
+    }
   }
 
   const runtime: ContainerRuntime = {
@@ -152,6 +171,11 @@ function answerOf(method: string, { status, detail, message }: Reply): Message {
         ? 'It must serve CRI v1. For containerd, take "cri" out of disabled_plugins in /etc/containerd/config.toml and restart it.'
         : "The runtime's own log says more, as in `journalctl -u containerd`.",
   });
+}
+
+/** Whether the runtime was there, but did not answer in time. */
+export function isSlowAnswer(error: unknown): boolean {
+  return error instanceof TkadmError && error.cause instanceof NotYet;
 }
 
 function unreachable(criSocket: string, cause: unknown): TkadmError {

@@ -13,21 +13,13 @@ export async function pullEach(
   images: readonly string[],
   { keepPresent, serial }: PullSettings,
 ): Promise<TkadmError[]> {
-  const unreachable = new Set<string>();
-
   async function pull(image: string): Promise<TkadmError[]> {
-    const [registry = ''] = image.split('/');
     if (keepPresent && (await runtime.imageStatus(image).catch(() => undefined))) return [];
-    if (unreachable.has(registry)) {
-      const message = `Cannot pull ${image} either, with ${registry} out of reach`;
-      return [new TkadmError({ code: 'registry-unreachable', message })];
-    }
     try {
       await runtime.pullImage(image);
       return [];
     } catch (error) {
       if (!(error instanceof TkadmError)) throw error;
-      if (error.code === 'registry-unreachable') unreachable.add(registry);
       return [error];
     }
   }

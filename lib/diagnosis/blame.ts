@@ -2,6 +2,7 @@ import { locate } from '../config/locate.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import { type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
+import { NotYet } from '../time/retry.js';
 import { valueAt } from '../yaml/value.js';
 import type { LogVerdict } from './log-lines.js';
 
@@ -75,6 +76,7 @@ export async function cannotStart(
     'bad-flag': `Correct --${verdict.subject} in ${problems.length > 0 || patches ? source : 'its settings'},`,
     'missing-file': await missingFileHint(host, program, verdict.subject ?? ''),
     'port-in-use': `Stop what listens on port ${verdict.subject} (\`ss -ltnp\` names it),`,
+    'no-answer': 'See to what it cannot reach,',
     crash: `Correct ${source},`,
   };
   const code = program === 'kubelet' ? 'kubelet-failed' : 'component-failed';
@@ -85,6 +87,14 @@ export async function cannotStart(
     problems,
     evidence: verdict.evidence,
     hint,
+  });
+}
+
+/** What to wait on for a program that exits because something does not answer it. That may end at any time. */
+export function keepsMissingPeer(program: string, { line }: LogVerdict): NotYet {
+  return new NotYet(`${program} exits, since something does not answer it: ${line}`, {
+    code: program === 'kubelet' ? 'kubelet-failed' : 'component-failed',
+    hint: `Check the addresses that ${program} is given, and that what it connects to is up. A slow host can cause this too.`,
   });
 }
 

@@ -4,10 +4,10 @@ import type { HostPort } from '../host/port.js';
 import { readKubeletFile } from '../kubelet/files.js';
 import { joinHostPort } from '../net/address.js';
 import type { HttpResponse } from '../net/http.js';
-import { withDeadline } from '../time/retry.js';
+import { growingDeadline } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
 
-const PROBE_TIMEOUT = 3_000;
+const FIRST_PROBE_TIMEOUT = 3_000;
 
 /** True for a 200, and otherwise why not. */
 export type Health = true | string;
@@ -17,7 +17,7 @@ export function podProbe(
   { host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>,
   pod: V1Pod,
   kubeconfig: string,
-  within: number = PROBE_TIMEOUT,
+  within: number = FIRST_PROBE_TIMEOUT,
 ): (signal: AbortSignal) => Promise<Health> {
   const [container] = pod.spec?.containers ?? [];
   // The scheduler is ready only once its caches have sat out their back-off, which nothing that follows needs.
@@ -30,40 +30,41 @@ export function podProbe(
   const path = httpGet.path ?? '/';
   // The API server is asked with credentials, since anonymous requests may be off. The others sign their own certificates.
   const api = pod.metadata?.name === 'kube-apiserver' ? cluster.using({ kubeconfig, server, proxy: false }) : undefined;
-  return (signal) =>
-    ask(
-      signal,
-      (deadline) =>
-        api?.probe(path, deadline) ??
-        host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal: deadline }),
-      within,
-    );
+  return healthProbe(
+    (signal) =>
+      api?.probe(path, signal) ??
+      host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal }),
+    within,
+  );
 }
 
 /** Asks the kubelet, unless its health port is off. */
 export async function kubeletProbe(
   host: HostPort,
-  within: number = PROBE_TIMEOUT,
+  within: number = FIRST_PROBE_TIMEOUT,
 ): Promise<(signal: AbortSignal) => Promise<Health>> {
   const { healthzBindAddress: address, healthzPort: port = 10248 } = await readKubeletFile(host);
   const url = `http://${joinHostPort(typeof address === 'string' && !/^(0\.0\.0\.0|::|)$/.test(address) ? address : '127.0.0.1', `${port}`)}/healthz`;
-  return async (signal) =>
-    port === 0 || ask(signal, (deadline) => host.http.request({ url, proxy: false, signal: deadline }), within);
+  return port === 0
+    ? async () => true
+    : healthProbe((signal) => host.http.request({ url, proxy: false, signal }), within);
 }
 
-/** One health request, with a deadline. */
-export async function ask(
-  signal: AbortSignal,
+/** Makes health requests. Each has a deadline, which grows while the server is too slow for it. */
+export function healthProbe(
   request: (signal: AbortSignal) => Promise<HttpResponse>,
-  within: number = PROBE_TIMEOUT,
-): Promise<Health> {
-  try {
-    const { status, body } = await withDeadline(signal, within, request);
-    const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);
-    return status === 200 || (failing.length > 0 ? `its check ${failing[0]} fails` : `it answers ${status}`);
-  } catch (error) {
-    // Bad credentials, or a server of another cluster on the port, will not mend.
-    if (error instanceof TkadmError) throw error;
-    return /ECONNREFUSED/.test(messageOf(error)) ? 'it does not listen yet' : messageOf(error);
-  }
+  within: number = FIRST_PROBE_TIMEOUT,
+): (signal: AbortSignal) => Promise<Health> {
+  const inTime = growingDeadline(within);
+  return async (signal) => {
+    try {
+      const { status, body } = await inTime(signal, request);
+      const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);
+      return status === 200 || (failing.length > 0 ? `its check ${failing[0]} fails` : `it answers ${status}`);
+    } catch (error) {
+      // Bad credentials, or a server of another cluster on the port, will not mend.
+      if (error instanceof TkadmError) throw error;
+      return /ECONNREFUSED/.test(messageOf(error)) ? 'it does not listen yet' : messageOf(error);
+    }
+  };
 }

@@ -1,32 +1,35 @@
 import { argValue } from '../config/derived.js';
+import { isSlowAnswer } from '../cri/client.js';
 import { codeOf, messageOf, type Problem, TkadmError } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
+import type { ServiceStatus } from '../host/services.js';
 import { readKubeletFile } from '../kubelet/files.js';
+import { runningKubelet } from '../kubelet/service.js';
+import { KUBELET_CONFIG, kubeconfigPath } from '../node/paths.js';
 import { stopwatch } from '../time/clock.js';
+import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
-import { cannotStart, RUN_AGAIN } from './blame.js';
+import { cannotStart, keepsMissingPeer, RUN_AGAIN } from './blame.js';
+import { everySecond } from './every-second.js';
 import { type LogVerdict, verdictOf } from './log-lines.js';
 
 export type NodeOnHost = Pick<PhaseContext, 'config' | 'host'>;
 export type DiagnosisContext = NodeOnHost & Pick<PhaseContext, 'clock' | 'report'>;
 
-const LOOK_INTERVAL = 1_000;
-/** Longer than a runtime or a stopped kubelet needs to be restarted by someone else. */
+/** Longer than a stopped runtime or kubelet needs to be started again by someone else. */
 const OUTAGE = 8_000;
 /** Its unit waits 10 s between starts, so by now a second start has had its chance. */
 const SECOND_CHANCE = 14_000;
 
 /**
- * Makes a check to call all through a wait. It throws once the kubelet or the container runtime cannot start, and
- * otherwise returns what is wrong for now, if anything. A slow start, or one crash, is no failure.
+ * Makes a check to call all through a wait. It throws an error once the kubelet or the container runtime cannot start,
+ * and a {@link NotYet} for a cause that may go away. Otherwise it returns what is wrong for now, if anything.
  */
 export function watchKubelet(context: DiagnosisContext): () => Promise<string | undefined> {
   const { config, host, clock } = context;
-  const crashes = new Set<string>();
-  const waited = stopwatch(clock);
-  let sinceLook = stopwatch(clock);
   let sinceRuntimeSeen = stopwatch(clock);
-  let trouble: string | undefined;
+  let sinceKubeletSeen = stopwatch(clock);
+  let firstCrash: { invocation: string | undefined; since: () => number } | undefined;
 
   async function lookAtRuntime(): Promise<string | undefined> {
     const { criSocket } = config.node;
@@ -35,8 +38,15 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
       if (problem) context.report.warn(problem.message, problem);
     } catch (cause) {
       if (codeOf(cause) !== 'runtime-unreachable') return undefined;
-      if (sinceRuntimeSeen() < OUTAGE) return `the container runtime does not answer at ${criSocket}`;
+      const reason = `the container runtime does not answer at ${criSocket}`;
+      if (sinceRuntimeSeen() < OUTAGE) return reason;
       const unit = criSocket.includes('crio') ? 'crio' : criSocket.includes('docker') ? 'cri-docker' : 'containerd';
+      const { changing, failed } = (await host.services.status(unit)) ?? {};
+      if (isSlowAnswer(cause) || (changing && !failed))
+        throw new NotYet(reason, {
+          code: 'runtime-unreachable',
+          hint: `It may only be slow. Read \`journalctl -u ${unit}\`.`,
+        });
       const { evidence } = verdictOf(await host.services.logs(unit, { lines: 5 }));
       const hint = `Start it with \`systemctl start ${unit}\` or correct nodeRegistration.criSocket, ${RUN_AGAIN}`;
       throw new TkadmError({ code: 'runtime-unreachable', message: messageOf(cause), evidence, hint, cause });
@@ -47,26 +57,36 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
 
   async function lookAtUnit(): Promise<string | undefined> {
     const unit = await host.services.status('kubelet');
-    if (!unit?.exists || unit.active) return undefined;
+    if (!unit?.exists) return undefined;
+    if (unit.active || unit.changing) sinceKubeletSeen = stopwatch(clock);
+    if (unit.active) return void (await refuseKubeletWithoutConfig(host, unit));
     if (!unit.failed) {
-      if (waited() < OUTAGE || crashes.size > 0) return 'the kubelet is not running';
+      if (sinceKubeletSeen() < OUTAGE) return 'the kubelet is not running';
       const hint = `Start it with \`systemctl start kubelet\`, ${RUN_AGAIN}`;
       throw new TkadmError({ code: 'kubelet-failed', message: 'The kubelet is stopped', hint });
     }
     const verdict = await kubeletVerdict(host, unit.invocation);
-    crashes.add(unit.invocation ?? '');
-    if (verdict.kind === 'bad-flag' || crashes.size > 1 || waited() > SECOND_CHANCE)
+    if (verdict.kind === 'no-answer' && unit.changing) throw keepsMissingPeer('kubelet', verdict);
+    firstCrash ??= { invocation: unit.invocation, since: stopwatch(clock) };
+    if (verdict.kind === 'bad-flag' || firstCrash.invocation !== unit.invocation || firstCrash.since() > SECOND_CHANCE)
       throw await cannotStart(host, config, 'kubelet', verdict);
     return `the kubelet exited and is to start again: ${verdict.line}`;
   }
 
-  return async () => {
-    if (sinceLook() < LOOK_INTERVAL) return trouble;
-    // A kubelet that exits for want of its runtime is the runtime's failure.
-    trouble = (await lookAtRuntime()) ?? (await lookAtUnit());
-    sinceLook = stopwatch(clock);
-    return trouble;
-  };
+  // A kubelet that exits for want of its runtime is the runtime's failure.
+  return everySecond(clock, async () => (await lookAtRuntime()) ?? (await lookAtUnit()));
+}
+
+/** Such a kubelet is healthy, but starts no static pod and asks no cluster for anything. */
+async function refuseKubeletWithoutConfig(host: HostPort, unit: ServiceStatus): Promise<void> {
+  const kubelet = await runningKubelet(host, unit);
+  if (!kubelet?.isStandalone || kubelet.flags.some(({ name }) => /^(config|config-dir|pod-manifest-path)$/.test(name)))
+    return;
+  throw new TkadmError({
+    code: 'kubelet-failed',
+    message: 'The kubelet reads no config: its service starts it without --config and --kubeconfig',
+    hint: `Have the service pass --config=${KUBELET_CONFIG}, --kubeconfig=${kubeconfigPath('kubelet')} and --bootstrap-kubeconfig=${kubeconfigPath('bootstrap-kubelet')}, ${RUN_AGAIN}`,
+  });
 }
 
 /** Why one start of the kubelet ended. */

@@ -2,8 +2,11 @@ import { redact } from '../effects/redact.js';
 
 /** What a program's last words say went wrong. */
 export interface LogVerdict {
-  /** `bad-flag` cannot pass by itself. The others may, and `crash` is anything not known. */
-  readonly kind: 'bad-flag' | 'missing-file' | 'port-in-use' | 'crash';
+  /**
+   * `bad-flag` cannot go away by itself. `no-answer` may at any time: something that the program needs was slow or not
+   * up yet. The others count once they repeat, and `crash` is anything not known.
+   */
+  readonly kind: 'bad-flag' | 'missing-file' | 'port-in-use' | 'no-answer' | 'crash';
   /** The line that says it, without its time and source position. */
   readonly line: string;
   /** The flag's name, the file's path or the port. */
@@ -19,6 +22,8 @@ const KINDS: readonly (readonly [LogVerdict['kind'], RegExp])[] = [
   ['missing-file', /(?:open|stat|lstat|read) (\/[^\s:"\\]+): no such file or directory/],
   ['port-in-use', /:(\d+): bind: address already in use/],
 ];
+const NO_ANSWER =
+  /deadline ?exceeded|timed out|\btimeout\b|connection (refused|reset)|no such host|no route to host|network is unreachable|code = Unavailable/i;
 const FATAL = /^F\d{4} |^Error: |^panic: |"command failed"|"level":"(fatal|panic)"/;
 const ERROR = /^E\d{4} |"level":"error"|^error\b/i;
 const LONGEST_LINE = 600;
@@ -42,7 +47,7 @@ function kindOf(line: string): Pick<LogVerdict, 'kind' | 'subject'> {
     const subject = pattern.exec(line)?.[1];
     if (subject !== undefined) return { kind, subject };
   }
-  return { kind: 'crash' };
+  return { kind: NO_ANSWER.test(line) ? 'no-answer' : 'crash' };
 }
 
 /** The message of a klog or zap line. */

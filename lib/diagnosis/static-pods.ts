@@ -2,7 +2,9 @@ import type { V1Pod } from '@kubernetes/client-node';
 import type { Container } from '../cri/runtime.js';
 import { codeOf } from '../errors/error.js';
 import { stopwatch } from '../time/clock.js';
-import { cannotStart } from './blame.js';
+import { NotYet } from '../time/retry.js';
+import { cannotStart, keepsMissingPeer } from './blame.js';
+import { everySecond } from './every-second.js';
 import type { Health } from './health.js';
 import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
 import { containerLogLines, type LogVerdict, verdictOf } from './log-lines.js';
@@ -23,7 +25,6 @@ interface Crash extends LogVerdict {
 
 export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
 
-const LOOK_INTERVAL = 1_000;
 /** A cause that could pass by itself must still hold after this long. */
 const SETTLING = 10_000;
 /** The kubelet's next try after a first crash is at most this far away. It pauses longer only after repeated ones. */
@@ -32,8 +33,9 @@ const FIRST_BACK_OFF = 15_000;
 const LONGEST_FAILED_START = 8_000;
 
 /**
- * Makes a check to call all through a wait, with the pods that are not healthy, each after those it needs. It throws
- * once one of them cannot start, and otherwise returns what is wrong for now, if anything.
+ * Makes a check to call all through a wait, with the pods that are not healthy, each after those it needs. It throws an
+ * error once one of them cannot start, and a {@link NotYet} for a cause that may go away. Otherwise it returns what is
+ * wrong for now, if anything.
  * @param isFresh the kubelet was just started by this run, so older containers do not count and it may be started again
  */
 export async function watchStaticPods(
@@ -47,12 +49,10 @@ export async function watchStaticPods(
   const earlier = new Set(atStart.map(({ id }) => id));
   const stillRunning = new Set(atStart.filter(({ state }) => state !== 'exited').map(({ id }) => id));
   const waited = stopwatch(clock);
-  let sinceLook = stopwatch(clock);
   const lastCrashes = new Map<string, Crash>();
   const firstCrashes = new Map<string, { id: string; at: number }>();
   const excused = new Set<string>();
   let beforeRetry: ReadonlySet<string> | undefined;
-  let trouble: string | undefined;
 
   /** One that was just starting when the wait began may be an older manifest's, and the kubelet now backs off from it. */
   async function retryIfRefused(old: Container | undefined): Promise<void> {
@@ -72,11 +72,14 @@ export async function watchStaticPods(
     const listed = await containers();
     const all = listed.filter(({ id }) => !earlier.has(id));
     let reason: string | undefined;
+    let passing: NotYet | undefined;
     for (const [place, { name, pod, health }] of ailing.entries()) {
       const newest = newestContainer(all, name, config.node.name);
       if (!newest) await retryIfRefused(newestContainer(listed, name, config.node.name));
       const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
-      if (failure) throw failure;
+      // A cause that may go away must not hide one of a later pod that will not.
+      if (failure instanceof NotYet) passing ??= failure;
+      else if (failure) throw failure;
       const crash = newest?.state === 'exited' ? await readCrash(context, newest, Number.POSITIVE_INFINITY) : undefined;
       if (crash) lastCrashes.set(name, crash);
       if (!newest || !crash || crash.ranFor > LONGEST_FAILED_START) {
@@ -88,8 +91,12 @@ export async function watchStaticPods(
       }
       if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
       // While something that it needs is down, only a cause of its own counts against it.
-      if (crash.kind === 'crash' && needsEarlier(ailing, place)) {
+      if ((crash.kind === 'crash' || crash.kind === 'no-answer') && needsEarlier(ailing, place)) {
         excused.add(newest.id);
+        continue;
+      }
+      if (crash.kind === 'no-answer') {
+        passing ??= keepsMissingPeer(name, crash);
         continue;
       }
       const isConfirmed = isFresh
@@ -103,15 +110,11 @@ export async function watchStaticPods(
       }
       return reason ?? `${name} exited and is to start again: ${crash.line}`;
     }
+    if (passing) throw passing;
     return reason;
   }
 
-  return async (ailing) => {
-    if (sinceLook() < LOOK_INTERVAL) return trouble;
-    trouble = await look(ailing);
-    sinceLook = stopwatch(clock);
-    return trouble;
-  };
+  return everySecond(clock, look);
 }
 
 export function newestContainer(all: readonly Container[], staticPod: string, nodeName: string): Container | undefined {

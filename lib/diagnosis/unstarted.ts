@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../errors/error.js';
 import { manifestPath } from '../node/paths.js';
+import { NotYet } from '../time/retry.js';
 import { valueAt } from '../yaml/value.js';
 import { configEntries, fieldProblem, RUN_AGAIN } from './blame.js';
 import type { NodeOnHost } from './kubelet.js';
@@ -9,7 +10,8 @@ import { essence, shown } from './log-lines.js';
 const MUST_EXIST = ['Directory', 'File', 'Socket', 'CharDevice', 'BlockDevice'];
 
 /**
- * Why the kubelet has made no container for a static pod, if it is something that waiting will not mend.
+ * Why the kubelet has made no container for a static pod, if that is known: an error when waiting cannot help, and
+ * a {@link NotYet} when it may.
  * @param earlier lines of the kubelet's log that are about an earlier manifest
  */
 export async function whyUnstarted(
@@ -17,7 +19,7 @@ export async function whyUnstarted(
   name: string,
   pod: V1Pod,
   earlier: ReadonlySet<string> = new Set(),
-): Promise<TkadmError | undefined> {
+): Promise<TkadmError | NotYet | undefined> {
   const { config, host } = context;
   const failure = (
     reason: string,
@@ -62,34 +64,39 @@ export async function whyUnstarted(
     const mend = "Make cgroupDriver in the KubeletConfiguration agree with the runtime's SystemdCgroup";
     return failure('the kubelet and the container runtime use different cgroup drivers', mend, { problems, evidence });
   }
-  if (/sandbox image/.test(line)) {
-    return failure(
-      'the runtime cannot get its sandbox image',
-      "Load that image, or correct it in the runtime's configuration",
-      { evidence },
-    );
+  const notYet = (reason: string, hint: string): NotYet =>
+    new NotYet(`${name} has not started: ${reason}`, { code: 'component-failed', hint });
+  // containerd 2 pulls that image itself, and from 2.3 its message does not say which image it is.
+  if (/sandbox image/.test(line) || /CreatePodSandbox.*(failed to pull|initializing source)/.test(line)) {
+    const hint = "Load that image, let the runtime reach its registry, or correct it in the runtime's configuration.";
+    return notYet(`the runtime cannot get its sandbox image: ${essence(line)}`, hint);
   }
   if (/ErrImage|InvalidImageName/.test(line)) {
-    const image = pod.spec?.containers[0]?.image;
-    const own = name === 'etcd' ? config.cluster.etcd.local : undefined;
-    const field = own?.imageTag
-      ? 'etcd.local.imageTag'
-      : own?.imageRepository
-        ? 'etcd.local.imageRepository'
-        : 'imageRepository';
+    const reason = `its image ${pod.spec?.containers[0]?.image} cannot be had`;
+    const field = imageField(config, name);
+    if (line.includes('ErrImagePull'))
+      return notYet(
+        `${reason}: ${essence(line)}`,
+        `Load the image, let the runtime reach its registry, or correct ${field}.`,
+      );
     const problems = [fieldProblem(config, `cluster.${field}`, 'is part of its name')];
-    return failure(
-      `its image ${image} cannot be had`,
-      'Load the image, or correct its name or the way to its registry',
-      { problems, evidence },
-    );
+    return failure(reason, 'Load the image, or correct its name', { problems, evidence });
   }
+  // These come from the manifest itself.
+  if (!line.includes('Error syncing pod') || line.includes('CreateContainerConfigError'))
+    return failure(essence(line), `Correct what makes ${manifestPath(name)} so`, { evidence });
   // A busy runtime times out, and then succeeds.
-  if (/deadline exceeded|DeadlineExceeded|context canceled|is reserved for|Unavailable|not found/.test(line))
-    return undefined;
-  // Any other failure may be a race, such as with systemd over a cgroup, until the kubelet's next try fails too.
-  if (line.includes('Error syncing pod') && complaints.length === 1) return undefined;
-  return failure(essence(line), `Correct what makes ${manifestPath(name)} so`, { evidence });
+  if (/deadline exceeded|DeadlineExceeded|context canceled|is reserved for|Unavailable/.test(line)) return undefined;
+  // Any other failure may be a race, such as with systemd over a cgroup.
+  return complaints.length === 1
+    ? undefined
+    : notYet(essence(line), "Read `journalctl -u kubelet` and the runtime's log.");
+}
+
+function imageField(config: NodeOnHost['config'], name: string): string {
+  const own = name === 'etcd' ? config.cluster.etcd.local : undefined;
+  if (own?.imageTag) return 'etcd.local.imageTag';
+  return own?.imageRepository ? 'etcd.local.imageRepository' : 'imageRepository';
 }
 
 async function unmountableVolume(

@@ -1,11 +1,11 @@
 import { CLUSTER_INFO } from '../bootstrap/cluster-info.js';
 import { connectionFailure, failureOf } from '../cluster/failures.js';
 import { objectPath } from '../cluster/objects.js';
-import { codeOf, TkadmError } from '../errors/error.js';
+import { codeOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { addressOf, type TlsSettings } from '../net/dial.js';
 import type { HttpResponse } from '../net/http.js';
-import { NotYet, withDeadline } from '../time/retry.js';
+import { growingDeadline, NotYet, withDeadline } from '../time/retry.js';
 import { isRecord, valueAt } from '../yaml/value.js';
 
 /** `cluster-info` as a server gave it, not yet trusted. */
@@ -16,27 +16,29 @@ export interface FetchedInfo {
   readonly age: number;
 }
 
-const ATTEMPT_TIMEOUT = 5_000;
+const FIRST_ATTEMPT_TIMEOUT = 5_000;
 /** What a machine that is there says while its API server, or its load balancer's, is not up yet. */
 const NOT_UP_YET = ['ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
 
-/** One anonymous request for `cluster-info`. A failure that may pass is a {@link NotYet}, with a code for its kind. */
-export async function fetchClusterInfo(
+/** Makes anonymous requests for `cluster-info`. A failure that may pass is a {@link NotYet}, with a code for its kind. */
+export function clusterInfoFetcher(
   host: HostPort,
   server: string,
-  tls: TlsSettings,
-  signal: AbortSignal,
-): Promise<FetchedInfo> {
-  let response: HttpResponse;
-  try {
-    const url = server + objectPath(CLUSTER_INFO);
-    response = await withDeadline(signal, ATTEMPT_TIMEOUT, (deadline) =>
-      host.http.request({ url, tls, signal: deadline }),
+): (tls: TlsSettings, signal: AbortSignal) => Promise<FetchedInfo> {
+  const url = server + objectPath(CLUSTER_INFO);
+  const inTime = growingDeadline(FIRST_ATTEMPT_TIMEOUT);
+  return async (tls, signal) => {
+    const response = await inTime(signal, (deadline) => host.http.request({ url, tls, signal: deadline })).catch(
+      async (error: unknown) => {
+        signal.throwIfAborted();
+        throw await obstacleBehind(error, host, server, signal);
+      },
     );
-  } catch (error) {
-    signal.throwIfAborted();
-    throw await obstacleBehind(error, host, server, signal);
-  }
+    return infoIn(response, server);
+  };
+}
+
+function infoIn(response: HttpResponse, server: string): FetchedInfo {
   if (response.status !== 200) throw refusal(response, server);
   const configMap = parseJson(response.body);
   const data = valueAt(configMap, ['data']);
@@ -92,13 +94,10 @@ function refusal(response: HttpResponse, server: string): Error {
   });
 }
 
-function notAnApiServer(server: string, why: string): TkadmError {
+/** A load balancer may answer like this until it has an API server behind it. */
+function notAnApiServer(server: string, why: string): NotYet {
   const hint = 'Check the address and the port, which is 6443 unless init was given another.';
-  return new TkadmError({
-    code: 'not-an-api-server',
-    message: `${server} is not a Kubernetes API server: ${why}`,
-    hint,
-  });
+  return new NotYet(`${server} is not a Kubernetes API server: ${why}`, { code: 'not-an-api-server', hint });
 }
 
 function parseJson(body: Buffer): unknown {

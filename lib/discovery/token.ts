@@ -3,17 +3,15 @@ import { parseToken } from '../bootstrap/token.js';
 import type { Discovery } from '../config/resolved.js';
 import { codeOf, messageOf, TkadmError } from '../errors/error.js';
 import { currentEntry, type KubeconfigCluster, parseKubeconfig } from '../kubeconfig/document.js';
+import type { TlsSettings } from '../net/dial.js';
 import { caPins, matchesPins } from '../pki/pins.js';
 import { formatDuration } from '../time/duration.js';
 import { NotYet } from '../time/retry.js';
 import type { PrepareContext } from '../workflow/workflow.js';
-import { type FetchedInfo, fetchClusterInfo } from './fetch.js';
-import { createPatience } from './patience.js';
+import { clusterInfoFetcher, type FetchedInfo } from './fetch.js';
 
 type TokenDiscovery = NonNullable<Discovery['bootstrapToken']>;
 
-/** Obstacles that waiting seldom removes, unlike an API server that is starting. */
-const LASTING = ['api-unreachable', 'proxy-failed', 'anonymous-refused', 'unknown-token'];
 /** In a cluster this young, the controller manager may not have signed anything yet. */
 const SIGNER_START = 120_000;
 const NOTABLE_SKEW = 120_000;
@@ -25,24 +23,20 @@ export function discoverByToken(
   timeout: number,
 ): Promise<KubeconfigCluster> {
   const server = `https://${discovery.apiServerEndpoint}`;
-  const bear = createPatience(context.clock, 'discovery', context.given.join?.timeouts?.discovery !== undefined);
-  return context.retry({ what: `the cluster at ${server}`, timeout, interval: 500 }, async (signal) => {
-    try {
-      return await attempt(context, discovery, server, signal);
-    } catch (error) {
-      throw bear(error instanceof NotYet && LASTING.includes(error.code ?? '') ? error : undefined) ?? error;
-    }
-  });
+  const fetchInfo = clusterInfoFetcher(context.host, server);
+  return context.retry({ what: `the cluster at ${server}`, timeout, interval: 500 }, (signal) =>
+    attempt(context, discovery, server, (tls) => fetchInfo(tls, signal)),
+  );
 }
 
 async function attempt(
   context: PrepareContext,
   discovery: TokenDiscovery,
   server: string,
-  signal: AbortSignal,
+  fetchInfo: (tls: TlsSettings) => Promise<FetchedInfo>,
 ): Promise<KubeconfigCluster> {
-  const { host, clock, report } = context;
-  const first = await fetchClusterInfo(host, server, { insecure: true }, signal);
+  const { clock, report } = context;
+  const first = await fetchInfo({ insecure: true });
   const kubeconfig = `${first.data.kubeconfig ?? ''}`;
   const source = `in cluster-info at ${server}`;
   const { cluster } = currentEntry(parseKubeconfig(kubeconfig, source), source);
@@ -54,9 +48,10 @@ async function attempt(
   const skew = clock.now().getTime() - first.serverTime;
   const skewed = `This host's clock is ${formatDuration(Math.round(Math.abs(skew || 0) / 1000) * 1000)} ${skew > 0 ? 'ahead of' : 'behind'} the API server's`;
   const hint = 'Set both clocks right, with NTP if you can.';
-  const second = await fetchClusterInfo(host, server, { ca }, signal).catch((cause: unknown) => {
+  const second = await fetchInfo({ ca }).catch((cause: unknown) => {
     if (codeOf(cause) !== 'certificate-time' || !(Math.abs(skew) > NOTABLE_SKEW)) throw cause;
-    throw new TkadmError({ code: 'clock-skew', message: `${skewed}. ${messageOf(cause)}`, hint, cause });
+    // A machine that has just booted may be about to get its time from NTP.
+    throw new NotYet(`${skewed}. ${messageOf(cause)}`, { code: 'clock-skew', hint, cause });
   });
   if (second.data.kubeconfig !== kubeconfig) {
     const message = `${server} gave one cluster-info before its certificate was checked, and another after`;

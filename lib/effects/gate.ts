@@ -1,6 +1,7 @@
 import { type Clock, stopwatch } from '../time/clock.js';
 import { type Attempts, NotYet, retry } from '../time/retry.js';
 import type { Change, EventBody, Reporter } from './events.js';
+import { warnOfLastingCause } from './lasting-cause.js';
 import { redact } from './redact.js';
 
 /** A change, with the texts to make a dry run's diff from. */
@@ -38,13 +39,17 @@ export interface GateOptions {
 const POLL_INTERVAL = 100;
 
 export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
+  const report = createReporter(emit);
+
   async function shown<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { what } = attempts;
     const elapsed = stopwatch(clock);
     let current: string | undefined;
-    const onNotYet = (reason: string): void => {
-      if (reason !== current) emit({ kind: 'wait', what, reason: redact(reason) });
-      current = reason;
+    const warnIfLasting = warnOfLastingCause(attempts, clock, report);
+    const onNotYet = (obstacle: NotYet): void => {
+      if (obstacle.message !== current) emit({ kind: 'wait', what, reason: redact(obstacle.message) });
+      current = obstacle.message;
+      warnIfLasting(obstacle);
     };
     const result = await retry({ ...attempts, clock, signal, onNotYet }, attempt);
     if (current !== undefined) emit({ kind: 'wait-end', what, milliseconds: elapsed() });
@@ -55,7 +60,7 @@ export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
     dryRun,
     clock,
     signal,
-    report: createReporter(emit),
+    report,
     retry: shown,
     async change({ texts, ...change }, perform): Promise<void> {
       signal.throwIfAborted();

@@ -7,6 +7,10 @@ export interface ServiceStatus {
   readonly active: boolean;
   /** It has exited with an error, whether or not it is about to be started again. */
   readonly failed: boolean;
+  /** It is being started or stopped. */
+  readonly changing?: boolean;
+  /** Its main process, where the init system tells. */
+  readonly pid?: number;
   /** Names the latest start, for {@link Services.logs}. */
   readonly invocation?: string;
   /** When the running process started, in milliseconds since the host booted. */
@@ -31,7 +35,8 @@ export interface ServiceCommands {
   warn(message: string, details: { hint: string }): void;
 }
 
-const PROPERTIES = 'LoadState,UnitFileState,ActiveState,SubState,Result,InvocationID,ExecMainStartTimestampMonotonic';
+const PROPERTIES =
+  'LoadState,UnitFileState,ActiveState,SubState,Result,MainPID,InvocationID,ExecMainStartTimestampMonotonic';
 
 export function createServices({ query, perform, warn }: ServiceCommands): Services {
   async function systemdUnit(name: string): Promise<Map<string, string> | undefined> {
@@ -49,7 +54,9 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
       exists: !stderr.includes('does not exist'),
       enabled,
       active: code === 0,
-      failed: stdout.includes('crashed'),
+      // OpenRC reports a crash as an error, on stderr.
+      failed: /status: (crashed|unsupervised)/.test(stdout + stderr),
+      changing: /status: (starting|stopping)/.test(stdout + stderr),
     };
   }
 
@@ -62,7 +69,8 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
         hint: `${verb === 'stop' ? 'Stop' : 'Start'} it yourself.`,
       });
     }
-    if (verb === 'stop' && (unit ? /^(inactive|failed)$/.test(unit.get('ActiveState') ?? '') : !status.active)) return;
+    if (verb === 'stop' && (unit ? /^(inactive|failed)$/.test(unit.get('ActiveState') ?? '') : isStopped(status)))
+      return;
     if (!unit) return perform({ command: 'rc-service', args: [name, verb] });
     // Without asking NeedDaemonReload: older systemd does not notice a drop-in that was added since it loaded the unit.
     if (reload) await perform({ command: 'systemctl', args: ['daemon-reload'] });
@@ -87,6 +95,10 @@ export function createServices({ query, perform, warn }: ServiceCommands): Servi
   };
 }
 
+function isStopped({ active, failed, changing }: ServiceStatus): boolean {
+  return !active && !failed && !changing;
+}
+
 function systemdStatus(unit: ReadonlyMap<string, string>): ServiceStatus {
   const active = unit.get('ActiveState') === 'active';
   return {
@@ -94,6 +106,8 @@ function systemdStatus(unit: ReadonlyMap<string, string>): ServiceStatus {
     enabled: /^(enabled|static|generated|alias|indirect)/.test(unit.get('UnitFileState') ?? ''),
     active,
     failed: !active && unit.get('Result') !== 'success',
+    changing: /^(activating|deactivating|reloading)$/.test(unit.get('ActiveState') ?? ''),
+    pid: Number(unit.get('MainPID')) || undefined,
     invocation: unit.get('InvocationID') || undefined,
     startedAt: active ? Number(unit.get('ExecMainStartTimestampMonotonic')) / 1000 : undefined,
   };

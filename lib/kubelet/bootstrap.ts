@@ -2,10 +2,10 @@ import type { V1CertificateSigningRequest, V1SelfSubjectAccessReview } from '@ku
 import type { ClusterPort } from '../cluster/port.js';
 import { kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
-import { createPatience } from '../discovery/patience.js';
 import { TkadmError } from '../errors/error.js';
 import { kubeconfigPath } from '../node/paths.js';
-import { registeredName } from '../node/stored-config.js';
+import { kubeletCertificate } from '../node/stored-config.js';
+import { expiryOf } from '../pki/verify.js';
 import { stopwatch } from '../time/clock.js';
 import { NotYet } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
@@ -14,7 +14,6 @@ export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSi
 export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
 const INQUIRY_INTERVAL = 2_000;
-const SLOW_APPROVAL = 12_000;
 const SHORTEST_COSTLY_PAUSE = 1_600;
 
 /**
@@ -22,8 +21,7 @@ const SHORTEST_COSTLY_PAUSE = 1_600;
  * @returns whether it ran without one for so long that starting it again would register it sooner
  */
 export async function waitForCertificate(context: PhaseContext): Promise<boolean> {
-  const { config, host, clock, report } = context;
-  const bear = createPatience(clock, 'tlsBootstrap', config.given.join?.timeouts?.tlsBootstrap !== undefined);
+  const { config, host, clock } = context;
   const cluster = context.cluster.using({ kubeconfig: kubeconfigPath('bootstrap-kubelet'), timeout: 1_000 });
   // With node passwords it starts with a certificate in its own name, and what others ask in that name is not its own.
   const asksAsNode = config.given.tkadm?.nodePasswords === true;
@@ -39,21 +37,24 @@ export async function waitForCertificate(context: PhaseContext): Promise<boolean
     timeout: config.node.timeouts.tlsBootstrap,
     hint: 'Read `journalctl -u kubelet`, and run the same command again.',
     async check(signal): Promise<true> {
-      // The kubelet writes its kubeconfig first, and in more than one step.
-      if (await registeredName(host).catch(() => undefined)) return true;
+      if (await hasValidCertificate(context)) return true;
       if (startUp === undefined && (await askKubelet(signal)) === true) startUp = waited();
       const trouble = await checkKubelet();
       if (trouble) throw new NotYet(trouble);
       if (sinceInquiry() < INQUIRY_INTERVAL) throw obstacle;
       obstacle = (await inquire(cluster, config.node.name, asksAsNode).catch(unlessDenied)) ?? obstacle;
       sinceInquiry = stopwatch(clock);
-      if (obstacle.code === 'csr-pending' && waited() > SLOW_APPROVAL)
-        report.warn(`Still waiting: ${obstacle.message}`, { hint: obstacle.hint });
-      throw bear(obstacle.code === 'csr-not-approved' ? obstacle : undefined) ?? obstacle;
+      throw obstacle;
     },
   });
   // Its pauses between tries to register double, so the next may be as long as it has run. A busy host starts it slowly.
   return startUp !== undefined && waited() - startUp > Math.max(SHORTEST_COSTLY_PAUSE, 3 * startUp);
+}
+
+/** Whether kubelet.conf has a certificate that has not expired. The kubelet writes that file in more than one step. */
+export async function hasValidCertificate({ host, clock }: Pick<PhaseContext, 'host' | 'clock'>): Promise<boolean> {
+  const certificate = await kubeletCertificate(host).catch(() => undefined);
+  return certificate !== undefined && expiryOf(certificate) > clock.now();
 }
 
 /** Asking is only for the explanation, so a failure to ask is no failure. */
@@ -90,7 +91,7 @@ async function inquire(cluster: ClusterPort, nodeName: string, asksAsNode: boole
     ? new NotYet(`the CSR ${name} is pending`, { code: 'csr-pending', hint })
     : new NotYet(`nobody approves the CSR ${name}, since these credentials are not approved automatically`, {
         code: 'csr-not-approved',
-        hint: `Run \`kubectl certificate approve ${name}\` as an administrator, and then the same command again.`,
+        hint: `Run \`kubectl certificate approve ${name}\` as an administrator.`,
       });
 }
 

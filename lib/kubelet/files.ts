@@ -60,6 +60,6 @@ export async function readKubeletFile(host: HostPort): Promise<RawDocument> {
 }
 
 /** Where the kubelet keeps the client certificate that it rotates. */
-export function rotatedCertificatePath({ node }: Pick<ResolvedConfig, 'node'>): string {
+export function rotatedCertificatePath({ node }: { node: Pick<ResolvedConfig['node'], 'kubeletExtraArgs'> }): string {
   return `${argValue(node.kubeletExtraArgs, 'cert-dir') ?? `${KUBELET_DIRECTORY}/pki`}/kubelet-client-current.pem`;
 }

@@ -1,6 +1,7 @@
 import { pauseImage } from '../components/images.js';
 import { featureGate } from '../config/derived.js';
 import type { Arg, ResolvedConfig } from '../config/resolved.js';
+import { splitWords } from '../host/unit-files.js';
 import { releaseForKubelet } from '../versions/table.js';
 
 /** The host's side of the kubelet's flags. */
@@ -41,9 +42,11 @@ export function parseFlagsFile(text: string): Arg[] {
   const [, quoted, bare = ''] =
     /^KUBELET_KUBEADM_ARGS=(?:"((?:[^"\\]|\\.)*)"|(.*))/m.exec(text.replace(/\\\n/g, '')) ?? [];
   const line = quoted?.replace(/\\(["\\$`])/g, '$1') ?? bare.replace(/^'(.*)'$/, '$1');
-  const words = (line.match(/(?:\\.|"[^"]*"|'[^']*'|[^\s\\])+/gs) ?? []).map((word) =>
-    word.replace(/\\(.)|"([^"]*)"|'([^']*)'/gs, '$1$2$3'),
-  );
+  return parseFlags(splitWords(line));
+}
+
+/** The flags among a command's words. */
+export function parseFlags(words: readonly string[]): Arg[] {
   return words.flatMap((word, index) => {
     const [, name, value] = /^--?([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
     const next = words[index + 1];

@@ -15,9 +15,6 @@ import { claimRequest } from './request.js';
 
 type NodeAndCluster = Pick<PhaseContext, 'config' | 'host' | 'cluster'>;
 
-/** An approver answers within a second, and a restart of one or of its API server takes well under this. */
-const APPROVAL = 30_000;
-
 /**
  * Trades a token and this host's password for a short-lived certificate in the node's name. A kubelet that starts
  * with that asks for its own as a node does, and so is approved. A dry run gets the token back.
@@ -30,8 +27,8 @@ export async function claimNodeName(context: NodeAndCluster, entry: KubeconfigEn
   const ref = refOf(await cluster.ensure(claimRequest({ nodeName, key, password }), { policy: 'create' }));
   await cluster.waitFor<V1CertificateSigningRequest>(ref, {
     what: `the approval of the name ${nodeName}`,
-    timeout: config.given.join?.timeouts?.tlsBootstrap === undefined ? APPROVAL : timeouts.tlsBootstrap,
-    hint: 'On a control plane, read `journalctl -u tkadm-approver`, or run `tkadm approver install`. Then run the same command again.',
+    timeout: timeouts.tlsBootstrap,
+    hint: 'On a control plane, read `journalctl -u tkadm-approver`, or run `tkadm approver install`.',
     until: (request) => unlessRefused(request, nodeName) || `no approver has answered the CSR ${ref.name}`,
   });
   let user = entry.user;

@@ -1,6 +1,11 @@
+import { posix } from 'node:path';
+import { argValue } from '../config/derived.js';
 import { codeOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
-import { KUBELET_CONFIG, manifestPath } from '../node/paths.js';
+import { runningKubelet } from '../kubelet/service.js';
+import { KUBELET_CONFIG, MANIFESTS_DIRECTORY, manifestPath } from '../node/paths.js';
+import { parseYaml } from '../yaml/parse.js';
+import { valueAt } from '../yaml/value.js';
 import { type Check, error, type Finding } from './check.js';
 import { findListener, type Listener } from './listener.js';
 
@@ -27,6 +32,8 @@ export function portAvailable(host: HostPort, { port, address, component, mayBeR
       }
       const listener = await findListener(host, { port, address }, component);
       if (mayBeRunning && (await isOurs(host, component, listener))) return [];
+      const standalone = component === 'kubelet' ? await standaloneFindings(host, listener) : undefined;
+      if (standalone) return standalone;
       const holder = listener ? `${listener.name} (process ${listener.pid})` : 'another program';
       const hint =
         listener && isComponent(component, listener)
@@ -37,6 +44,22 @@ export function portAvailable(host: HostPort, { port, address, component, mayBeR
       return [error(`Port ${port}, which ${component} needs, is held by ${holder}`, hint)];
     },
   };
+}
+
+/**
+ * The kubelet's package starts it with no config, and init or join restarts that one as the node's. Nothing, if the
+ * listener is not such a kubelet.
+ */
+async function standaloneFindings(host: HostPort, listener: Listener | undefined): Promise<Finding[] | undefined> {
+  const kubelet = await runningKubelet(host);
+  if (!kubelet?.isStandalone || (listener && listener.pid !== `${kubelet.pid}`)) return undefined;
+  const configPath = argValue(kubelet.flags, 'config');
+  const config = configPath && parseYaml((await host.readText(configPath)) ?? '', configPath);
+  const pods = argValue(kubelet.flags, 'pod-manifest-path') ?? valueAt(config, ['staticPodPath']);
+  if (typeof pods !== 'string' || !pods || posix.resolve('/', pods) === MANIFESTS_DIRECTORY) return [];
+  const hasPods = (await host.stat(pods))?.type === 'file' || ((await host.list(pods)) ?? []).length > 0;
+  const message = `A standalone kubelet runs the pods in ${pods}, and would end them on becoming this node's kubelet`;
+  return hasPods ? [error(message, `Move their manifests to ${MANIFESTS_DIRECTORY}, or remove them.`)] : [];
 }
 
 /** An etcd that runs as a service has the right name, but is no static pod. */

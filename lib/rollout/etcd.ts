@@ -30,17 +30,25 @@ function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
   return config.node.ignorePreflightErrors.includes('etcdquorum');
 }
 
+/**
+ * Whether a restart here would end the quorum of a cluster that has a member down. With all members healthy, one or two
+ * of them cannot avoid a pause, and are back when the restart is over.
+ */
+async function wouldLoseQuorum(context: RolloutContext, health: EtcdHealth): Promise<boolean> {
+  return votersOf(health.members).some(({ isHealthy }) => !isHealthy) && quorumNeedsThisNode(context, health);
+}
+
 /** Whether a restart that undoes a change would stop the whole cluster. If no member answers, it cannot. */
 export async function isTooRiskyToUndo(context: RolloutContext): Promise<boolean> {
   const health = acceptsOutage(context) ? undefined : await context.etcd.health().catch(() => undefined);
-  return health !== undefined && quorumNeedsThisNode(context, health);
+  return health !== undefined && wouldLoseQuorum(context, health);
 }
 
-/** Refuses to go on if a restart here would stop the whole cluster. */
+/** Refuses to go on if another member is down and the quorum depends on this one. */
 export async function requireSpareMember(context: RolloutContext): Promise<void> {
   const health = await context.etcd.health();
   if (!(await quorumNeedsThisNode(context, health))) return;
-  if (acceptsOutage(context))
+  if (acceptsOutage(context) || !(await wouldLoseQuorum(context, health)))
     return context.report.warn(
       "etcd loses its quorum while this node's member restarts, and the API is away meanwhile",
     );
@@ -48,7 +56,7 @@ export async function requireSpareMember(context: RolloutContext): Promise<void>
     code: 'etcd-quorum-at-risk',
     message: "Nothing was restarted: etcd would lose its quorum while this node's member is down",
     problems: etcdProblems(health),
-    hint: 'Have three healthy members first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
+    hint: 'Bring the other members back first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
   });
 }
 

@@ -1,6 +1,7 @@
 import { type Health, kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { HINT } from '../diagnosis/wait.js';
+import { ensureDropIn } from '../kubelet/service.js';
 import { stopwatch } from '../time/clock.js';
 import { type RolloutContext, type Step, writeChanges } from './step.js';
 
@@ -11,6 +12,8 @@ const STEADY = 2_000;
 export async function restartKubelet(context: RolloutContext, step: Step): Promise<void> {
   const { config, host, clock } = context;
   await writeChanges(host, step.files);
+  // Not among the step's files: going back to a kubelet without its config would end every pod.
+  await ensureDropIn(host);
   await host.services.restart('kubelet');
   const [ask, look] = [await kubeletProbe(host), watchKubelet(context)];
   let healthyFor: (() => number) | undefined;

@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Container } from '../cri/runtime.js';
-import { cannotStart } from '../diagnosis/blame.js';
+import { cannotStart, keepsMissingPeer } from '../diagnosis/blame.js';
 import { type Health, podProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { readCrash } from '../diagnosis/static-pods.js';
@@ -94,15 +94,17 @@ async function watchStart(
   const crashes = new Set<string>();
   const waited = stopwatch(clock);
   let nextInquiry = UNSTARTED;
+  let obstacle: Error | undefined;
 
   return async (newest) => {
     if (!newest && waited() > nextInquiry) {
       nextInquiry = waited() + INQUIRY_INTERVAL;
-      const failure = await whyUnstarted(context, step.name, pod, earlierLog);
-      if (failure) throw failure;
+      obstacle = await whyUnstarted(context, step.name, pod, earlierLog);
     }
+    if (!newest && obstacle) throw obstacle;
     const crash = newest?.state === 'exited' && (await readCrash(context, newest, Number.POSITIVE_INFINITY));
     if (!newest || !crash) return 'the kubelet has not started it yet';
+    if (crash.kind === 'no-answer') throw keepsMissingPeer(step.name, crash);
     crashes.add(newest.id);
     // Of a new pod, the attempts also count those that no run was here to see.
     const isRepeated = crashes.size > 1 || (replacesPod(step) && newest.attempt > 1);

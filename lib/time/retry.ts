@@ -8,6 +8,7 @@ const FIRST_DELAY = 25;
 const DEFAULT_LONGEST_DELAY = 2_000;
 /** The last attempt may overrun the deadline by this much, so that it ends with a real answer. */
 const SHORTEST_ATTEMPT = 1_000;
+const LONGEST_ATTEMPT = 60_000;
 
 /** Thrown by an attempt that may succeed later. Anything else that an attempt throws ends the retrying. */
 export class NotYet extends Error {
@@ -40,7 +41,7 @@ export interface Attempts {
 export interface RetryOptions extends Attempts {
   readonly clock: Clock;
   readonly signal: AbortSignal;
-  readonly onNotYet?: (reason: string) => void;
+  readonly onNotYet?: (obstacle: NotYet) => void;
 }
 
 /** The one retry loop: exponential backoff with jitter, up to a deadline that also cuts off a hanging attempt. */
@@ -61,7 +62,7 @@ export async function retry<T>(options: RetryOptions, attempt: (signal: AbortSig
     const left = timeout - elapsed();
     if (left <= 0) throw gaveUp(options, last);
     debug('%s: %s', options.what, last.message);
-    options.onNotYet?.(last.message);
+    options.onNotYet?.(last);
     const pause = Math.max(last.after, ceiling * (0.5 + Math.random() / 2));
     await clock.sleep(Math.min(pause, left), signal);
     if (last.after > left) throw gaveUp(options, last);
@@ -86,6 +87,21 @@ export async function withDeadline<T>(
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * Makes a {@link withDeadline} for repeated attempts. It starts short, so that a lost packet costs little, and doubles
+ * after each attempt that it cuts off, so that a slow answer gets through.
+ */
+export function growingDeadline(
+  first: number,
+): <T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>) => Promise<T> {
+  let milliseconds = first;
+  return (signal, work) =>
+    withDeadline(signal, milliseconds, work).catch((error: unknown) => {
+      if (error instanceof NoAnswer) milliseconds = Math.min(milliseconds * 2, LONGEST_ATTEMPT);
+      throw error;
+    });
 }
 
 function gaveUp(options: Attempts, last: NotYet): TkadmError {

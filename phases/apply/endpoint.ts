@@ -14,9 +14,6 @@ import { rollOut } from '../../lib/rollout/rollout.js';
 import { type FileChange, stage, writeChanges } from '../../lib/rollout/step.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 
-/** A load balancer needs a moment to notice the API server that was just restarted. */
-const ENDPOINT_PATIENCE = 20_000;
-
 /** Points this node's kubeconfigs and `cluster-info` at the control-plane endpoint, once that answers. */
 export async function followEndpoint(context: PhaseContext): Promise<void> {
   const { config, host, cluster } = context;
@@ -32,7 +29,8 @@ export async function followEndpoint(context: PhaseContext): Promise<void> {
     const shared = cluster.using({ kubeconfig: kubeconfigPath(isWorker ? 'kubelet' : 'admin'), server });
     await host.waitFor({
       what: `the cluster to answer at ${server}`,
-      timeout: ENDPOINT_PATIENCE,
+      // A load balancer may need several of its health checks to notice the API server that was just restarted.
+      timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
       hint: 'Have the load balancer or the DNS name lead to this API server, and run the same command again.',
       check: (signal) =>
         shared.probe(objectPath(KUBEADM_CONFIG), signal).then(({ status }) => status === 200 || `it answers ${status}`),

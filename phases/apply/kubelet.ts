@@ -1,6 +1,7 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { sortedByName } from '../../lib/components/overrides.js';
 import { parseFlagsFile } from '../../lib/kubelet/flags.js';
+import { lacksConfig } from '../../lib/kubelet/service.js';
 import { KUBELET_FLAGS } from '../../lib/node/paths.js';
 import type { Step } from '../../lib/rollout/step.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
@@ -9,13 +10,14 @@ import { kubeletChanges } from '../running/kubelet.js';
 /** These move with the release of the tool that wrote them, and are no reason to restart a kubelet. */
 const GENERATED_FLAGS = ['pod-infra-container-image', 'container-runtime-endpoint'];
 
-/** A restart of the kubelet with new files, if they would mean something else than those it has. */
+/** A restart of the kubelet with new files, if they differ in meaning from those it has or its service does not pass them. */
 export async function kubeletSteps(context: PhaseContext): Promise<Step[]> {
-  const { config } = context;
+  const { config, host } = context;
   const { files, fields } = await kubeletChanges(context, config.given.kubelet && kubeletConfig.resolve(config));
   const flags = files.find(({ path }) => path === KUBELET_FLAGS);
   const isChanged = fields.length > 0 || chosenFlags(flags?.before) !== chosenFlags(flags?.after);
-  return isChanged ? [{ name: 'kubelet', files }] : [];
+  const isCutOff = host.locate('/') === '/' && (await lacksConfig(host));
+  return isChanged || isCutOff ? [{ name: 'kubelet', files }] : [];
 }
 
 function chosenFlags(text = ''): string {

@@ -1,40 +1,46 @@
 import { localApiUrl } from '../../lib/config/derived.js';
 import { documentOf } from '../../lib/kubeconfig/document.js';
+import { hasValidCertificate } from '../../lib/kubelet/bootstrap.js';
 import { kubeconfigPath } from '../../lib/node/paths.js';
 import { claimNodeName } from '../../lib/node-passwords/claim.js';
 import { caPins, matchesPins } from '../../lib/pki/pins.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
 import { startKubelet } from '../kubelet-start.js';
+import { repairKubelet } from './repair.js';
 import { discoveredCa, hasLocalKubelet, joinSettings, otherCa } from './settings.js';
 
-/** Gives the kubelet the cluster's CA, its settings and credentials to ask for a certificate with, and starts it. */
+/**
+ * Gives the kubelet the cluster's CA, its settings and credentials to ask for a certificate with, and starts it. On a
+ * node that has joined, it restores only what is lost or has expired.
+ */
 export const joinKubeletStart: Phase = definePhase({
   name: 'kubelet-start',
   summary: "Write the kubelet's settings and first credentials, and start it",
-  rerun: 'skip',
   async run(context): Promise<void> {
-    const { caCertPath, discovered } = joinSettings(context);
-    await ensureCa(context, caCertPath, discoveredCa(context));
-    const server = hasLocalKubelet(context) ? localApiUrl(context.config) : discovered.cluster.server;
-    // Credentials that discovery did not give are the node's own, from an earlier run.
-    if (discovered.user.token || context.history === 'none' || !(await context.host.stat(kubeconfigPath('kubelet')))) {
-      const user = context.config.given.tkadm?.nodePasswords
-        ? await claimNodeName(context, discovered)
-        : discovered.user;
-      await context.host.ensureFile({
-        path: kubeconfigPath('bootstrap-kubelet'),
-        content: dumpYaml(documentOf({ ...discovered, user, cluster: { ...discovered.cluster, server } })),
-        mode: 0o600,
-        secret: true,
-      });
-    }
-    await startKubelet(context);
+    const { history } = context;
+    await ensureCa(context, joinSettings(context).caCertPath, discoveredCa(context));
+    if (history === 'none' || !(await hasValidCertificate(context))) await writeBootstrapKubeconfig(context);
+    await (history === 'finished' ? repairKubelet(context) : startKubelet(context));
   },
 });
 
+async function writeBootstrapKubeconfig(context: PhaseContext): Promise<void> {
+  const { config, host } = context;
+  const { discovered } = joinSettings(context);
+  const server = hasLocalKubelet(context) ? localApiUrl(config) : discovered.cluster.server;
+  const user = config.given.tkadm?.nodePasswords ? await claimNodeName(context, discovered) : discovered.user;
+  await host.ensureFile({
+    path: kubeconfigPath('bootstrap-kubelet'),
+    content: dumpYaml(documentOf({ ...discovered, user, cluster: { ...discovered.cluster, server } })),
+    mode: 0o600,
+    secret: true,
+  });
+}
+
 async function ensureCa({ host, history }: PhaseContext, path: string, ca: string): Promise<void> {
-  const existing = await host.readText(path);
+  // An empty file is a lost one.
+  const existing = (await host.readText(path)) || undefined;
   if (existing !== undefined && matchesPins(existing, caPins(ca))) return;
   // What an unfinished join copied from the wrong cluster is only a copy. Anything else is somebody's CA.
   if (existing !== undefined && (history !== 'unfinished' || (await host.stat(path.replace(/\.crt$/, '.key'))))) {

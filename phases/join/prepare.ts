@@ -20,21 +20,25 @@ import { nodeSettings } from '../../lib/node/settings.js';
 import { readClusterConfiguration } from '../../lib/node/stored-config.js';
 import { PASSWORD_FILE } from '../../lib/node-passwords/password.js';
 import { readPatches } from '../../lib/patches/read.js';
+import { recallPatches } from '../../lib/patches/remembered.js';
 import { requireRoot } from '../../lib/preflight/root.js';
 import { unverifiedWarning } from '../../lib/versions/table.js';
 import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
 import { dumpYaml } from '../../lib/yaml/dump.js';
+import { CONTROL_PLANE_LABEL } from '../running/node.js';
 import { adminEntry } from './admin-entry.js';
-import { discoverySource, ownEntry } from './membership.js';
+import { discoverySource, hasJoined, ownEntry } from './membership.js';
+import { refuseOtherSettings, withOwnSettings } from './own-settings.js';
 
 /**
  * Finds the cluster, comes to trust it, and reads its configuration. It writes nothing.
  * @param find takes the place of discovery
  */
 export async function prepareJoin(context: PrepareContext, find: typeof discover = discover): Promise<Prepared> {
-  const { given, host, report, phases, isWhole } = context;
+  const { host, report, phases, isWhole } = context;
   await requireLinux(host);
   const earlier = await earlierRun(context, 'join');
+  const given = await withOwnSettings(context, earlier);
   const { nodeRegistration, controlPlane } = given.join ?? {};
   const settings = {
     nodeRegistration,
@@ -54,11 +58,13 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
     own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
     preloadClient(),
   ]);
+  const isJoined = await hasJoined(context, node, earlier, entry);
+  const rememberedPatches = isJoined && !given.source?.positions.join ? await recallPatches(host) : undefined;
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
   const cluster = context.cluster.using(bootstrap);
   const [read, holder, tkadm] = await together([
-    readConfig({ ...context, cluster }, node, { withOptional: own === undefined }),
-    own === undefined && phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
+    readConfig({ ...context, given, cluster }, { ...node, rememberedPatches }, { withOptional: own === undefined }),
+    phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
     // Most clusters have none, and so answer with a 403 that is not worth waiting out.
     readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { mayBeForbidden: true }),
   ]).catch((error: unknown) => {
@@ -67,6 +73,8 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
   const config = { ...read, given: { ...read.given, tkadm } };
   // A Node stays Ready for a while after a reset. Whether this host is that node is for the approver to say.
   if (
+    !own &&
+    !isJoined &&
     holder &&
     isReady(holder) &&
     !(tkadm.nodePasswords && (await host.stat(PASSWORD_FILE))) &&
@@ -78,18 +86,22 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
   const prepared = { config: withDiscovered(config, entry), connection };
   const patches = await readPatches(host, config, report);
   if (!isWhole) return prepared;
-  const caPath = node.join?.caCertPath ?? '';
-  return {
-    ...prepared,
-    ...continueFrom(earlier, {
-      workflow: 'join',
-      found,
-      settings: nodeSettings(node, patches),
-      discovery: discoverySource(node),
-      caPath,
-      patches,
-    }),
-  };
+  if (isJoined && !earlier) {
+    await refuseOtherSettings(host, node, patches);
+    return { ...prepared, history: 'finished' };
+  }
+  const continued = continueFrom(earlier, {
+    workflow: 'join',
+    found,
+    settings: nodeSettings(node, patches),
+    discovery: discoverySource(node),
+    caPath: node.join?.caCertPath ?? '',
+    patches,
+  });
+  // A Node that registers again has lost a control plane's labels and taints.
+  const isMarked = holder?.metadata?.labels?.[CONTROL_PLANE_LABEL] !== undefined;
+  const settled = continued.settled?.filter((path) => isMarked || !path.endsWith('/mark-control-plane'));
+  return { ...prepared, ...continued, settled };
 }
 
 function warnOfUnusedDocuments({ given, report }: PrepareContext): void {

@@ -23,7 +23,11 @@ export function joinSettings({ config }: Configured): {
 
 /** The cluster's CA, in PEM. */
 export function discoveredCa(context: Configured): string {
-  return Buffer.from(joinSettings(context).discovered.cluster['certificate-authority-data'] ?? '', 'base64').toString();
+  return caOf(joinSettings(context).discovered);
+}
+
+export function caOf({ cluster }: KubeconfigEntry): string {
+  return Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString();
 }
 
 export function otherCa(path: string): TkadmError {

@@ -12,12 +12,14 @@ import { createEtcdClient } from '../../lib/etcd/client.js';
 import { readHealth } from '../../lib/etcd/health.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { parseFlagsFile } from '../../lib/kubelet/flags.js';
+import { runningKubelet } from '../../lib/kubelet/service.js';
 import { findNodeDefaults, requireLinux } from '../../lib/node/found-defaults.js';
 import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/node/paths.js';
 import { describeNode, readClusterConfiguration, readManifest } from '../../lib/node/stored-config.js';
 import { recallPatches } from '../../lib/patches/remembered.js';
 import { requireRoot } from '../../lib/preflight/root.js';
-import { settleRollout } from '../../lib/rollout/rollout.js';
+import { rollOut, settleRollout } from '../../lib/rollout/rollout.js';
+import type { RolloutContext } from '../../lib/rollout/step.js';
 import { tryParseVersion } from '../../lib/versions/version.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { callersConnection, type SessionOptions, withSession } from '../../lib/workflow/session.js';
@@ -74,8 +76,18 @@ async function settledNode(ports: Ports, choices: RunChoices): Promise<ResolvedN
   }
   const node = await describeRunning(host, choices);
   const etcd = { health: () => readHealth(createEtcdClient({ host, cluster: ports.cluster }), ports.signal) };
-  await settleRollout({ ...ports, etcd, config: { cluster: resolveCluster({}), node, given: {} } });
+  const context = { ...ports, etcd, config: { cluster: resolveCluster({}), node, given: {} } };
+  await settleRollout(context);
+  if (node.role === 'control-plane') await reviveKubelet(context);
   return describeRunning(host, choices);
+}
+
+/** A kubelet that has started without its config runs no static pods, so there may be no API server to ask. */
+async function reviveKubelet(context: RolloutContext): Promise<void> {
+  const { host, report } = context;
+  if (host.locate('/') !== '/' || !(await runningKubelet(host))?.isStandalone) return;
+  report.warn("The kubelet runs without this node's config, so the control plane here is down until it is restarted");
+  await rollOut(context, [{ name: 'kubelet', files: [] }]);
 }
 
 async function describeRunning(

@@ -1,7 +1,7 @@
 import { kubeletCertificate } from '../../lib/node/stored-config.js';
 import { expiryOf, formatTime } from '../../lib/pki/verify.js';
 import { expirationOf } from '../credentials/expiration.js';
-import { error, type Finding, type StatusContext, type StatusProblem, warning } from './check.js';
+import { error, type Finding, JOIN_AGAIN, type StatusContext, type StatusProblem, warning } from './check.js';
 
 const NOTICE = 30 * 86_400_000;
 
@@ -31,7 +31,7 @@ export async function certificateStatus(context: StatusContext): Promise<Finding
   );
   const kubelet = context.isUnregistered ? undefined : await kubeletCertificate(host);
   if (kubelet) {
-    const remedy = isControlPlane ? renew : 'Run `tkadm reset`, and join this node again.';
+    const remedy = isControlPlane ? renew : JOIN_AGAIN;
     dated.push({ name: 'kubelet.conf', expiry: expiryOf(kubelet).getTime(), remedy, renewsItself: true });
   }
 

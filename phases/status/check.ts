@@ -5,6 +5,9 @@ import type { PhaseContext } from '../../lib/workflow/phase.js';
 /** How long a request that is not refused may take, in milliseconds: slow is not down. */
 export const PATIENCE = 5_000;
 
+export const JOIN_AGAIN =
+  'On this node, run the command that `tkadm token create --print-join-command` prints on a control plane. Its pods keep running.';
+
 /** Something wrong with a node, and what to do about it. */
 export interface StatusProblem {
   /** An error makes the node unhealthy, and a warning does not. */

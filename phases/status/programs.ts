@@ -7,6 +7,7 @@ import { cgroupDriverProblem, kubeletVerdict } from '../../lib/diagnosis/kubelet
 import { newestContainer, readCrash, SYSTEM_PODS } from '../../lib/diagnosis/static-pods.js';
 import { whyUnstarted } from '../../lib/diagnosis/unstarted.js';
 import { messageOf } from '../../lib/errors/error.js';
+import { lacksConfig, runningKubelet } from '../../lib/kubelet/service.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
 import { kubeconfigPath, manifestPath } from '../../lib/node/paths.js';
 import { kubeletSkewProblem } from '../../lib/versions/skew.js';
@@ -38,6 +39,13 @@ export async function kubeletStatus({ host, signal }: StatusContext): Promise<Fi
     host.services.status('kubelet'),
     kubeletProbe(host, PATIENCE).then((ask) => ask(signal)),
   ]);
+  if (await lacksConfig(host)) {
+    const hasNone = !unit?.active || (await runningKubelet(host))?.isStandalone;
+    const message = hasNone
+      ? "The kubelet's service does not pass it this node's config, so it runs no pods"
+      : "The kubelet's service no longer passes it this node's config, as when kubeadm's package is removed. Its next start will end every pod";
+    return { detail: 'no config', problems: [error(message, 'Run `tkadm apply`, which adds a drop-in that does.')] };
+  }
   if (health === true) {
     const isForgotten = unit?.exists && !unit.enabled;
     return {

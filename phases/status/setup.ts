@@ -2,18 +2,22 @@
 
 import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
 import type { HostPort } from '../../lib/host/port.js';
+import { rotatedCertificatePath } from '../../lib/kubelet/files.js';
 import { kubeconfigPath, manifestPath } from '../../lib/node/paths.js';
 import type { NodeState } from '../../lib/node/state.js';
 import { etcdNodeRecord } from '../../lib/plan/record.js';
-import { error, type Finding, type StatusContext } from './check.js';
+import { error, type Finding, JOIN_AGAIN, type StatusContext } from './check.js';
 
 const KUBELET_CONF = kubeconfigPath('kubelet');
+const ROTATED_CERTIFICATE = rotatedCertificatePath({ node: { kubeletExtraArgs: [] } });
 
-/** A control plane runs on without kubelet.conf. An etcd manifest with no record is an external etcd's host. */
+/** A node runs on without kubelet.conf. An etcd manifest with no record is an external etcd's host. */
 export async function isNode(host: HostPort): Promise<boolean> {
   const isEtcdNode = (await etcdNodeRecord(host).catch(() => undefined)) !== undefined;
   const manifests = CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || isEtcdNode).map(manifestPath);
-  return (await Promise.all([KUBELET_CONF, ...manifests].map((path) => host.stat(path)))).some(Boolean);
+  return (await Promise.all([KUBELET_CONF, ...manifests, ROTATED_CERTIFICATE].map((path) => host.stat(path)))).some(
+    Boolean,
+  );
 }
 
 export async function setupStatus(context: StatusContext, state: NodeState | undefined): Promise<Finding> {
@@ -29,6 +33,7 @@ export async function setupStatus(context: StatusContext, state: NodeState | und
 }
 
 async function remedy({ config: { cluster, node }, host }: StatusContext): Promise<string> {
+  if (node.role === 'worker') return JOIN_AGAIN;
   const then =
     'Then run `systemctl restart kubelet`, and `tkadm init phase kubelet-finalize all` once the kubelet is up.';
   if (node.role === 'etcd' || !(await host.stat(`${cluster.certificatesDir}/ca.key`))) {

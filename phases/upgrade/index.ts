@@ -4,6 +4,7 @@ import { componentImage } from '../../lib/components/images.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { together } from '../../lib/effects/together.js';
 import { recordCriSocket } from '../../lib/kubelet/node-object.js';
+import { ensureDropIn } from '../../lib/kubelet/service.js';
 import { writeChanges } from '../../lib/rollout/step.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
@@ -74,7 +75,11 @@ const uploadConfig: Phase = {
 const kubeletFiles: Phase = {
   name: 'kubelet-config',
   summary: "Write this node's kubelet settings for the new version",
-  run: async (context) => writeChanges(context.host, (await kubeletChanges(context)).files),
+  async run(context): Promise<void> {
+    await writeChanges(context.host, (await kubeletChanges(context)).files);
+    // The operator restarts the kubelet next.
+    await ensureDropIn(context.host);
+  },
 };
 
 const bootstrapToken: Phase = {

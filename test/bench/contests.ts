@@ -50,7 +50,7 @@ export const CONTESTS: readonly Contest[] = [
     runs: 7,
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 });
-      race.start();
+      await race.start(lab.hosts);
       await race.command('init', cp1, INIT);
       await checkInit(cp1);
     },
@@ -62,7 +62,7 @@ export const CONTESTS: readonly Contest[] = [
     runs: 5,
     async run(lab, race) {
       const { cp1, w1 } = await lab.up({ cp1: 11, w1: 21 });
-      race.start();
+      await race.start(lab.hosts);
       const printed = await race.command('init', cp1, INIT);
       await race.join(cp1, [{ host: w1, args: joinArguments(printed) }]);
     },
@@ -75,7 +75,7 @@ export const CONTESTS: readonly Contest[] = [
     async run(lab, race) {
       const { cp1, cp2, cp3, w1, w2, lb } = await lab.up({ cp1: 11, cp2: 12, cp3: 13, w1: 21, w2: 22, lb: 30 });
       const endpoint = await startLoadBalancer(lb, [cp1, cp2, cp3]);
-      race.start();
+      await race.start(lab.hosts);
       const flags = [`--control-plane-endpoint=${endpoint}`, '--upload-certs'];
       const printed = await race.command('init', cp1, [...INIT, ...flags]);
       await race.join(cp1, [
@@ -93,7 +93,7 @@ export const CONTESTS: readonly Contest[] = [
       const { cp1 } = await lab.up({ cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
       await runningCluster(cp1, PREVIOUS_KUBERNETES_VERSION);
       await cp1.use(KUBERNETES_VERSION);
-      race.start();
+      await race.start(lab.hosts);
       await race.command('upgrade apply', cp1, ['upgrade', 'apply', `v${KUBERNETES_VERSION}`, '--yes']);
       const { gitVersion } = JSON.parse(await cp1.kubectl('get', '--raw=/version'));
       if (gitVersion !== `v${KUBERNETES_VERSION}`) throw new Error(`${race.tool} left the API server at ${gitVersion}`);
@@ -108,7 +108,7 @@ export const CONTESTS: readonly Contest[] = [
       const numbers = Array.from({ length: 10 }, (_, index) => [`w${index + 1}`, 21 + index] as const);
       const [{ cp1 }, workers] = [await lab.up({ cp1: 11 }), await lab.up(Object.fromEntries(numbers))];
       const args = joinArguments(await runningCluster(cp1, KUBERNETES_VERSION));
-      race.start();
+      await race.start(lab.hosts);
       await race.join(
         cp1,
         Object.values(workers).map((host) => ({ host, args })),

@@ -31,7 +31,8 @@ export class Race {
   }
 
   /** What came before was preparation, and does not count. */
-  start(): void {
+  async start(hosts: readonly TestHost[]): Promise<void> {
+    if (this.tool === 'kubeadm') await allFinished(hosts.map((host) => host.installKubeadmDropIn()));
     this.#started = performance.now();
   }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { chmod, copyFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { runCommand } from './command.js';
 import { imageReferences } from './install/images.js';
 import { programPath } from './install/programs.js';
@@ -45,27 +45,41 @@ Restart=always
 TasksMax=infinity
 `;
 
-// As the Kubernetes packages set it up, except that a well-filled disk on this machine evicts no pod and no image.
+// As the kubelet's package has it: with no flags, so that it runs standalone from boot.
 const KUBELET_SERVICE = `[Unit]
 StartLimitIntervalSec=0
 [Service]
-EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
-EnvironmentFile=-/etc/default/kubelet
-ExecStart=/opt/bin/kubelet --config=/var/lib/kubelet/config.yaml \\
-  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf \\
-  --eviction-hard=memory.available<100Mi --image-gc-high-threshold=100 \\
-  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+ExecStart=/opt/bin/kubelet
 Restart=always
 RestartSec=10
 [Install]
 WantedBy=multi-user.target
 `;
 
+export const KUBEADM_DROP_IN = '/etc/systemd/system/kubelet.service.d/10-kubeadm.conf';
+
+// What installing kubeadm's package before the first boot would have done to the kubelet's service.
+const INSTALL_KUBEADM_DROP_IN = `#!/bin/sh -e
+[ ! -e ${KUBEADM_DROP_IN} ] || exit 0
+mkdir -p ${dirname(KUBEADM_DROP_IN)}
+cat >${KUBEADM_DROP_IN} <<'END'
+[Service]
+Environment="KUBELET_KUBECONFIG_ARGS=--kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf"
+Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart=/opt/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+END
+systemctl daemon-reload
+[ -e /var/lib/kubelet/config.yaml ] || systemctl restart kubelet
+`;
+
 const EMPTY_TARGET = '[Unit]\nDefaultDependencies=no\n';
 
 const FOLDERS = [
   ...['boot', 'dev', 'proc', 'root', 'run', 'src', 'sys', 'tmp', 'usr', 'var/lib', 'var/log', 'var/tmp', CACHE_ON_HOST],
-  ...['etc/cni/net.d', 'etc/kubernetes/manifests', 'etc/ssl/certs', 'etc/systemd/system/kubelet.service.d'],
+  ...['etc/cni/net.d', 'etc/kubernetes/manifests', 'etc/ssl/certs'],
 ];
 
 const FROM_THIS_MACHINE = ['passwd', 'group', 'nsswitch.conf', 'ld.so.cache', 'alternatives', 'protocols'];
@@ -104,6 +118,7 @@ export async function writeDisk(root: string, port: Port, version: string, node:
     'etc/systemd/system/containerd.service': CONTAINERD_SERVICE,
     'etc/systemd/system/kubelet.service': KUBELET_SERVICE,
     'etc/systemd/system/multi-user.target.wants/kubelet.service': { link: '../kubelet.service' },
+    'opt/bin/install-kubeadm-drop-in': INSTALL_KUBEADM_DROP_IN,
     'opt/bin/node': { link: node },
     'opt/bin/tkadm': '#!/bin/sh\nexec /opt/bin/node /src/dist/bin/tkadm.js "$@"\n',
     ...(await programLinks(version)),
@@ -113,13 +128,23 @@ export async function writeDisk(root: string, port: Port, version: string, node:
   await runCommand(['cp', '-a', ...shared, join(root, 'etc')]);
 }
 
-/** The links that put one version's programs on a host's PATH. */
+/** What puts one version's programs on a host's PATH. */
 export async function programLinks(version: string): Promise<Tree> {
-  const links: Tree = {};
-  for (const program of ['kubelet', 'kubeadm', 'kubectl', 'etcdctl', 'etcdutl'] as const) {
-    links[`opt/bin/${program}`] = { link: onHost(await programPath(program, version)) };
-  }
-  return links;
+  const path = async (program: Parameters<typeof programPath>[0]) => onHost(await programPath(program, version));
+  return {
+    // A well-filled disk on this machine must evict no pod and no image.
+    'opt/bin/kubelet': `#!/bin/sh
+exec ${await path('kubelet')} '--eviction-hard=memory.available<100Mi' --image-gc-high-threshold=100 "$@"
+`,
+    // Only a host on which kubeadm sets up a node gets the drop-in of its package.
+    'opt/bin/kubeadm': `#!/bin/sh
+case "$1" in init | join | upgrade) [ ! -w /etc/systemd ] || PATH=/usr/bin /opt/bin/install-kubeadm-drop-in ;; esac
+exec ${await path('kubeadm')} "$@"
+`,
+    'opt/bin/kubectl': { link: await path('kubectl') },
+    'opt/bin/etcdctl': { link: await path('etcdctl') },
+    'opt/bin/etcdutl': { link: await path('etcdutl') },
+  };
 }
 
 /** Gives a disk the images of a template. containerd never writes to a layer, so those are shared as hard links. */

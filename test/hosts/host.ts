@@ -64,6 +64,11 @@ export class TestHost {
     return this.run(['kubeadm', ...args]);
   }
 
+  /** Gives the kubelet's service the drop-in of kubeadm's package. kubeadm's init, join and upgrade do this first. */
+  async installKubeadmDropIn(): Promise<void> {
+    await this.run(['install-kubeadm-drop-in']);
+  }
+
   /** `run` for kubectl, with this host's admin.conf. */
   kubectl(...args: string[]): Promise<string> {
     return this.run(['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', ...args]);

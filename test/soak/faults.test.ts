@@ -43,14 +43,20 @@ hostTest("join's failures are told apart, and the corrected runs succeed", async
     t.true(seconds < PROMISED_SECONDS);
     return error;
   };
+  // These could still go away, so join would wait five minutes for them.
+  const expectLastingCause = async (host, args, code, env?) => {
+    const timeouts = { discovery: '8s', tlsBootstrap: '8s' };
+    const config = await writeConfig(host, { JoinConfiguration: { timeouts } });
+    return expectCause(host, [...args, '--config', config], code, env);
+  };
   const badFlag = await writeConfig(workers.w6, {
     JoinConfiguration: { nodeRegistration: { kubeletExtraArgs: [{ name: 'max-pds', value: '1' }] } },
   });
   await Promise.all([
-    expectCause(workers.w1, withFlag(join, '--token', 'zzzzzz.0123456789abcdef'), 'unknown-token'),
-    expectCause(workers.w2, withFlag(join, '--token', expired), 'unknown-token'),
-    expectCause(workers.w3, withFlag(join, 'join', '10.213.0.99:6443'), 'api-unreachable'),
-    expectCause(workers.w4, join, 'proxy-failed', { HTTPS_PROXY: `http://me:password@${cp1.ipv4}:3128` }),
+    expectLastingCause(workers.w1, withFlag(join, '--token', 'zzzzzz.0123456789abcdef'), 'unknown-token'),
+    expectLastingCause(workers.w2, withFlag(join, '--token', expired), 'unknown-token'),
+    expectLastingCause(workers.w3, withFlag(join, 'join', '10.213.0.99:6443'), 'api-unreachable'),
+    expectLastingCause(workers.w4, join, 'proxy-failed', { HTTPS_PROXY: `http://me:password@${cp1.ipv4}:3128` }),
     expectCause(
       workers.w5,
       withFlag(join, '--token', join[3].replace(/\..*/, '.0123456789abcdef')),
@@ -62,7 +68,7 @@ hostTest("join's failures are told apart, and the corrected runs succeed", async
   await Promise.all(Object.values(corrected).map((host) => host.tkadm(...join)));
 
   await cp1.kubectl('delete', 'clusterrolebinding/kubeadm:node-autoapprove-bootstrap');
-  const { hint } = await expectCause(w7, join, 'csr-not-approved');
+  const { hint } = await expectLastingCause(w7, join, 'csr-not-approved');
   await cp1.kubectl(.../`kubectl ([^`]+)`/.exec(hint)[1].split(' '));
   await w7.tkadm(...join);
   t.deepEqual(await nodeNames(cp1), ['cp1', ...Object.keys(workers)]);

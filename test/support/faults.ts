@@ -86,13 +86,6 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     message: /./,
     subject: 'ImagePull',
   },
-  'an image that the kubelet cannot pull': {
-    cluster: { etcd: { local: { imageRepository: '127.0.0.1:5000' } } },
-    init: { nodeRegistration: { imagePullPolicy: 'Never' } },
-    code: 'component-failed',
-    message: /^etcd cannot start: its image 127.0.0.1:5000\/etcd:.* cannot be had/,
-    subject: 'etcd.local.imageRepository',
-  },
   'a cgroup driver mismatch': {
     kubelet: { cgroupDriver: 'cgroupfs' },
     code: 'component-failed',

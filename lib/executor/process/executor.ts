@@ -4,7 +4,7 @@ import type { ClusterPort } from '../../cluster/port.js';
 import { checkComponentName, type HealthEndpoint } from '../../components/component.js';
 import type { ResolvedConfig } from '../../config/resolved.js';
 import { cannotStart, RUN_AGAIN } from '../../diagnosis/blame.js';
-import { ask, type Health } from '../../diagnosis/health.js';
+import { type Health, healthProbe } from '../../diagnosis/health.js';
 import { verdictOf } from '../../diagnosis/log-lines.js';
 import type { Gate } from '../../effects/gate.js';
 import { TkadmError } from '../../errors/error.js';
@@ -105,13 +105,11 @@ function probeOf({ host, apiAt }: Parts, health?: HealthEndpoint): (signal: Abor
   if (!health) return async () => true;
   const { url } = health;
   const api = health.needsCredentials ? apiAt(new URL(url).origin) : undefined;
-  return (signal) =>
-    ask(
-      signal,
-      (deadline) =>
-        api?.probe(new URL(url).pathname, deadline) ??
-        host.http.request({ url, proxy: false, tls: { insecure: true }, signal: deadline }),
-    );
+  return healthProbe(
+    (signal) =>
+      api?.probe(new URL(url).pathname, signal) ??
+      host.http.request({ url, proxy: false, tls: { insecure: true }, signal }),
+  );
 }
 
 async function whyEnded({ host, config }: Parts, name: string): Promise<TkadmError> {

@@ -7,6 +7,7 @@ import type { TkadmError } from '../../../lib/errors/error.js';
 import type { SocketAddress } from '../../../lib/host/host.js';
 import { type SessionOptions, withSession } from '../../../lib/workflow/session.js';
 import { type CriAnswer, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
+import { skippingClock } from '../discovery/support.js';
 
 const SOCKET = 'unix:///run/containerd/containerd.sock';
 
@@ -72,19 +73,22 @@ test('a dry run only reports actions, and a root refuses the runtime', async (t)
   await t.throwsAsync(using(t, {}, act, { root: '/scratch' }), { code: 'refused-under-root' });
 });
 
-test('pullImages tries again after a passing failure, but not for an image that does not exist', async (t) => {
+test('each image is tried five times, whatever the error and whatever became of the one before', async (t) => {
   const pulled: string[] = [];
   const { host } = await imaginaryNode(t, {
     cri: {
       PullImage(request) {
         const image = request.message(1).text(1);
-        if (pulled.push(image) === 1) return [2, 'unexpected EOF'];
+        const count = pulled.push(image);
+        if (count <= 5) return [2, 'dial tcp 192.0.2.1:443: i/o timeout'];
+        if (count <= 9) return count === 6 ? 'hang up' : [5, 'not found'];
         return image.includes('etcd') ? [5, 'not found'] : {};
       },
     },
   });
-  const error = await t.throwsAsync<TkadmError>(pullImages({ host }), { message: /^1 of 7 images/ });
-  t.regex(error.problems[0]?.message ?? '', /registry.k8s.io\/etcd:.*not found/);
-  t.is(pulled.length, 8);
-  t.is(pulled[0], pulled[1]);
+  const pulling = pullImages({ host, clock: skippingClock() });
+  const error = await t.throwsAsync<TkadmError>(pulling, { message: /^2 of 7 images/ });
+  t.regex(error.problems.map(({ message }) => message).join(), /kube-apiserver:.*i\/o timeout.*etcd:.*not found/);
+  const tries = [...new Set(pulled)].map((image) => pulled.filter((other) => other === image).length);
+  t.deepEqual(tries, [5, 5, 1, 1, 1, 1, 5]);
 });

@@ -57,9 +57,12 @@ test('either CA of a bundle may match, by a pin in upper case too, and the whole
     t.is((await discovered(byToken(endpoint, pins))).cluster['certificate-authority-data'], bundle);
 });
 
-test("a certificate that is not valid yet is blamed on this host's clock", async (t) => {
+test("a certificate that is not valid yet is blamed on this host's clock, which may still be set right", async (t) => {
   const { endpoint } = await httpsServer(t, ca, () => published(ca.data), 2.5 * HOUR);
-  await t.throwsAsync(discovered(byToken(endpoint)), { code: 'clock-skew', message: /clock is 2h\S+ behind/ });
+  await t.throwsAsync(discovered(byToken(endpoint)), {
+    code: 'clock-skew',
+    message: /^Gave up.*clock is 2h\S+ behind/,
+  });
 });
 
 test('a skew that the certificate covers is a warning', async (t) => {
@@ -72,31 +75,36 @@ test('a skew that the certificate covers is a warning', async (t) => {
 for (const [code, reply] of [
   ['unknown-token', published(ca.data, [OTHER_TOKEN])],
   ['anonymous-refused', { status: 401 }],
+  ['api-not-up', { status: 403 }],
+  ['not-an-api-server', { status: 404, body: '<html>' }],
 ] as const) {
-  test(`${code} is borne for 14 seconds, or as long as the config says`, async (t) => {
-    const { endpoint } = await httpsServer(t, ca, () => reply);
-    const [brief, long] = [skippingClock(), skippingClock()];
-    await t.throwsAsync(discovered(byToken(endpoint), { clock: brief }), { code });
-    t.is(Math.floor((brief.elapsed() + 1) / 1000), 14);
-    const given = { join: { timeouts: { discovery: '20s' } } };
-    await t.throwsAsync(discovered(byToken(endpoint), { clock: long, given, timeout: 20_000 }), { code });
-    t.is(Math.round(long.elapsed() / 1000), 20);
+  test(`${code} is named once within 20 seconds, and waited for until the timeout`, async (t) => {
+    const clock = skippingClock();
+    const { endpoint } = await httpsServer(t, ca, () => (clock.elapsed() < 50_000 ? reply : published(ca.data)));
+    const warnedAt: number[] = [];
+    const onEvent = (event: TkadmEvent) => event.kind === 'warning' && event.hint && warnedAt.push(clock.elapsed());
+    await discovered(byToken(endpoint), { clock, onEvent });
+    t.deepEqual(
+      warnedAt.map((time) => time < 20_000),
+      [true],
+    );
+
+    const never = await httpsServer(t, ca, () => reply);
+    await t.throwsAsync(discovered(byToken(never.endpoint)), { code, message: /^Gave up after 60s/ });
   });
 }
 
-test('an API server that is starting is waited for beyond that, and the wait is shown', async (t) => {
+test('a short wait is shown, and brings no warning', async (t) => {
   const clock = skippingClock();
   const { endpoint } = await httpsServer(t, ca, () =>
-    clock.elapsed() < 32_000 ? { status: clock.elapsed() < 16_000 ? 503 : 403 } : published(ca.data),
+    clock.elapsed() < 8_000 ? { status: clock.elapsed() < 4_000 ? 503 : 403 } : published(ca.data),
   );
   const kinds: string[] = [];
   await discovered(byToken(endpoint), { clock, onEvent: ({ kind }) => kinds.push(kind) });
   t.deepEqual(kinds, ['wait', 'wait', 'wait-end']);
 });
 
-test('what is no API server is named at once', async (t) => {
+test('a server that does not speak HTTPS is named as no API server', async (t) => {
   const plain = await scriptedApi(t, [{}]);
-  const site = await httpsServer(t, ca, () => ({ status: 404, body: '<html>' }));
-  for (const endpoint of [new URL(plain.url).host, site.endpoint])
-    await t.throwsAsync(discovered(byToken(endpoint)), { code: 'not-an-api-server' });
+  await t.throwsAsync(discovered(byToken(new URL(plain.url).host)), { code: 'not-an-api-server' });
 });

@@ -210,6 +210,14 @@ test('only EtcdQuorum accepts the loss of quorum, and then with a warning', asyn
   t.regex(warnings.join(), /loses its quorum/);
 });
 
+test('two healthy members are restarted with a warning, since they cannot avoid the pause', async (t) => {
+  const { within, write, warnings } = await pretendedNode(t);
+  await write(manifestPath('etcd'), OWN_MEMBER);
+  const health = { ...etcdHealth(2), members: etcdHealth(2).members.filter(({ isHealthy }) => isHealthy) };
+  await within((context) => requireSpareMember({ ...context, etcd: { health: async () => health } }));
+  t.regex(warnings.join(), /the API is away meanwhile/);
+});
+
 test('etcd is put back only while the other members can do without it', async (t) => {
   for (const [healthy, outcome, message] of [
     [3, 'old', /as before: etcd, kube-scheduler$/],

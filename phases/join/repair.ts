@@ -1,0 +1,39 @@
+// What a second join mends on a node that has joined. It writes only what is lost, so hand edits stay, and it stops no pod.
+
+import { kubeletConfig } from '../../componentconfigs/kubelet.js';
+import { nodeRef } from '../../lib/cluster/objects.js';
+import { hasValidCertificate } from '../../lib/kubelet/bootstrap.js';
+import { ensureKubeletFiles, rotatedCertificatePath } from '../../lib/kubelet/files.js';
+import { lacksConfig } from '../../lib/kubelet/service.js';
+import { restartKubelet } from '../../lib/rollout/restart-kubelet.js';
+import { stage } from '../../lib/rollout/step.js';
+import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { rotatedCertificate } from './membership.js';
+
+/** Writes the kubelet's files that are lost, and restarts it if that or anything else keeps it from being this node's. */
+export async function repairKubelet(context: PhaseContext): Promise<void> {
+  const { config, host, cluster, report } = context;
+  const changes = await stage(host, (staging) => ensureKubeletFiles(staging, config, kubeletConfig.resolve(config)));
+  // A power cut can leave a file empty, or full of zero bytes.
+  const lost = changes.filter(({ before = '' }) => /^[\s\0]*$/.test(before));
+  const [unit, isCutOff, hasCertificate, node] = await Promise.all([
+    host.services.status('kubelet'),
+    lacksConfig(host),
+    hasValidCertificate(context),
+    cluster.get(nodeRef(config.node.name)),
+  ]);
+  const faults = [
+    ...lost.map(({ path }) => `${path} is lost`),
+    !hasCertificate && 'the kubelet has no valid certificate',
+    isCutOff && "the kubelet's service does not pass it its config",
+    unit?.exists && !unit.active && 'the kubelet is not running',
+    // A kubelet registers only once, after it starts.
+    !node && `the cluster has no Node ${config.node.name}`,
+  ].filter(Boolean);
+  if (faults.length === 0) return;
+  report.info(`Repairing this node: ${faults.join('; ')}`);
+  // A kubelet exits over a damaged certificate file, rather than ask for a new one.
+  if (!hasCertificate && !(await rotatedCertificate(host, config.node)))
+    await host.remove(rotatedCertificatePath(config));
+  await restartKubelet(context, { name: 'kubelet', files: lost });
+}
