@@ -4,15 +4,15 @@ import { readEntry, unavailable } from '../lib/cluster/config-map.js';
 import { configMapRef, describeRef } from '../lib/cluster/objects.js';
 import type { RawDocument } from '../lib/config/config.js';
 import type { ResolvedConfig } from '../lib/config/resolved.js';
+import { withZeroValues } from '../lib/config/schema/component-types.js';
 import { TkadmError } from '../lib/errors/error.js';
 import type { PhaseContext } from '../lib/workflow/phase.js';
 import { type SessionOptions, withSession } from '../lib/workflow/session.js';
-import { dumpYaml } from '../lib/yaml/dump.js';
+import { dumpGoYaml } from '../lib/yaml/dump.js';
 import { parseYaml } from '../lib/yaml/parse.js';
 import { isRecord } from '../lib/yaml/value.js';
 
 const HASH_ANNOTATION = 'kubeadm.kubernetes.io/component-config.hash';
-const DEFAULT_FETCH_TIMEOUT = 15_000;
 
 /** What came of reading a component's configuration. `forbidden` is no proof that there is none. */
 export type FetchResult =
@@ -22,7 +22,7 @@ export type FetchResult =
 
 /** What a fetch takes. Without a kubeconfig, the host's admin.conf is used. */
 export interface FetchOptions extends Omit<SessionOptions, 'dryRun'> {
-  /** How long a failing API server is retried, in milliseconds. 15 seconds by default. */
+  /** How long a failing API server is retried, in milliseconds. One minute by default, as for any API call. */
   readonly timeout?: number;
 }
 
@@ -44,6 +44,10 @@ export interface ComponentConfigDefinition {
   given?(config: ResolvedConfig): RawDocument | undefined;
   /** The values of the fields that the user left out. */
   defaults?(config: ResolvedConfig): RawDocument;
+  /** @internal The defaults that an upgrade also gives to a stored config. */
+  upgradeDefaults?(config: ResolvedConfig): RawDocument;
+  /** @internal Whether the text in the ConfigMap ends without a line break, as kube-proxy's does. */
+  readonly trimmed?: boolean;
   /** The ConfigMap's labels and its other keys. */
   extras?(config: ResolvedConfig): { readonly labels?: Record<string, string>; readonly data?: Record<string, string> };
 }
@@ -52,10 +56,12 @@ export interface ComponentConfigDefinition {
 export interface ComponentConfig {
   readonly name: string;
   readonly optional: boolean;
-  /** The user's document over the defaults. */
+  /** The user's document over the defaults. The kubelet's and kube-proxy's also get the zero values that kubeadm writes. */
   resolve(config: ResolvedConfig): RawDocument;
   /** The ConfigMap that holds the resolved document. */
   configMap(config: ResolvedConfig): V1ConfigMap;
+  /** @internal Adds what this release would write to the cluster's own ConfigMap, as an upgrade does. Every setting in it stays. */
+  refresh(context: Pick<PhaseContext, 'cluster' | 'config'>): Promise<void>;
   /** Reads it from the cluster, in a phase. */
   read(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult>;
   /** Reads it from the cluster, outside a run. */
@@ -69,7 +75,11 @@ export function defineComponentConfig(definition: ComponentConfigDefinition): Co
 
   function resolve(config: ResolvedConfig): RawDocument {
     const document = withDefaults(definition.given?.(config) ?? {}, definition.defaults?.(config) ?? {});
-    return { ...document, apiVersion, kind };
+    return withZeroValues({ ...document, apiVersion, kind });
+  }
+
+  function textOf(document: RawDocument): string {
+    return definition.trimmed ? dumpGoYaml(document).replace(/\n$/, '') : dumpGoYaml(document);
   }
 
   function parse(text: string): RawDocument {
@@ -93,20 +103,31 @@ export function defineComponentConfig(definition: ComponentConfigDefinition): Co
     return entry;
   }
 
+  async function refresh({ cluster, config }: Pick<PhaseContext, 'cluster' | 'config'>): Promise<void> {
+    await cluster.update<V1ConfigMap>(ref, ({ metadata, data: old = {} }) => {
+      const stored = withDefaults(parse(old[key] ?? ''), definition.upgradeDefaults?.(config) ?? {});
+      const data = { ...old, [key]: textOf(withZeroValues(stored)) };
+      // A hash that no longer fits is how kubeadm knows of an edit, so it stays unfit.
+      const isGenerated = metadata?.annotations?.[HASH_ANNOTATION] === hashOf(old);
+      return { data, ...(isGenerated && { metadata: { annotations: { [HASH_ANNOTATION]: hashOf(data) } } }) };
+    });
+  }
+
   return {
     name,
     optional,
     resolve,
+    refresh,
     read,
     configMap(config): V1ConfigMap {
       const extras = definition.extras?.(config);
-      const data = { ...extras?.data, [key]: dumpYaml(resolve(config)) };
+      const data = { ...extras?.data, [key]: textOf(resolve(config)) };
       // The hash tells kubeadm that nobody chose these values.
       const annotations = definition.given?.(config) ? undefined : { [HASH_ANNOTATION]: hashOf(data) };
       const metadata = { name: ref.name, namespace: ref.namespace, labels: extras?.labels, annotations };
       return { apiVersion: 'v1', kind: 'ConfigMap', metadata, data };
     },
-    fetch: ({ timeout = DEFAULT_FETCH_TIMEOUT, ...options } = {}) =>
+    fetch: ({ timeout, ...options } = {}) =>
       withSession({ ...options, apiTimeout: timeout }, ({ cluster, gate }) => read({ cluster, report: gate.report })),
   };
 }

@@ -1,5 +1,8 @@
+import type { RawDocument } from '../lib/config/config.js';
 import { controlPlaneUrl } from '../lib/config/derived.js';
+import type { ResolvedConfig } from '../lib/config/resolved.js';
 import { ipFamily } from '../lib/net/address.js';
+import { releaseFor } from '../lib/versions/table.js';
 import { dumpYaml } from '../lib/yaml/dump.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
 
@@ -7,14 +10,17 @@ const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** kube-proxy cannot reach the API through a Service, since it is what makes Services work. */
 function inPodKubeconfig(server: string): string {
-  return dumpYaml({
-    apiVersion: 'v1',
-    kind: 'Config',
+  const entries = dumpYaml({
     clusters: [{ name: 'default', cluster: { server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` } }],
     users: [{ name: 'default', user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
     contexts: [{ name: 'default', context: { cluster: 'default', namespace: 'default', user: 'default' } }],
     'current-context': 'default',
   });
+  return `apiVersion: v1\nkind: Config\n${entries}`.trimEnd();
+}
+
+function defaultMode({ cluster }: ResolvedConfig): RawDocument {
+  return { mode: releaseFor(cluster.kubernetesVersion).kubeProxyMode };
 }
 
 /** kube-proxy's configuration, which a cluster without that addon does not have. */
@@ -26,10 +32,13 @@ export const kubeProxyConfig: ComponentConfig = defineComponentConfig({
   key: 'config.conf',
   optional: true,
   given: ({ given }) => given.kubeProxy,
-  defaults: ({ cluster, node }) => ({
-    bindAddress: ipFamily(node.localAPIEndpoint.advertiseAddress) === 6 ? '::' : '0.0.0.0',
+  trimmed: true,
+  upgradeDefaults: defaultMode,
+  defaults: (config) => ({
+    ...defaultMode(config),
+    bindAddress: ipFamily(config.node.localAPIEndpoint.advertiseAddress) === 6 ? '::' : '0.0.0.0',
     clientConnection: { kubeconfig: '/var/lib/kube-proxy/kubeconfig.conf' },
-    clusterCIDR: cluster.networking.podSubnet,
+    clusterCIDR: config.cluster.networking.podSubnet,
   }),
   extras: (config) => ({
     labels: { app: 'kube-proxy' },

@@ -3,12 +3,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Container, V1Pod, V1Probe } from '@kubernetes/client-node';
 import type { RawDocument } from '../config/config.js';
+import { withZeroValues } from '../config/schema/component-types.js';
 import { tryParseDuration } from '../time/duration.js';
 import { isRecord } from '../yaml/value.js';
-import { isZeroUnset } from './zeros.js';
 
 /** What differs from node to node by design. */
 const OWN_FLAGS = /^--initial-cluster(-state)?$/;
+/** In a probe, Kubernetes cannot tell 0 from no value. */
+const PROBE = /^(liveness|readiness|startup)Probe\./;
 const OWN_KUBELET_FIELDS = ['containerRuntimeEndpoint', 'resolvConf'];
 
 /** What is not the same in two static pods, each under the name that a user knows it by. */
@@ -27,7 +29,10 @@ export function kubeletDifferences(a: RawDocument, b: RawDocument): string[] {
 }
 
 /** The top-level fields that do not mean the same. */
-export function differingKeys(a: RawDocument, b: RawDocument): string[] {
+export function differingKeys(first: RawDocument, second: RawDocument): string[] {
+  // A component's config means the same with and without the zero values that kubeadm writes.
+  const kind = first.kind ?? second.kind;
+  const [a, b] = [withZeroValues(first, kind), withZeroValues(second, kind)];
   return [...new Set([...Object.keys(a), ...Object.keys(b)])]
     .filter((key) => !isDeepStrictEqual(meaningOf(a[key], key), meaningOf(b[key], key)))
     .sort();
@@ -79,5 +84,5 @@ function meaningOf(value: unknown, path: string): unknown {
   // An empty resolvConf gives pods no resolver of the host's.
   if (value === null || (value === '' && path !== 'resolvConf')) return undefined;
   const meaning = typeof value === 'string' ? (tryParseDuration(value) ?? value) : value;
-  return (meaning === 0 || meaning === false) && isZeroUnset(path) ? undefined : meaning;
+  return meaning === 0 && PROBE.test(path) ? undefined : meaning;
 }

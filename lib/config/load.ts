@@ -6,9 +6,9 @@ import { decodeText } from '../yaml/text.js';
 import type { Config, ConfigSource } from './config.js';
 import { convertToCurrent, type Draft } from './convert.js';
 import { identify } from './identify.js';
-import { invalidConfig, Report } from './report.js';
+import { firstProblems, invalidConfig, Report } from './report.js';
 import { checkDocument } from './schema/check.js';
-import { checkComponentFields, withComponentFields } from './schema/component-fields.js';
+import { checkComponentFields, dropEmptyKubeletFields, withComponentFields } from './schema/component-fields.js';
 import type { DocumentName } from './schema/documents.js';
 import { checkDocuments } from './validate.js';
 
@@ -73,7 +73,8 @@ function addDocument(reading: Reading, document: YamlDocument): void {
   }
   checkApiVersion(reading, name, type.apiVersion);
   checkComponentFields({ name, value, report, strict });
-  documents[name] = checkDocument({ name, type: withComponentFields(name, type), value, report, strict });
+  if (name === 'kubelet') dropEmptyKubeletFields(value, report);
+  documents[name] = checkDocument({ name, type: withComponentFields(type), value, report, strict });
 }
 
 /**
@@ -100,7 +101,7 @@ export function readConfig(input: string | Uint8Array, options: ParseConfigOptio
     throw invalidConfig([...report.warnings, { location: file, message: 'holds no configuration', hint }], file);
   }
   convertToCurrent(reading);
-  const config: Config = { ...reading.documents, source: { ...source, warnings: report.warnings } };
+  const config: Config = { ...reading.documents, source: { ...source, warnings: firstProblems(report.warnings) } };
   if (report.errors.length === 0) return config;
   throw invalidConfig([...report.errors, ...wrongValues(config, report.errors)], file);
 }

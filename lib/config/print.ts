@@ -1,7 +1,7 @@
 import { formatDuration } from '../time/duration.js';
 import { NEWEST_VERIFIED_VERSION } from '../versions/table.js';
 import { isVersionLabel, withV } from '../versions/version.js';
-import { dumpYaml } from '../yaml/dump.js';
+import { dumpGoYaml, dumpYaml } from '../yaml/dump.js';
 import { compact, completeCluster } from './cluster-defaults.js';
 import type { ClusterConfiguration, Config, InitConfiguration, JoinConfiguration } from './config.js';
 import { completeReset, completeUpgrade } from './maintenance.js';
@@ -94,7 +94,6 @@ export function defaultConfig(options: { command: 'init' | 'join' | 'reset' | 'u
         bootstrapTokens: [{ token: EXAMPLE_TOKEN }],
         localAPIEndpoint: { advertiseAddress: '1.2.3.4' },
       },
-      cluster: { kubernetesVersion: NEWEST_VERIFIED_VERSION },
     },
     join: { join: { nodeRegistration, discovery: { bootstrapToken } } },
     reset: { reset: { criSocket: DEFAULT_CRI_SOCKET } },
@@ -102,9 +101,15 @@ export function defaultConfig(options: { command: 'init' | 'join' | 'reset' | 'u
   };
   const config = spellOutDefaults(examples[options.command]);
   const { init } = config;
+  // Scripts replace the line that kubeadm prints, which has no v and no patch release.
+  const kubernetesVersion = NEWEST_VERIFIED_VERSION.replace(/^v(\d+\.\d+).*/, '$1.0');
   // As in kubeadm, the example leaves the taints to the node's role.
   return init
-    ? compact({ ...config, init: { ...init, nodeRegistration: { ...init.nodeRegistration, taints: undefined } } })
+    ? compact({
+        ...config,
+        cluster: { ...config.cluster, kubernetesVersion },
+        init: { ...init, nodeRegistration: { ...init.nodeRegistration, taints: undefined } },
+      })
     : config;
 }
 
@@ -112,6 +117,7 @@ export function defaultConfig(options: { command: 'init' | 'join' | 'reset' | 'u
 export function dumpConfig(config: Config): string {
   const documents = DOCUMENT_NAMES.filter((name) => config[name]).map((name) => {
     const { apiVersion, kind } = DOCUMENT_TYPES[name];
+    if (DOCUMENT_TYPES[name].raw) return dumpGoYaml({ ...config[name], apiVersion, kind });
     const registration = name === 'init' || name === 'join' ? config[name]?.nodeRegistration : undefined;
     // kubeadm writes null for unset taints, and scripts replace that line.
     const nodeRegistration = registration && { ...registration, taints: registration.taints ?? null };

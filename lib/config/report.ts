@@ -4,6 +4,7 @@ import type { ConfigSource } from './config.js';
 import { locate } from './locate.js';
 
 const SUBJECTS_IN_MESSAGE = 5;
+const PROBLEMS_SHOWN = 50;
 
 /** A token or key may be pasted into any field, or run into a field's name where a space is missing. */
 function hideSecrets(text: string): string {
@@ -21,7 +22,16 @@ function inFileOrder(problems: readonly Problem[]): Problem[] {
   return problems.toSorted((a, b) => line(a) - line(b));
 }
 
-/** The error that carries every problem of a config. */
+/** As many problems as a person will read, and then how many more there are. */
+export function firstProblems(problems: readonly Problem[]): Problem[] {
+  const more = problems.length - PROBLEMS_SHOWN;
+  if (more <= 1) return [...problems];
+  const { location } = problems[PROBLEMS_SHOWN] ?? {};
+  const rest = { location, message: `${more} more problems are not shown`, hint: 'Fix those above, and try again.' };
+  return [...problems.slice(0, PROBLEMS_SHOWN), rest];
+}
+
+/** The error that carries the problems of a config. */
 export function invalidConfig(problems: readonly Problem[], file?: string): TkadmError {
   const sorted = inFileOrder(problems);
   const subjects = [...new Set(sorted.flatMap(({ subject }) => subject ?? []))];
@@ -29,7 +39,7 @@ export function invalidConfig(problems: readonly Problem[], file?: string): Tkad
   const where = file !== undefined && sorted.every(({ location }) => location) ? ` in ${file}` : '';
   const more = subjects.length > SUBJECTS_IN_MESSAGE ? ' and more' : '';
   const message = `invalid configuration${where}${named && ` (${named}${more})`}`;
-  return new TkadmError({ code: 'invalid-config', message, problems: sorted });
+  return new TkadmError({ code: 'invalid-config', message, problems: firstProblems(sorted) });
 }
 
 /** Collects what is wrong with a config, so that all of it is told at once. Paths start with the document's name. */
@@ -40,6 +50,11 @@ export class Report {
 
   constructor(source: ConfigSource | undefined) {
     this.#source = source;
+  }
+
+  /** Whether further problems will only be counted, so that no time need go into their hints. */
+  isFull(level: 'errors' | 'warnings'): boolean {
+    return this[level].length > PROBLEMS_SHOWN;
   }
 
   /** A problem with its place in the file. Its subject is the path within the document. */
@@ -60,6 +75,6 @@ export class Report {
   /** Throws if there was an error. Otherwise returns the warnings, after those from reading the file. */
   finish(): Problem[] {
     if (this.errors.length > 0) throw invalidConfig(this.errors, this.#source?.file);
-    return [...(this.#source?.warnings ?? []), ...this.warnings];
+    return [...(this.#source?.warnings ?? []), ...firstProblems(this.warnings)];
   }
 }

@@ -1,13 +1,15 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { RawDocument } from '../config/config.js';
 import { argValue, featureGate } from '../config/derived.js';
 import type { ResolvedConfig } from '../config/resolved.js';
+import { withZeroValues } from '../config/schema/component-types.js';
 import { codeOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import { installedKubeletVersion } from '../node/kubelet-version.js';
 import { KUBELET_CONFIG, KUBELET_DIRECTORY, KUBELET_FLAGS, KUBELET_INSTANCE_CONFIG } from '../node/paths.js';
 import { applyPatches } from '../patches/apply.js';
 import { readPatches } from '../patches/read.js';
-import { dumpYaml } from '../yaml/dump.js';
+import { dumpGoYaml } from '../yaml/dump.js';
 import { parseYaml } from '../yaml/parse.js';
 import { isRecord } from '../yaml/value.js';
 import { flagsFile, kubeletFlags } from './flags.js';
@@ -34,13 +36,29 @@ export async function ensureKubeletFiles(
   const instance = featureGate(config.cluster, 'NodeLocalCRISocket')
     ? { containerRuntimeEndpoint: config.node.criSocket }
     : undefined;
-  const patched = applyPatches('kubeletconfiguration', { ...resolver, ...document }, patches);
+  const patched = applyPatches('kubeletconfiguration', withZeroValues({ ...resolver, ...document }), patches);
 
   const write = (path: string, content: string): Promise<boolean> =>
     host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
+  // Another spelling of the same settings is no change to a second init or join. An upgrade writes today's.
+  const writeYaml = async (path: string, text: string): Promise<boolean> =>
+    write(path, version === undefined ? await presentSpelling(host, path, text) : text);
   await write(KUBELET_FLAGS, flagsFile(flags));
-  if (instance) await write(KUBELET_INSTANCE_CONFIG, dumpYaml(instance));
-  await write(KUBELET_CONFIG, dumpYaml({ ...patched, ...instance }));
+  if (instance)
+    await writeYaml(KUBELET_INSTANCE_CONFIG, `containerRuntimeEndpoint: ${JSON.stringify(config.node.criSocket)}\n`);
+  await writeYaml(KUBELET_CONFIG, dumpGoYaml({ ...patched, ...instance }));
+}
+
+/** The file's own text if it has the settings of `wanted`, and otherwise `wanted`. */
+async function presentSpelling(host: HostPort, path: string, wanted: string): Promise<string> {
+  const settings = (text: string): RawDocument => withZeroValues(Object(parseYaml(text, path)));
+  try {
+    const present = (await host.readText(path)) ?? '';
+    return isDeepStrictEqual(settings(present), settings(wanted)) ? present : wanted;
+  } catch (error) {
+    if (codeOf(error) === 'invalid-yaml' || codeOf(error) === 'unreadable-file') return wanted;
+    throw error;
+  }
 }
 
 /** Pods cannot reach systemd-resolved's stub on the host's loopback, so they get its upstream servers. */

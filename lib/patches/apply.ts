@@ -1,3 +1,4 @@
+import { withZeroValues } from '../config/schema/component-types.js';
 import { messageOf } from '../errors/error.js';
 import { INEXACT_INTEGER, inexactIntegers } from '../yaml/integers.js';
 import { mergePatch } from '../yaml/merge.js';
@@ -7,14 +8,12 @@ import { invalidPatch, type Patch } from './patch.js';
 import { checkShape, containerWithoutImage } from './shape.js';
 import { strategicPatch } from './strategic.js';
 
-/** kubeadm always writes these, so JSON patches that were made for it count on them. */
-const KUBELET_SECTIONS = { crashLoopBackOff: {}, logging: { options: { json: {}, text: {} } }, memorySwap: {} };
-
 /** The object after each patch for that target, in order. The object that was given does not change. */
 export function applyPatches<T>(target: string, object: T, patches: readonly Patch[]): T {
   const own = patches.filter((patch) => patch.target === target);
   if (own.length === 0) return object;
-  const result = own.reduce(applyPatch, JSON.parse(JSON.stringify(object)));
+  // Patches that were made for kubeadm count on the zero values that it writes.
+  const result = own.reduce(applyPatch, withZeroValues(JSON.parse(JSON.stringify(object))));
   // Only now, since a later patch may complete a container that an earlier one added.
   const stray = containerWithoutImage(result);
   if (stray === undefined) return result as T;
@@ -46,9 +45,7 @@ function applyPatch(object: Record<string, unknown>, patch: Patch): Record<strin
   }
 }
 
-function patched(object: Record<string, unknown>, { target, type, body }: Patch): unknown {
-  if (Array.isArray(body)) {
-    return jsonPatch(target === 'kubeletconfiguration' ? mergePatch(KUBELET_SECTIONS, object) : object, body);
-  }
+function patched(object: Record<string, unknown>, { type, body }: Patch): unknown {
+  if (Array.isArray(body)) return jsonPatch(object, body);
   return type === 'strategic' && isRecord(body) ? strategicPatch(object, body) : mergePatch(object, body);
 }

@@ -3,7 +3,7 @@ import { type FieldPath, formatPath, isRecord, valueAt } from '../yaml/value.js'
 /** Fields that hold text in every kind of workload, although YAML easily reads a number or a boolean there. */
 const TEXT = /(\.(labels|annotations|nodeSelector)\..+|\.(command|args)\[\d+\]|\.(env|tolerations)\[\d+\]\.value)$/;
 /** Fields that take a number as well as text. */
-const NUMBER_OR_TEXT = /\.(port|maxUnavailable|maxSurge|flushFrequency)$/;
+const NUMBER_OR_TEXT = /\.(port|maxUnavailable|maxSurge|flushFrequency|infoBufferSize)$/;
 const QUANTITY_FIELD = /\.((requests|limits)\..+|emptyDir\.sizeLimit|resourceFieldRef\.divisor)$/;
 const QUANTITY = /^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/;
 /** Fields that a patch often adds, so that there is no earlier value to tell their type. */

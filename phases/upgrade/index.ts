@@ -1,3 +1,4 @@
+import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { bootstrapRights } from '../../lib/bootstrap/rights.js';
 import { componentImage } from '../../lib/components/images.js';
@@ -65,6 +66,7 @@ const uploadConfig: Phase = {
       async run({ config, cluster }): Promise<void> {
         const configMap = kubeletConfig.configMap(config);
         await cluster.ensure(configMap, { policy: 'create' });
+        await kubeletConfig.refresh({ config, cluster });
         await together(kubeletConfigAccess(configMap).map((object) => cluster.ensure(object)));
         await recordCriSocket(cluster, config);
       },
@@ -98,7 +100,10 @@ function addonUpgrade(addon: Addon): Phase {
       const found = await findAddon(context, addon);
       return typeof found === 'string' ? found : true;
     },
-    run: (context) => updateAddon(context, addon, componentImage(context.config.cluster, addon.name)),
+    async run(context): Promise<void> {
+      if (addon.name === 'kube-proxy') await kubeProxyConfig.refresh(context);
+      await updateAddon(context, addon, componentImage(context.config.cluster, addon.name));
+    },
   };
 }
 

@@ -1,5 +1,4 @@
 import { load } from 'js-yaml';
-import { tryParseDuration } from '../../lib/time/duration.js';
 import { isRecord } from '../../lib/yaml/value.js';
 import { type CertificateContext, certificateMeaning, keyMeaning } from './certificates.js';
 
@@ -37,17 +36,9 @@ function podMeaning(text: string): unknown {
   });
 }
 
-/** The fields of the kubelet's and kube-proxy's configs in which a zero is not the same as nothing. */
-const ZERO_COUNTS =
-  /^(resolvConf|healthzPort|failSwapOn|oomScoreAdj|featureGates\..*|conntrack\.(min|maxPerCore))$|enabled$/;
-
-/** A component config without the zero values that Go writes for fields that are not set. */
-export function componentConfigMeaning(text: string): unknown {
-  return rewrite(load(text), (value, path) => {
-    if (value === null || isEmptyMap(value)) return undefined;
-    if (ZERO_COUNTS.test(path) || path.endsWith('[]')) return value;
-    return (typeof value === 'string' ? (tryParseDuration(value) ?? value) : value) || undefined;
-  });
+/** A component config is compared as text, since scripts edit it with sed. */
+export function linesOf(text: string): string[] {
+  return text.split('\n');
 }
 
 /** A kubeconfig with the meaning of each certificate and key in it. */
@@ -77,6 +68,6 @@ export function fileMeaning(path: string, texts: ReadonlyMap<string, string>, no
   if (/\.(key|pub)$/.test(path)) return keyMeaning(text);
   if (path.endsWith('.conf')) return kubeconfigMeaning(text, context);
   if (path.includes('/manifests/')) return podMeaning(text);
-  if (path.endsWith('.yaml')) return componentConfigMeaning(text);
+  if (path.endsWith('.yaml')) return linesOf(text);
   return path.endsWith('.env') ? flagsMeaning(text.split(/[ "]/)) : text;
 }

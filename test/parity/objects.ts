@@ -3,12 +3,13 @@ import { releaseFor } from '../../lib/versions/table.js';
 import { isRecord } from '../../lib/yaml/value.js';
 import { eventually, type TestHost } from '../hosts/index.js';
 import type { CertificateContext } from './certificates.js';
-import { componentConfigMeaning, isEmptyMap, kubeconfigMeaning, rewrite } from './meaning.js';
+import { isEmptyMap, kubeconfigMeaning, linesOf, rewrite } from './meaning.js';
 
 const KINDS =
   'nodes,configmaps,secrets,services,serviceaccounts,deployments,daemonsets,roles,rolebindings,clusterroles,clusterrolebindings';
 const BOOKKEEPING = /^(status|metadata\.(uid|resourceVersion|creationTimestamp|generation|managedFields))$/;
-const DIGESTS = /component-config\.hash$|^data\.jws-kubeconfig-/;
+const SIGNATURE = /^data\.jws-kubeconfig-/;
+const COMPONENT_TEXTS = ['data.kubelet', 'data.config.conf', 'data.kubeconfig.conf'];
 /** kubeadm prints before it adds the hash, and before the server fills in a subject's group. */
 const ADDED_LATER = /^ConfigMap .*\.metadata\.annotations$|\.subjects\[]\.apiGroup$/;
 
@@ -63,15 +64,15 @@ export async function accountsMadeEarlyButUnwanted(host: TestHost, version: stri
 function meaningsOf(items: readonly Listed[], context: Omit<CertificateContext, 'key'>): Record<string, unknown> {
   function fieldMeaning(value: unknown, path: string): unknown {
     if (BOOKKEEPING.test(path)) return undefined;
-    if (DIGESTS.test(path)) return 'present';
+    if (SIGNATURE.test(path)) return 'present';
     // The node controller adds and removes these as the kubelet reports.
     if (path === 'spec.taints' && Array.isArray(value))
       return value.filter((taint) => !(isRecord(taint) && String(taint.key).startsWith('node.kubernetes.io/')));
     if (typeof value !== 'string') return value;
     if (path === 'data.expiration') return Math.round((Date.parse(atob(value)) - context.now) / 3_600_000);
-    if (path === 'data.kubelet' || path === 'data.config.conf') return componentConfigMeaning(value);
+    if (COMPONENT_TEXTS.includes(path)) return linesOf(value);
     if (path === 'data.kubeconfig') return kubeconfigMeaning(value, context);
-    return path === 'data.ClusterConfiguration' || path === 'data.kubeconfig.conf' ? load(value) : value;
+    return path === 'data.ClusterConfiguration' ? load(value) : value;
   }
 
   return Object.fromEntries(

@@ -3,109 +3,51 @@ import { nearest } from '../../errors/nearest.js';
 import { INEXACT_INTEGER, inexactIntegers, LARGEST_INT64 } from '../../yaml/integers.js';
 import { formatPath } from '../../yaml/value.js';
 import type { Report } from '../report.js';
-import { DOCUMENT_TYPES, type DocumentName, type DocumentType, rawSection } from './documents.js';
+import { COMPONENT_FIELDS } from './component-types.js';
+import { DOCUMENT_TYPES, type DocumentName, type DocumentType } from './documents.js';
 import { duration, flag, integer, text } from './fields.js';
+import type { GoFields, GoType } from './go-types.js';
 
-type Shape = Record<string, z.ZodMiniType>;
+const anything = z.optional(z.unknown());
+const SCALARS = {
+  text,
+  flag,
+  integer,
+  duration,
+  number: z.optional(z.number()),
+  interval: anything,
+  quantity: anything,
+};
 
-const number = z.optional(z.number());
-const textMap = z.optional(z.record(z.string(), text));
-const list = z.optional(z.array(z.unknown()));
-const mapping = rawSection({});
+/** What to write instead of an empty value that kubeadm drops, although the kubelet would take it to mean "none". */
+const DROPPED_WHEN_EMPTY = {
+  enforceNodeAllocatable: 'To enforce nothing, write [none].',
+  evictionHard: 'To turn eviction off, write {memory.available: "0%"}.',
+};
 
-function all(type: z.ZodMiniType, names: string): Shape {
-  return Object.fromEntries(
-    names
-      .trim()
-      .split(/\s+/)
-      .map((name) => [name, type]),
-  );
+function schemaOf(type: GoType): z.ZodMiniType {
+  if (typeof type === 'string') return SCALARS[type];
+  if ('list' in type) return z.optional(z.array(schemaOf(type.list)));
+  return z.optional('map' in type ? z.record(z.string(), schemaOf(type.map)) : z.looseObject(shapeOf(type.fields)));
 }
 
-const KUBELET: Shape = {
-  ...all(
-    text,
-    `
-    address cgroupRoot configMapAndSecretChangeDetectionStrategy containerLogMaxSize contentType cpuManagerPolicy
-    hairpinMode imagePullCredentialsVerificationPolicy imageServiceEndpoint kubeReservedCgroup kubeletCgroups
-    memoryManagerPolicy podCIDR podLogsDir providerID reservedSystemCPUs showHiddenMetricsForVersion staticPodURL
-    systemCgroups systemReservedCgroup tlsCertFile tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy
-    topologyManagerScope volumePluginDir`,
-  ),
-  ...all(
-    flag,
-    `
-    cgroupsPerQOS cpuCFSQuota enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler
-    enableDebuggingHandlers enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery
-    kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains mergeDefaultEvictionSettings
-    protectKernelDefaults registerNode runOnce seccompDefault serializeImagePulls singleProcessOOMKill`,
-  ),
-  ...all(
-    integer,
-    `
-    containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod
-    imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst
-    kubeAPIQPS maxParallelImagePulls nodeLeaseDurationSeconds nodeStatusMaxImages oomScoreAdj podsPerCore
-    readOnlyPort registryBurst registryPullQPS`,
-  ),
-  ...all(number, 'maxOpenFiles memoryThrottlingFactor podPidsLimit'),
-  ...all(
-    duration,
-    `
-    containerLogMonitorInterval cpuCFSQuotaPeriod cpuManagerReconcilePeriod evictionPressureTransitionPeriod
-    fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge nodeStatusReportFrequency
-    nodeStatusUpdateFrequency runtimeRequestTimeout shutdownGracePeriod shutdownGracePeriodCriticalPods
-    streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod`,
-  ),
-  ...all(
-    textMap,
-    `
-    cpuManagerPolicyOptions evictionHard evictionMinimumReclaim evictionSoft evictionSoftGracePeriod kubeReserved
-    qosReserved systemReserved topologyManagerPolicyOptions`,
-  ),
-  ...all(
-    list,
-    `
-    allowedUnsafeSysctls enforceNodeAllocatable preloadedImagesVerificationAllowlist registerWithTaints
-    reservedMemory shutdownGracePeriodByPodPriority tlsCipherSuites`,
-  ),
-  ...all(mapping, 'crashLoopBackOff logging memorySwap staticPodURLHeader tracing userNamespaces'),
-};
-
-const syncPeriods = all(duration, 'minSyncPeriod syncPeriod');
-const packetFilter = { ...syncPeriods, masqueradeAll: flag, masqueradeBit: integer };
-
-const KUBE_PROXY: Shape = {
-  ...all(text, 'detectLocalMode healthzBindAddress hostnameOverride metricsBindAddress portRange'),
-  ...all(flag, 'bindAddressHardFail enableProfiling windowsRunAsService'),
-  ...all(mapping, 'detectLocal logging winkernel'),
-  configSyncPeriod: duration,
-  nodePortAddresses: list,
-  oomScoreAdj: integer,
-  showHiddenMetricsForVersion: text,
-  conntrack: rawSection({
-    ...all(integer, 'maxPerCore min'),
-    ...all(duration, 'tcpCloseWaitTimeout tcpEstablishedTimeout udpStreamTimeout udpTimeout'),
-    tcpBeLiberal: flag,
-  }),
-  iptables: rawSection({ ...packetFilter, localhostNodePorts: flag }),
-  nftables: rawSection(packetFilter),
-  ipvs: rawSection({
-    ...syncPeriods,
-    ...all(duration, 'tcpFinTimeout tcpTimeout udpTimeout'),
-    excludeCIDRs: list,
-    scheduler: text,
-    strictARP: flag,
-  }),
-};
-
-/** The fields of Kubernetes 1.34 that tkadm only passes on. Those that it reads are in `DOCUMENT_TYPES`. */
-const PASSED_ON: Partial<Record<DocumentName, Shape>> = { kubelet: KUBELET, kubeProxy: KUBE_PROXY };
+function shapeOf(fields: GoFields): Record<string, z.ZodMiniType> {
+  return Object.fromEntries(Object.entries(fields).map(([name, { type }]) => [name, schemaOf(type)]));
+}
 
 /** A document's type with the fields that are only passed on. It is for files: what a cluster stores is taken as it is. */
-export function withComponentFields(name: DocumentName, type: DocumentType): DocumentType {
-  const fields = PASSED_ON[name];
-  return fields ? { ...type, schema: z.looseObject({ ...fields, ...type.schema.shape }) } : type;
+export function withComponentFields(type: DocumentType): DocumentType {
+  const fields = COMPONENT_FIELDS.get(type.kind);
+  return fields ? { ...type, schema: z.looseObject({ ...type.schema.shape, ...shapeOf(fields) }) } : type;
+}
+
+/** Makes a kubelet's document that was written for kubeadm mean what it does there. */
+export function dropEmptyKubeletFields(value: Record<string, unknown>, report: Report): void {
+  for (const [field, hint] of Object.entries(DROPPED_WHEN_EMPTY)) {
+    if (!(value[field] instanceof Object) || Object.keys(value[field]).length > 0) continue;
+    report.warn(`kubelet.${field}`, "is empty, so the kubelet's default applies", hint);
+    delete value[field];
+  }
 }
 
 /**
@@ -119,11 +61,12 @@ export function checkComponentFields(options: {
   strict: boolean;
 }): void {
   const { name, value, report, strict } = options;
-  if (!PASSED_ON[name]) return;
+  const fields = COMPONENT_FIELDS.get(DOCUMENT_TYPES[name].kind);
+  if (!fields) return;
   for (const path of inexactIntegers(value, [name])) {
     report.error(formatPath(path), INEXACT_INTEGER, `Write at most ${Number.MAX_SAFE_INTEGER}, or ${LARGEST_INT64}.`);
   }
-  const known = Object.keys({ ...PASSED_ON[name], ...DOCUMENT_TYPES[name].schema.shape }).sort();
+  const known = Object.keys({ ...fields, ...DOCUMENT_TYPES[name].schema.shape }).sort();
   for (const key of Object.keys(value).filter((field) => !known.includes(field))) {
     const guess = nearest(key, known);
     const message = `tkadm knows no such field of ${DOCUMENT_TYPES[name].kind}`;

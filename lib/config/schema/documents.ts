@@ -17,7 +17,7 @@ function rawDocument(apiVersion: string, kind: string, shape: z.core.$ZodLooseSh
   return { apiVersion, kind, raw: true, schema: z.looseObject({ ...header(apiVersion, kind), ...shape }) };
 }
 
-export function rawSection(shape: z.core.$ZodLooseShape): z.ZodMiniType {
+function rawSection(shape: z.core.$ZodLooseShape): z.ZodMiniType {
   return z.optional(z.looseObject(shape));
 }
 

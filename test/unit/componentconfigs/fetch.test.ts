@@ -104,7 +104,7 @@ test('unknown fields survive the way into a ConfigMap and back', async (t) => {
   const { kubeconfig } = await scriptedApi(t, [{ body: kubeletConfig.configMap(resolved({ kubelet })) }]);
   const { config } = await fetchKubeletConfig({ kubeconfig });
   t.deepEqual(config.fromTheFuture, kubelet.fromTheFuture);
-  t.deepEqual(config.authentication.webhook, { cacheTTL: '1m', enabled: true });
+  t.deepEqual(config.authentication.webhook, { cacheTTL: '1m0s', enabled: true });
 });
 
 test('only a generated config carries the hash', (t) => {
