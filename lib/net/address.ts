@@ -70,10 +70,11 @@ export interface HostPort {
 /** The parts of `host`, `host:port`, `[ipv6]:port` or a bare IPv6 address, or nothing when it is none of them. */
 export function trySplitHostPort(text: string): HostPort | undefined {
   if (isIPv6(text)) return { host: text };
-  const [, bracketed, plain, digits] = /^(?:\[([^[\]]+)\]|([^:[\]/\s]+))(?::(\d+))?$/.exec(text) ?? [];
+  const [, bracketed, plain, digits] = /^(?:\[([^[\]]+)\]|([^:[\]/\s]+))(?::(\d*))?$/.exec(text) ?? [];
   const host = bracketed ?? plain;
   if (host === undefined) return undefined;
-  if (digits === undefined) return { host };
+  // As in Go, `host:` has no port. A script's empty variable leaves it so.
+  if (!digits) return { host };
   const port = Number(digits);
   return port >= 1 && port <= 65535 ? { host, port } : undefined;
 }

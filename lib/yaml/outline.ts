@@ -1,6 +1,9 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, YAMLException } from 'js-yaml';
 import { type FieldPath, formatPath } from './value.js';
 
+/** Each field beneath a long name would hold a copy of it. */
+const LONGEST_PATH = 2000;
+
 /** Where the fields of one document are, as offsets into the text. */
 export interface Outline {
   /** By field path. The document itself has the empty path. */
@@ -9,12 +12,18 @@ export interface Outline {
   readonly repeats: { readonly path: string; readonly offset: number }[];
 }
 
+/** How much a text stands for once its aliases are expanded, in characters and in fields and list items. */
+interface Extent {
+  size: number;
+  items: number;
+}
+
 interface Walk extends Outline {
   readonly text: string;
   readonly events: Iterator<Event, undefined>;
-  /** How many characters each anchor stands for. */
-  readonly anchors: Map<string, number>;
-  readonly expansion: { size: number; readonly limit: number };
+  readonly anchors: Map<string, Extent>;
+  readonly expansion: Extent;
+  readonly limit: Extent;
 }
 
 function offsetOf(event: Event): number {
@@ -30,7 +39,15 @@ function nextChild(walk: Walk): Event | undefined {
 }
 
 function note(walk: Walk, path: FieldPath, event: Event): void {
-  if (offsetOf(event) >= 0) walk.offsets.set(formatPath(path), offsetOf(event));
+  walk.expansion.items += 1;
+  const [name, offset] = [formatPath(path), offsetOf(event)];
+  if (name.length > LONGEST_PATH)
+    YAMLException.throwAt(
+      walk.text,
+      Math.max(0, offset),
+      `a field's path is longer than the limit of ${LONGEST_PATH} characters`,
+    );
+  if (offset >= 0) walk.offsets.set(name, offset);
 }
 
 function visitMapping(walk: Walk, path: FieldPath): void {
@@ -58,30 +75,34 @@ function visitSequence(walk: Walk, path: FieldPath): void {
 
 function visit(walk: Walk, event: Event, path: FieldPath): void {
   if (!('anchorStart' in event)) return;
-  const { expansion } = walk;
+  const { expansion, limit } = walk;
   const anchor = event.anchorStart < 0 ? undefined : walk.text.slice(event.anchorStart, event.anchorEnd);
   if (event.type === EVENT_ID.ALIAS) {
-    expansion.size += walk.anchors.get(anchor ?? '') ?? 0;
-    if (expansion.size <= expansion.limit) return;
-    YAMLException.throwAt(walk.text, offsetOf(event), `aliases expand past the limit of ${expansion.limit} characters`);
+    const { size = 0, items = 0 } = walk.anchors.get(anchor ?? '') ?? {};
+    expansion.size += size;
+    expansion.items += items;
+    if (expansion.size <= limit.size && expansion.items <= limit.items) return;
+    const passed = expansion.size > limit.size ? `${limit.size} characters` : `${limit.items} fields and list items`;
+    YAMLException.throwAt(walk.text, offsetOf(event), `aliases expand past the limit of ${passed}`);
   }
-  const before = expansion.size;
+  const before = { ...expansion };
   // An alias inside its own anchor never ends.
-  if (anchor !== undefined) walk.anchors.set(anchor, Number.POSITIVE_INFINITY);
+  if (anchor !== undefined) walk.anchors.set(anchor, { size: Number.POSITIVE_INFINITY, items: 0 });
   expansion.size += 1;
   if (event.type === EVENT_ID.MAPPING) visitMapping(walk, path);
   else if (event.type === EVENT_ID.SEQUENCE) visitSequence(walk, path);
   else expansion.size += event.valueEnd - event.valueStart;
-  if (anchor !== undefined) walk.anchors.set(anchor, expansion.size - before);
+  if (anchor !== undefined)
+    walk.anchors.set(anchor, { size: expansion.size - before.size, items: expansion.items - before.items });
 }
 
-/** The outline of each document. It throws before anything is built when aliases expand past `limit` characters. */
-export function outlineDocuments(text: string, parsed: readonly Event[], limit: number): Outline[] {
+/** The outline of each document. It throws before anything is built when aliases expand past `limit`. */
+export function outlineDocuments(text: string, parsed: readonly Event[], limit: Extent): Outline[] {
   const events = parsed.values();
-  const expansion = { size: 0, limit };
+  const expansion = { size: 0, items: 0 };
   const outlines: Outline[] = [];
   while (!events.next().done) {
-    const walk: Walk = { text, events, expansion, anchors: new Map(), offsets: new Map(), repeats: [] };
+    const walk: Walk = { text, events, expansion, limit, anchors: new Map(), offsets: new Map(), repeats: [] };
     for (let root = nextChild(walk); root; root = nextChild(walk)) {
       note(walk, [], root);
       visit(walk, root, []);

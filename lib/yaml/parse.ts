@@ -4,7 +4,12 @@ import { outlineDocuments } from './outline.js';
 import { goSchema } from './scalars.js';
 
 /** Far above any real file, and low enough that a refusal is immediate. Sizes are in characters. */
-export const YAML_LIMITS = { size: 4 * 1024 * 1024, depth: 100, expandedSize: 8 * 1024 * 1024 } as const;
+export const YAML_LIMITS = {
+  size: 4 * 1024 * 1024,
+  depth: 100,
+  items: 100_000,
+  expandedSize: 8 * 1024 * 1024,
+} as const;
 
 /** One document of a YAML or JSON text. */
 export interface YamlDocument {
@@ -33,6 +38,9 @@ function locator(text: string, source: string): (offset: number) => string {
   };
 }
 
+/** A value in quotes or brackets, and then something that is no comment. */
+const TEXT_AFTER_VALUE = /^\s*(- +|(- +)?[\w./-]+: +)("[^"\\]*"|'[^']*'(?!')|\[[^[\]]*]|\{[^{}]*})\s*[^\s#:]/;
+
 /** The parser's own error is not kept as a cause, since it quotes lines that may hold secrets. */
 function syntaxProblem(error: YAMLException, text: string, source: string): Problem {
   const { mark, reason } = error;
@@ -51,7 +59,23 @@ function syntaxProblem(error: YAMLException, text: string, source: string): Prob
   if (/alias|\btag\b/.test(reason)) {
     return { location, message: 'unknown alias or tag', hint: 'Put quotes around a value that starts with * or !.' };
   }
+  const [before, after] = [line.slice(0, mark?.column), line.slice(mark?.column)];
+  if (TEXT_AFTER_VALUE.test(line)) {
+    const hint = 'Remove it, or make it a comment with a space and # before it.';
+    return { location, message: 'there is text after the end of the value', hint };
+  }
+  if (/\w: +[^\s"'[{]/.test(before) && /^:(\s|$)/.test(after)) {
+    const hint = 'Put quotes around the value, or give each field a line of its own.';
+    return { location, message: 'a value without quotes has a colon before a space or the end of the line', hint };
+  }
   return { location, message: `not valid YAML: ${reason}`, hint: 'Check the indentation and quotes up to there.' };
+}
+
+/** Counts the marks that can start an item, since parsing millions of them would itself take seconds and a gigabyte. */
+function hasTooManyItems(text: string): boolean {
+  const marks = text.matchAll(/[,[{]|[-:?]\s/g);
+  for (let count = 0; count <= YAML_LIMITS.items; count++) if (marks.next().done) return false;
+  return true;
 }
 
 /**
@@ -62,11 +86,15 @@ export function parseYamlDocuments(text: string, source: string): YamlDocument[]
   if (text.length > YAML_LIMITS.size) {
     throw invalidYaml({ location: source, message: `larger than the limit of ${YAML_LIMITS.size / 2 ** 20} MiB` });
   }
+  if (hasTooManyItems(text)) {
+    const message = `has more than the limit of ${YAML_LIMITS.items} fields and list items`;
+    throw invalidYaml({ location: source, message, hint: 'Check that it is the right file, and what generated it.' });
+  }
   // Files joined with `cat` keep each one's byte order mark.
   const clean = text.replace(/^\ufeff/gm, '');
   try {
     const events = parseEvents(clean, { maxDepth: YAML_LIMITS.depth });
-    const outlines = outlineDocuments(clean, events, YAML_LIMITS.expandedSize);
+    const outlines = outlineDocuments(clean, events, { size: YAML_LIMITS.expandedSize, items: YAML_LIMITS.items });
     const values = constructFromEvents(events, { source: clean, schema: goSchema(), json: true });
     const locate = locator(clean, source);
     return outlines

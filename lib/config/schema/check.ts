@@ -2,7 +2,7 @@ import { type FieldPath, formatPath, isRecord, valueAt } from '../../yaml/value.
 import type { Config } from '../config.js';
 import type { Report } from '../report.js';
 import { DOCUMENT_NAMES, DOCUMENT_TYPES, type DocumentName, type DocumentType } from './documents.js';
-import { explainIssue, unknownFieldHint } from './explain.js';
+import { explainIssue, isOfLaterVersion, unknownFieldHint } from './explain.js';
 
 /**
  * A copy in which what Go reads as not set, null and the empty string, is undefined, or in a free-form map the zero
@@ -53,9 +53,12 @@ export function checkDocument(options: {
     }
     for (const key of issue.keys) {
       const path = formatPath([name, ...issue.path, key]);
-      const hint = unknownFieldHint(type, issue.path, key);
-      if (strict) report.error(path, `${type.kind} has no such field`, hint);
-      else report.warn(path, `${type.kind} has no such field, so it is ignored`, hint);
+      const hint = report.isFull(strict ? 'errors' : 'warnings') ? undefined : unknownFieldHint(type, issue.path, key);
+      const problem = isOfLaterVersion(type, issue.path, key)
+        ? `is a field of v1beta4, but this document is ${type.apiVersion.split('/')[1]}`
+        : `${type.kind} has no such field`;
+      if (strict) report.error(path, problem, hint);
+      else report.warn(path, `${problem}, so it is ignored`, hint);
       removals.push([...issue.path, key]);
     }
   }

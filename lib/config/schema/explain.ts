@@ -36,7 +36,7 @@ function typeHint(expected: string, value: unknown, path: FieldPath): string | u
   const key = String(path.at(-1));
   if (/extraArgs$/i.test(key)) {
     return expected === 'array'
-      ? 'In v1beta4 each flag is an item: "- {name: NAME, value: VALUE}". `tkadm config migrate` converts a v1beta3 file.'
+      ? 'In v1beta4 each flag is an item: "- {name: NAME, value: VALUE}". If the file was written for v1beta3, set that apiVersion and run `tkadm config migrate`.'
       : `Write "NAME: VALUE" pairs, or change apiVersion to ${CURRENT_API_VERSION}, which has the list.`;
   }
   if (/extraArgs$/i.test(String(path.at(-2))) && expected === 'object') return 'Write {name: NAME, value: VALUE}.';
@@ -97,18 +97,28 @@ function homeOf(key: string, type: DocumentType): string | undefined {
   return undefined;
 }
 
+function prefixOf(parent: FieldPath): string {
+  return parent.map((step) => (typeof step === 'string' ? `${step}.` : '')).join('');
+}
+
+/** Whether a field that a document of an old version does not have is in the current one. */
+export function isOfLaterVersion(type: DocumentType, parent: FieldPath, key: string): boolean {
+  const current = Object.values(DOCUMENT_TYPES).find(({ kind }) => kind === type.kind);
+  if (!current || current.apiVersion === type.apiVersion) return false;
+  return fieldPaths(current.schema).includes(prefixOf(parent) + key);
+}
+
 /** Where an unknown field was probably meant to be, or how it is spelled. */
 export function unknownFieldHint(type: DocumentType, parent: FieldPath, key: string): string {
-  const prefix = parent.map((step) => (typeof step === 'string' ? `${step}.` : '')).join('');
+  const prefix = prefixOf(parent);
   const siblings = fieldPaths(type.schema)
     .filter((path) => path.startsWith(prefix) && !path.includes('.', prefix.length))
     .map((path) => path.slice(prefix.length));
   const guess = nearest(key, siblings);
   if (guess?.toLowerCase() === key.toLowerCase()) return `Write ${guess}: letter case counts.`;
   if (Object.hasOwn(MOVED_IN_V1BETA4, prefix + key)) return `In v1beta4 it is ${MOVED_IN_V1BETA4[prefix + key]}.`;
-  const current = Object.values(DOCUMENT_TYPES).find(({ kind }) => kind === type.kind);
-  if (current && current !== type && fieldPaths(current.schema).includes(prefix + key)) {
-    return `It needs ${CURRENT_API_VERSION}. \`tkadm config migrate\` converts the rest of the file.`;
+  if (isOfLaterVersion(type, parent, key)) {
+    return 'Take it out, convert the file with `tkadm config migrate`, and put it into the result.';
   }
   if (key.includes(':')) return 'Put a space after the colon.';
   return homeOf(key, type) ?? (guess ? `Did you mean ${guess}?` : `The fields here are: ${siblings.join(', ')}.`);
