@@ -81,18 +81,13 @@ export function nodeName(host: HostPort, name: string): Check {
   return {
     name: 'Hostname',
     async run(): Promise<Finding[]> {
-      const findings = [];
-      if (name.length > 63) {
-        const message = `The node's name is too long for the label kubernetes.io/hostname: ${name}`;
-        findings.push(warning(message, 'Choose one of at most 63 characters with --node-name.'));
-      }
       try {
         await host.resolveName(name);
+        return [];
       } catch (cause) {
         const message = `The node's name "${name}" does not resolve here (${messageOf(cause)})`;
-        findings.push(warning(message, 'Add it to /etc/hosts or to DNS.'));
+        return [warning(message, 'Add it to /etc/hosts or to DNS.')];
       }
-      return findings;
     },
   };
 }

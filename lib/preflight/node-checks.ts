@@ -10,6 +10,7 @@ import { directoryAvailable, fileAvailable } from './files.js';
 import { kubeletVersion } from './kubelet-version.js';
 import { cpuCount, firewalld, kubeletService, memory, nodeName, program, swap } from './machine.js';
 import { forwarding, proxyToHost, proxyToSubnet } from './network.js';
+import { nodeNameLength } from './node-name.js';
 import { portAvailable } from './ports.js';
 import { containerRuntime } from './runtime.js';
 import { systemVerification } from './system.js';
@@ -92,7 +93,7 @@ function kubeletChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
     program(host, 'cp', 'coreutils'),
     systemVerification(host, kubelet.refusesCgroupV1),
     // A finished node is not kept waiting for DNS.
-    ...(history === 'finished' ? [] : [nodeName(host, config.node.name)]),
+    ...(history === 'finished' ? [] : [nodeNameLength(config.node), nodeName(host, config.node.name)]),
     kubeletVersion(kubelet.version, config.cluster.kubernetesVersion),
     kubeletService(host),
     port(context, KUBELET_PORT, 'kubelet'),
