@@ -94,6 +94,7 @@ export type { KubeconfigCluster, KubeconfigEntry, KubeconfigUser } from './kubec
 export { type CreateKubeconfigOptions, createKubeconfig } from './kubeconfig/value.js';
 export type { TlsSettings } from './net/dial.js';
 export type { HttpClient, HttpRequest, HttpResponse } from './net/http.js';
+export { newestKubernetesVersion } from './node/newest-version.js';
 export type { InitResult } from './node/prepare-init.js';
 export { type ApproverOptions, runApprover } from './node-passwords/approver.js';
 export { installApprover } from './node-passwords/install.js';

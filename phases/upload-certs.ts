@@ -10,7 +10,7 @@ import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phas
 import { SHARED_SECRET, type SharedFile, seal, sharedFiles, unseal } from './certs/shared.js';
 
 /** It can be used for nothing. When it expires it is deleted, and takes the Secret that it owns with it. */
-const TIMER = { ttl: '2h', description: 'Expires together with the Secret kubeadm-certs', usages: [], groups: [] };
+const TIMER = { ttl: '2h', description: 'Proxy for managing TTL for the kubeadm-certs secret', usages: [], groups: [] };
 
 /** Stores the certificates and keys that control planes share in the cluster, encrypted, for two hours. */
 export const uploadCerts: Phase = definePhase({

@@ -49,7 +49,10 @@ function renewCommand(name: string, purpose: string): Command {
       const { certificates, restarted } = await renewCertificates({ ...(await optionsOf(invocation)), ...choices });
       for (const renewal of certificates) terminal.print(describe(renewal, session.dryRun === true));
       for (const program of restarted) terminal.print(`${program} ${session.dryRun ? 'would be ' : ''}restarted`);
-      if (!session.dryRun && !flags.restart && certificates.some(({ status }) => status === 'renewed'))
+      if (session.dryRun || !certificates.some(({ status }) => status === 'renewed')) return;
+      // Scripts match this line, which is kubeadm's.
+      if (name === 'all') terminal.print('\nDone renewing certificates.');
+      if (!flags.restart)
         terminal.note(
           'Running components may keep their old certificates until they are restarted, as --restart does.',
         );

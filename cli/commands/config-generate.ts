@@ -2,7 +2,7 @@ import { createPlan, createPlanSecrets, type PlanHost, writePlan } from '../../p
 import { defineCommand } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { duration, pairs, text } from '../frame/flags.js';
-import { shared } from '../frame/shared-flags.js';
+import { shared, unusedKubeconfig } from '../frame/shared-flags.js';
 import { usageError } from '../frame/usage.js';
 import { initFlags, initOverrides } from './init-flags.js';
 
@@ -14,6 +14,7 @@ export const generate = defineCommand({
   name: 'generate',
   summary: "Plan a whole cluster, and write each node's config file",
   flags: {
+    ...unusedKubeconfig,
     ...shared('config', 'kubernetes-version'),
     'control-plane-endpoint': initFlags['control-plane-endpoint'],
     'pod-network-cidr': initFlags['pod-network-cidr'],

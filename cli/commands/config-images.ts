@@ -3,6 +3,7 @@ import { printerFlags, printerFor } from '../formats/printer.js';
 import { type Command, defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { shared, unusedKubeconfig } from '../frame/shared-flags.js';
+import { withoutProgress } from '../frame/workflow.js';
 
 const common = { ...unusedKubeconfig, ...shared('config', 'feature-gates', 'image-repository', 'kubernetes-version') };
 
@@ -33,11 +34,24 @@ const pull = defineCommand({
   name: 'pull',
   summary: 'Pull the images that a control plane needs',
   flags: { ...common, ...shared('cri-socket') },
-  showsProgress: true,
   async run(invocation) {
-    const { flags, session } = invocation;
-    await pullImages({ ...session, config: await imagesConfig(invocation, flags['cri-socket']) });
+    const { flags, terminal } = invocation;
+    const session = withoutProgress(invocation);
+    await pullImages({
+      ...session,
+      config: await imagesConfig(invocation, flags['cri-socket']),
+      onEvent(event) {
+        session.onEvent?.(event);
+        if (event.kind === 'info') terminal.note(event.message);
+        if (event.kind === 'change') terminal.print(`[config/images] Pulled ${event.target.replace(/^pull /, '')}`);
+      },
+    });
   },
 });
 
-export const images: Command = { name: 'images', summary: 'List or pull container images', children: [list, pull] };
+export const images: Command = {
+  name: 'images',
+  summary: 'List or pull container images',
+  flags: unusedKubeconfig,
+  children: [list, pull],
+};

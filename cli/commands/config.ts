@@ -24,17 +24,15 @@ import { saveConfig } from './config-output.js';
 const experimental = { 'allow-experimental-api': toggle('Changes nothing, as no version of the API is experimental') };
 const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'];
 
-function withComponents(config: Config, kinds: readonly string[]): Config {
-  const unknown = kinds.find((kind) => !COMPONENT_KINDS.includes(kind));
-  if (unknown) throw usageError(`Unknown component config ${quoted(unknown)}`, `Use ${COMPONENT_KINDS.join(' or ')}.`);
-  if (kinds.length === 0) return config;
+/** The documents of these kinds, in their order, each as a config of its own. */
+function componentDefaults(config: Config, kinds: readonly string[]): Config[] {
   const found = { hostname: 'node', criSocket: DEFAULT_CRI_SOCKET, kubernetesVersion: NEWEST_VERIFIED_VERSION };
-  const { config: resolved } = resolveInit(config, found);
-  return {
-    ...config,
-    kubelet: kinds.includes('KubeletConfiguration') ? kubeletConfig.resolve(resolved) : undefined,
-    kubeProxy: kinds.includes('KubeProxyConfiguration') ? kubeProxyConfig.resolve(resolved) : undefined,
-  };
+  return kinds.map((kind) => {
+    const resolved = resolveInit(config, found).config;
+    if (kind === 'KubeletConfiguration') return { kubelet: kubeletConfig.resolve(resolved) };
+    if (kind === 'KubeProxyConfiguration') return { kubeProxy: kubeProxyConfig.resolve(resolved) };
+    throw usageError(`Unknown component config ${quoted(kind)}`, `Use ${COMPONENT_KINDS.join(' or ')}.`);
+  });
 }
 
 function printDefaults(command: 'init' | 'join' | 'reset' | 'upgrade'): Command {
@@ -50,7 +48,8 @@ function printDefaults(command: 'init' | 'join' | 'reset' | 'upgrade'): Command 
     async run({ flags: given, session, terminal }) {
       const { hostname } = await withSession(session, ({ host }) => host.facts());
       const config = defaultConfig({ command, hostname: command === 'join' ? hostname : undefined });
-      terminal.write(dumpConfig(withComponents(config, [given['component-configs'] ?? []].flat())));
+      const kinds = new Set([given['component-configs'] ?? []].flat());
+      terminal.write([config, ...componentDefaults(config, [...kinds])].map(dumpConfig).join('---\n'));
     },
   });
 }
@@ -58,13 +57,19 @@ function printDefaults(command: 'init' | 'join' | 'reset' | 'upgrade'): Command 
 const print: Command = {
   name: 'print',
   summary: 'Print a config to start from',
+  flags: unusedKubeconfig,
   children: (['init', 'join', 'reset', 'upgrade'] as const).map(printDefaults),
 };
 
 const validate = defineCommand({
   name: 'validate',
   summary: 'Check a config file, and report every problem in it',
-  flags: { ...unusedKubeconfig, ...experimental, config: text('The file to check') },
+  flags: {
+    ...unusedKubeconfig,
+    ...experimental,
+    'allow-deprecated-api': toggle('Changes nothing, as v1beta3 is always read, with a warning'),
+    config: text('The file to check'),
+  },
   async run(invocation) {
     const { flags, terminal } = invocation;
     if (flags.config === undefined) throw usageError('config validate needs --config FILE');
@@ -98,7 +103,11 @@ const migrate = defineCommand({
 const schema = defineCommand({
   name: 'schema',
   summary: 'Print the JSON Schema of config files, for editors',
+  flags: unusedKubeconfig,
   run: ({ terminal }) => terminal.print(JSON.stringify(configJsonSchema(), null, 2)),
 });
 
-export const command = defineCommand({ children: [generate, images, migrate, print, schema, validate] });
+export const command = defineCommand({
+  flags: unusedKubeconfig,
+  children: [generate, images, migrate, print, schema, validate],
+});

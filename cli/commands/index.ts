@@ -1,4 +1,5 @@
 import type { Command } from '../frame/command.js';
+import { toggle } from '../frame/flags.js';
 
 /** Each file exports its `command`, and is loaded only when that is named. */
 const commands: readonly Command[] = [
@@ -43,5 +44,6 @@ export const root: Command = {
   name: 'tkadm',
   summary: "tkadm builds and looks after Kubernetes clusters, with kubeadm's commands, flags and config files.",
   description: 'Run `tkadm init` on the first host, and the `tkadm join` that it prints on each of the others.',
+  flags: { version: toggle("Print tkadm's own version") },
   children: commands,
 };

@@ -2,6 +2,8 @@ import { shellQuote } from '../../lib/host/shell.js';
 import type { ProcessExecutorOptions } from '../../lib/index.js';
 import type { InitResult } from '../../lib/node/prepare-init.js';
 import type { RunSummary } from '../../lib/workflow/run.js';
+import { underOwnName } from '../frame/program-name.js';
+import { hasRun } from '../frame/workflow.js';
 
 type Result = InitResult & RunSummary;
 
@@ -13,10 +15,11 @@ export interface Withheld {
 
 const WITHHELD = '<value withheld>';
 
-/** The result without the secrets that the user did not want printed. */
-export function withholding(result: Result, withheld: Withheld): Result {
+/** The result as it is printed: without the secrets that the user wants withheld, and with commands that the user can run. */
+export function asPrinted(result: Result, withheld: Withheld): Result {
   const clean = (command: string | undefined): string | undefined =>
-    command?.replace(/(--token|--certificate-key) \S+/g, (whole, flag) =>
+    command &&
+    underOwnName(command).replace(/(--token|--certificate-key) \S+/g, (whole, flag) =>
       (flag === '--token' ? withheld.token : withheld.certificateKey) ? `${flag} ${WITHHELD}` : whole,
     );
   return {
@@ -33,21 +36,52 @@ function overLines(command: string): string {
   return command.replace(/ (?=--discovery-token-ca-cert-hash)/, ' \\\n\t').replace(/ (?=--control-plane\b)/, ' \\\n\t');
 }
 
+/** Scripts match the headings and count lines from the end, so those and the length of each paragraph are kubeadm's. */
 function howToJoin({ kubeconfig, joinCommand, controlPlaneJoinCommand }: Result): string[] {
+  const path = shellQuote(kubeconfig);
   return [
-    '\nThe control plane is ready. To use it:',
-    `  export KUBECONFIG=${kubeconfig}`,
-    'Nodes become Ready once a pod network is installed: https://kubernetes.io/docs/concepts/cluster-administration/addons/',
-    ...(controlPlaneJoinCommand
-      ? ['To add a control plane, run as root on it:', `  ${overLines(controlPlaneJoinCommand)}`]
+    '\nYour Kubernetes control-plane has initialized successfully!',
+    'To use kubectl as a regular user, run:',
+    `  mkdir -p $HOME/.kube\n  sudo cp -i ${path} $HOME/.kube/config\n  sudo chown $(id -u):$(id -g) $HOME/.kube/config`,
+    'Or, as root:',
+    `  export KUBECONFIG=${path}`,
+    'Nodes become Ready once a pod network is installed.\nChoose one, and follow its instructions:\n  https://kubernetes.io/docs/concepts/cluster-administration/addons/',
+    ...(controlPlaneJoinCommand ? howToAddControlPlane(controlPlaneJoinCommand) : []),
+    ...(joinCommand
+      ? [
+          'Then you can join any number of worker nodes by running the following on each as root:',
+          overLines(joinCommand),
+        ]
       : []),
-    ...(joinCommand ? ['To add a worker, run as root on it:', overLines(joinCommand)] : []),
   ];
+}
+
+function howToAddControlPlane(command: string): string[] {
+  const heading = 'You can now join any number of control-plane nodes';
+  if (!command.includes('--certificate-key')) {
+    const condition =
+      'by copying certificate authorities\nand service account keys on each node and then running the following as root:';
+    return [`${heading} ${condition}`, `  ${overLines(command)}`];
+  }
+  return [
+    `${heading} running the following command on each as root:`,
+    `  ${overLines(command)}`,
+    `Keep that key secret: it opens the cluster's CA keys.\nThe uploaded copies expire in two hours. To upload them again, run:\n  ${underOwnName('tkadm init phase upload-certs --upload-certs')}`,
+  ];
+}
+
+/** All that the upload-certs phase prints when it runs alone. Scripts take the key as the third line, or the last. */
+export function closingOfUpload({ certificateKey }: Result): string {
+  const stored = '[upload-certs] Storing the certificates in Secret "kubeadm-certs" in the "kube-system" Namespace';
+  return certificateKey ? `${stored}\n${keyLines(certificateKey)}` : stored;
+}
+
+function keyLines(certificateKey: string): string {
+  return `[upload-certs] Using certificate key:\n${certificateKey}`;
 }
 
 /** The last lines of init's output, which hold the secrets that events never carry. */
 export function closingOf(result: Result): string {
-  const ran = (phase: string): boolean => result.phases.some(({ path, status }) => path === phase && status === 'done');
   const { token, certificateKey, planned, nodeName, kubeconfig } = result;
   const lines = [
     planned?.role === 'etcd' &&
@@ -55,9 +89,9 @@ export function closingOf(result: Result): string {
     planned?.role === 'control-plane' &&
       !planned.isFirst &&
       `\n${nodeName} has joined the cluster as a control plane. To use it:\n\n  export KUBECONFIG=${kubeconfig}`,
-    ran('bootstrap-token') && token && `[bootstrap-token] Using token: ${token}`,
-    ran('upload-certs') && certificateKey && `[upload-certs] Using certificate key:\n${certificateKey}`,
-    ran('show-join-command') && howToJoin(result).join('\n\n'),
+    hasRun(result, 'bootstrap-token') && token && `[bootstrap-token] Using token: ${token}`,
+    hasRun(result, 'upload-certs') && certificateKey && keyLines(certificateKey),
+    hasRun(result, 'show-join-command') && howToJoin(result).join('\n\n'),
   ];
   return lines.filter(Boolean).join('\n');
 }

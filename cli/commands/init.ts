@@ -5,9 +5,9 @@ import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { usageError } from '../frame/usage.js';
-import { printResult, workflowCommand } from '../frame/workflow.js';
+import { printResult, withoutProgress, workflowCommand } from '../frame/workflow.js';
 import { executorFrom } from './executor-flags.js';
-import { closingOf, closingOfProcesses, withholding } from './init-closing.js';
+import { asPrinted, closingOf, closingOfProcesses, closingOfUpload } from './init-closing.js';
 import { initFlags, initOverrides } from './init-flags.js';
 
 async function printManifest({ session, terminal }: Invocation, config: Config, only?: string): Promise<void> {
@@ -43,8 +43,9 @@ export const command = workflowCommand({
       initOverrides({ ...flags, 'certificate-key': await keyFrom(invocation) }),
     );
     if (flags['print-manifest']) return printManifest(invocation, config, only);
+    const onlyUploads = only === 'upload-certs' && flags['upload-certs'] && !config.init?.dryRun;
     const result = await run(init, {
-      ...session,
+      ...(onlyUploads ? withoutProgress(invocation) : session),
       config,
       only,
       executor,
@@ -52,10 +53,11 @@ export const command = workflowCommand({
       kubeconfigDirectory: flags['kubeconfig-dir'],
       uploadCerts: flags['upload-certs'],
     });
-    const shown = withholding(result, {
+    const shown = asPrinted(result, {
       token: result.dryRun || flags['skip-token-print'] === true,
       certificateKey: result.dryRun || flags['skip-certificate-key-print'] === true,
     });
+    if (onlyUploads) return printResult(terminal, shown, closingOfUpload(shown));
     printResult(
       terminal,
       shown,

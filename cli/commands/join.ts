@@ -26,8 +26,9 @@ export const command = workflowCommand({
     const controlPlane = isControlPlane ? { ...merged.join?.controlPlane } : undefined;
     const config = { ...merged, join: { ...merged.join, controlPlane } };
     const result = await run(join, { ...session, config, only });
-    const role = result.role === 'worker' ? 'a worker' : 'a control plane';
-    const closing = `\nThis node has joined the cluster at ${result.server} as ${role} named ${result.nodeName}.`;
+    // Scripts match the first line, which is kubeadm's.
+    const role = result.role === 'worker' ? '' : ' and a new control plane instance was created';
+    const closing = `\nThis node has joined the cluster${role}:\n* It is ${result.nodeName} at ${result.server}.`;
     printResult(terminal, result, only === undefined ? closing : undefined);
   },
 });

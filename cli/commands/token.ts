@@ -12,6 +12,7 @@ import { defineCommand } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { duration, list, text, toggle } from '../frame/flags.js';
 import { findKubeconfig, searchedKubeconfig } from '../frame/kubeconfig.js';
+import { underOwnName } from '../frame/program-name.js';
 import { shared } from '../frame/shared-flags.js';
 import { usageError } from '../frame/usage.js';
 import { formatTable } from '../terminal/text.js';
@@ -46,7 +47,7 @@ const create = defineCommand({
     const { token, joinCommand } = await createToken({ ...options, ...first });
     for (const other of others) await createToken({ ...options, ...other });
     if (!flags['print-join-command']) return terminal.print(token);
-    if (joinCommand) return terminal.print(joinCommand);
+    if (joinCommand) return terminal.print(underOwnName(joinCommand));
     throw new TkadmError({
       code: 'invalid-kubeconfig',
       message: `The token was created, but ${options.kubeconfig} has no CA to pin in a join command`,
@@ -107,4 +108,4 @@ const generate = defineCommand({
   run: ({ terminal }) => terminal.print(generateToken()),
 });
 
-export const command = defineCommand({ children: [create, deleteCommand, generate, listCommand] });
+export const command = defineCommand({ flags: common, children: [create, deleteCommand, generate, listCommand] });

@@ -13,8 +13,11 @@ import { defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { type FlagValues, integer, toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
-import { printResult, requireYes, warningsOnly, workflowCommand } from '../frame/workflow.js';
+import { hasRun, printResult, requireYes, warningsOnly, workflowCommand } from '../frame/workflow.js';
 import { formatPlan } from './upgrade-plan.js';
+
+/** Scripts match this line and that of `upgrade apply`, which are kubeadm's. */
+const KUBELET_UPGRADED = '[upgrade/kubelet-config] The kubelet configuration for this node was successfully upgraded!';
 
 const args = { usage: '[VERSION]', max: 1 };
 const common = {
@@ -137,7 +140,8 @@ const apply = workflowCommand({
       if (asks) await requireYes(terminal, `Upgrade this control plane to ${cluster.kubernetesVersion}?`, '--yes');
     }
     const result = await run(upgradeApply, { ...session, ...options, only });
-    printResult(terminal, result, only === undefined ? closingOf(result) : undefined);
+    const success = `[upgrade] SUCCESS! A control plane node of your cluster was upgraded to "${result.kubernetesVersion}".`;
+    printResult(terminal, result, only === undefined ? `\n${success}\n${closingOf(result)}` : undefined);
   },
 });
 
@@ -149,7 +153,8 @@ const node = workflowCommand({
     const { flags, session, terminal } = invocation;
     const config = await configFrom(invocation, { upgrade: { node: nodeSettings(flags) } });
     const result = await run(upgradeNode, { ...session, config, only, kubeconfig: flags.kubeconfig });
-    printResult(terminal, result, only === undefined ? closingOf(result) : undefined);
+    const lines = [hasRun(result, 'kubelet-config') && KUBELET_UPGRADED, only === undefined && closingOf(result)];
+    printResult(terminal, result, lines.filter(Boolean).join('\n'));
   },
 });
 

@@ -5,6 +5,7 @@ import { createTerminal, type OwnedTerminal } from '../terminal/terminal.js';
 import type { Command } from './command.js';
 import { helpFor } from './help.js';
 import { flagsOf, type Located, locate } from './locate.js';
+import { OWN_VERSION_LINE } from './own-version.js';
 import { checkArguments, type Parsed, parse } from './parse.js';
 import { secretsIn, secretsOnceParsed } from './secrets.js';
 import { usageError } from './usage.js';
@@ -41,6 +42,7 @@ async function perform(located: Located, argv: readonly string[], terminal: Owne
   const { flags, args } = parse(located);
   if (flags.help) return terminal.print(await helpFor(located));
   checkArguments(located, args);
+  if (path.length === 1 && flags.version) return terminal.print(OWN_VERSION_LINE);
   if (!command.run) {
     if (path.length === 1 || !command.children?.length) return terminal.print(await helpFor(located));
     throw usageError(`${path.join(' ')} needs a command: ${command.children.map(({ name }) => name).join(', ')}`);

@@ -29,6 +29,7 @@ export async function helpFor({ command, path }: Located): Promise<string> {
   };
   addFlags(command.flags ?? {}, 'Flags:');
   addFlags(globalFlags, 'Global flags:');
-  const sections = [command.summary, command.description, await help.getHelp()];
+  // yargs shows a one-letter name only as a short flag.
+  const sections = [command.summary, command.description, (await help.getHelp()).replace(/^ {2}-v {5}/m, '  -v, --v')];
   return sections.filter(Boolean).join('\n\n');
 }

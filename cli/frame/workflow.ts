@@ -76,3 +76,22 @@ export async function requireYes(terminal: Terminal, question: string, flag: str
 export function warningsOnly({ session, terminal }: Pick<Invocation, 'session' | 'terminal'>): Invocation['session'] {
   return { ...session, onEvent: (event) => event.kind === 'warning' && terminal.warn(event) };
 }
+
+/** The session for a call whose stdout scripts read line by line. What it waits for, and why, goes to stderr. */
+export function withoutProgress({
+  session,
+  terminal,
+}: Pick<Invocation, 'session' | 'terminal'>): Invocation['session'] {
+  return {
+    ...session,
+    onEvent(event): void {
+      if (event.kind === 'warning') terminal.warn(event);
+      if (event.kind === 'wait' && event.reason) terminal.note(`Waiting for ${event.what}: ${event.reason}`);
+    },
+  };
+}
+
+/** Whether a phase of the run did its work. */
+export function hasRun({ phases }: RunSummary, phase: string): boolean {
+  return phases.some(({ path, status }) => path === phase && status === 'done');
+}

@@ -70,7 +70,8 @@ onHost('config images pull reaches the runtime, also through --rootfs', async (t
   const { code, stdout, stderr } = await host.exec(['tkadm', ...pull]);
   await host.run(['umount', '--lazy', '/mnt/host']);
   t.is(code, 1);
-  t.regex(stdout, /the installed kubelet's/);
+  t.is(stdout, '');
+  t.regex(stderr, /the installed kubelet's/);
   t.regex(stderr, /127\.0\.0\.1:1\/kube-apiserver.*connection refused/s);
 });
 

@@ -117,7 +117,8 @@ test.serial('bash completes commands, phases and flags', async (t) => {
 
 test("the version is the package's", async (t) => {
   const { version } = JSON.parse(await readFile('package.json', 'utf8'));
-  t.is((await tkadm('version', '-o', 'short')).stdout, `v${version}\n`);
+  for (const word of ['version', '--version'])
+    t.true((await tkadm(word)).stdout.startsWith(`tkadm version: v${version} `));
 });
 
 test.serial('config migrate writes into a pipe, and leaves it one', async (t) => {

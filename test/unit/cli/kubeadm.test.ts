@@ -1,27 +1,32 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { root } from '../../../cli/commands/index.js';
-import { flagSpelt, flagsOf, locate } from '../../../cli/frame/locate.js';
+import { helpFor } from '../../../cli/frame/help.js';
+import { locate } from '../../../cli/frame/locate.js';
 import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
 import { programTest } from '../../hosts/index.js';
 import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 
 async function missingBeneath(path: string[]): Promise<string[]> {
   const name = path.join(' ');
-  const { command, words } = await locate(root, path);
-  if (words.length > 0) return [name];
+  const located = await locate(root, path);
+  if (located.words.length > 0) return [name];
   const { stdout } = await kubeadm(...path, '--help');
   const [, flagList = ''] = stdout.split(/^Flags:$/m);
   const flags = [...flagList.matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)/gm)].flatMap((match) => match.slice(1));
-  // A command that only groups others hands its flags down, and they are looked for there.
-  const missing = command.run ? flags.filter((flag) => flag && !flagSpelt(flagsOf(command), flag)) : [];
+  const shown =
+    (await helpFor(located))
+      .match(/^ {2}(-\w,? | {4})(--[\w-]+)?/gm)
+      ?.join(' ')
+      .split(/[ ,]+/) ?? [];
+  const missing = flags.filter((flag) => flag && !shown.includes(flag));
   const found = missing.map((flag) => `${name} ${flag}`);
   const children = /^Available Commands:\n(.*?)\n\n/ms.exec(stdout)?.[1]?.match(/(?<=^ {2})\S+/gm) ?? [];
   for (const child of children) found.push(...(await missingBeneath([...path, child])));
   return found;
 }
 
-programTest("every command, phase and flag in kubeadm's help is in tkadm", async (t) => {
+programTest("every command, phase and flag in kubeadm's help is in tkadm's", async (t) => {
   t.timeout(120_000);
   t.deepEqual(await missingBeneath([]), []);
 });
