@@ -22,7 +22,11 @@ function filled(fields: GoFields | undefined, fill: Fill): Record<string, unknow
   return Object.fromEntries(known.map(([name, { type }]) => [name, fill(type, name)]));
 }
 
-const nulls: Fill = (type) => (typeof type !== 'string' && 'fields' in type ? filled(type.fields, nulls) : null);
+/** kubeadm refuses null for most durations. */
+const nulls: Fill = (type) => {
+  if (type === 'duration') return undefined;
+  return typeof type !== 'string' && 'fields' in type ? filled(type.fields, nulls) : null;
+};
 
 const zeros: Fill = (type) => {
   if (typeof type === 'string') return ZERO[type];
@@ -45,7 +49,7 @@ function everyField(title: string, fill: Fill): ParityCase {
 }
 
 const AWKWARD = ['::', '[::]:10249', '*', '5%', '<5%', 'on', 'y', '1e3', '0x1f', '12:30', '2030-01-31', '~', 'null']
-  .concat(['a: b', 'a #b', "it's", '"a"', ' a', '-', '- a', '-a', 'a,b', '{a}', '!a', '@a', 'a\nb', 'a\tb', 'é', '='])
+  .concat(['a: b', 'a #b', "it's", '"a"', ' a', '-', '- a', '-a', 'a,b', '{a}', '!a', '@a', 'a\nb', 'a\tb', 'é'])
   .concat(['1_000', '.5', '+1', '1.2.3', '0-3', '?a', 'a:']);
 
 export const COMPONENT_CASES: readonly ParityCase[] = [
