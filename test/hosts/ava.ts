@@ -1,7 +1,7 @@
 import test, { type ExecutionContext } from 'ava';
-import { recentLogs } from './diagnostics.js';
+import { recentLogs, recentMachineLogs } from './diagnostics.js';
 import { Lab } from './lab.js';
-import { whyNoHosts, whyNoPrograms } from './support.js';
+import { whyNoHosts, whyNoMachines, whyNoPrograms } from './support.js';
 
 /** Counted from when the lab is open. A test may set its own with `t.timeout`. */
 const TEST_TIMEOUT = 10 * 60_000;
@@ -31,7 +31,9 @@ async function openLab(t: ExecutionContext): Promise<Lab> {
 
 function logIfFailed(t: ExecutionContext, lab: Lab): void {
   t.teardown(async () => {
-    if (!t.passed) for (const logs of await Promise.all(lab.hosts.map(recentLogs))) t.log(logs);
+    if (t.passed) return;
+    for (const logs of await Promise.all([...lab.hosts.map(recentLogs), ...lab.machines.map(recentMachineLogs)]))
+      t.log(logs);
   });
 }
 
@@ -48,13 +50,24 @@ export function programTest(title: string, body: (t: ExecutionContext) => Promis
 
 /** A serial test with an empty lab of its own. Without root or Linux it is skipped, or fails when CI is set. */
 export function hostTest(title: string, body: (t: ExecutionContext, lab: Lab) => Promise<void>): void {
-  declare(title, whyNoHosts(), async (t) => {
-    const lab = await openLab(t);
-    // Teardowns run last to first.
-    t.teardown(() => lab.close());
-    logIfFailed(t, lab);
+  declare(title, whyNoHosts(), async (t) => body(t, await ownLab(t)));
+}
+
+/** A `hostTest` that may boot virtual machines, and has twice the time. For the soak tests only. */
+export function machineTest(title: string, body: (t: ExecutionContext, lab: Lab) => Promise<void>): void {
+  declare(title, whyNoMachines(), async (t) => {
+    const lab = await ownLab(t);
+    t.timeout(2 * TEST_TIMEOUT);
     await body(t, lab);
   });
+}
+
+async function ownLab(t: ExecutionContext): Promise<Lab> {
+  const lab = await openLab(t);
+  // Teardowns run last to first.
+  t.teardown(() => lab.close());
+  logIfFailed(t, lab);
+  return lab;
 }
 
 /** Declares a test on a shared lab. */

@@ -3,6 +3,9 @@ import { allFinished } from './command.js';
 import { eventually } from './eventually.js';
 import type { TestHost } from './host.js';
 import { WORKLOAD_IMAGE } from './install/images.js';
+import type { VirtualMachine } from './machine.js';
+
+type Node = TestHost | VirtualMachine;
 
 /** The arguments of the worker's join command in the output of `init` or `token create`, starting with "join". */
 export function joinArguments(output: string): string[] {
@@ -21,8 +24,8 @@ export function controlPlaneArguments(printed: string): string[] {
 }
 
 /** Gives each host the pod ranges of its Node, and waits until those Nodes are Ready. The cluster needs a pod subnet. */
-export async function installPodNetwork(controlPlane: TestHost, hosts: readonly TestHost[]): Promise<void> {
-  const install = async (host: TestHost): Promise<void> => {
+export async function installPodNetwork(controlPlane: TestHost, hosts: readonly Node[]): Promise<void> {
+  const install = async (host: Node): Promise<void> => {
     const cidrs = await eventually(
       () => controlPlane.kubectl('get', 'node', host.name, '-o=jsonpath={.spec.podCIDRs[*]}'),
       {
@@ -41,7 +44,7 @@ export async function installPodNetwork(controlPlane: TestHost, hosts: readonly 
 }
 
 /** A Pod that runs a shell script on one host, whatever its taints. It has the label `app: <name>`. */
-export function scriptPod(name: string, host: TestHost, script: string): object {
+export function scriptPod(name: string, host: Node, script: string): object {
   return {
     apiVersion: 'v1',
     kind: 'Pod',

@@ -1,4 +1,4 @@
-export { hostTest, programTest, sharedLab } from './ava.js';
+export { hostTest, machineTest, programTest, sharedLab } from './ava.js';
 export { controlPlaneArguments, installPodNetwork, joinArguments, reachServiceByName, scriptPod } from './cluster.js';
 export { type CommandResult, runCommand, tryCommand } from './command.js';
 export { eventually } from './eventually.js';
@@ -8,6 +8,8 @@ export { WORKLOAD_IMAGE } from './install/images.js';
 export { type Program, programPath } from './install/programs.js';
 export type { Lab } from './lab.js';
 export { startLoadBalancer } from './load-balancer.js';
+export type { VirtualMachine } from './machine.js';
+export { startMirror } from './mirror.js';
 export { type Registry, startRegistry } from './registry.js';
 export { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';
 export { addUpgradeImages } from './upgrade-images.js';

@@ -6,6 +6,7 @@ import { cached } from './install/cache.js';
 import { IMAGE_FORMAT } from './install/images.js';
 import { installPrograms } from './install/programs.js';
 import { type HostsLock, lockHosts } from './lock.js';
+import { type MachineOptions, VirtualMachine } from './machine.js';
 import { addresses, type Family, Network } from './network.js';
 import { cachePath } from './places.js';
 import { KUBERNETES_VERSION } from './support.js';
@@ -24,6 +25,7 @@ export class Lab {
   readonly #lock: HostsLock;
   readonly #network: Network;
   readonly #hosts: TestHost[] = [];
+  readonly machines: VirtualMachine[] = [];
   #closed = false;
 
   private constructor(lock: HostsLock, network: Network) {
@@ -59,6 +61,15 @@ export class Lab {
     return Object.fromEntries(hosts.map((host) => [host.name, host])) as Record<Name, TestHost>;
   }
 
+  /** Boots a virtual machine, with the address 10.213.0.N. It lasts until the lab closes. */
+  async upMachine(name: string, number: number, options: MachineOptions = {}): Promise<VirtualMachine> {
+    this.#requireFree(name, number);
+    const machine = new VirtualMachine({ name, number, families: ['ipv4'] }, this.#network);
+    this.machines.push(machine);
+    await machine.install(options);
+    return machine;
+  }
+
   /** Removes every host and lets the next lab open. */
   close(): Promise<void> {
     this.#closed = true;
@@ -70,13 +81,19 @@ export class Lab {
     return this.#lock.keep();
   }
 
-  #add(name: string, number: number, families: readonly Family[]): TestHost {
+  #requireFree(name: string, number: number): void {
     if (this.#closed) throw new Error('The lab is closed');
     if (!/^[a-z0-9][a-z0-9.-]*$/i.test(name)) throw new Error(`"${name}" is not a host name`);
     if (!Number.isInteger(number) || number < 2 || number > 254)
       throw new Error(`${name} needs a number from 2 to 254`);
-    const rival = this.hosts.find((host) => host.name === name || host.ipv4 === addresses(number).ipv4);
+    const rival = [...this.hosts, ...this.machines].find(
+      (host) => host.name === name || host.ipv4 === addresses(number).ipv4,
+    );
     if (rival) throw new Error(`${name} would have the name or address of the host ${rival.name} (${rival.ipv4})`);
+  }
+
+  #add(name: string, number: number, families: readonly Family[]): TestHost {
+    this.#requireFree(name, number);
     const host = new TestHost({ name, number, families }, this.#network);
     this.#hosts.push(host);
     return host;

@@ -33,6 +33,23 @@ export function namespacePath(name: string): string {
   return `${NAMESPACES}/${namespace(name)}`;
 }
 
+/** A command line that runs on the switch, from where every host can be reached. */
+export function onSwitch(...argv: string[]): string[] {
+  return ['ip', 'netns', 'exec', SWITCH, ...argv];
+}
+
+/** The same at every boot, which keeps the other hosts' neighbour caches true. */
+export function hardwareAddress(number: number): string {
+  return `02:00:00:d5:00:${number.toString(16).padStart(2, '0')}`;
+}
+
+/** A CNI config that gives a host's pods a bridge, with addresses from these ranges. */
+export function podNetworkConfig(cidrs: readonly string[]): string {
+  const ipam = { type: 'host-local', ranges: cidrs.map((subnet) => [{ subnet }]) };
+  const bridge = { type: 'bridge', bridge: 'cni0', isDefaultGateway: true, hairpinMode: true, ipam };
+  return JSON.stringify({ cniVersion: '0.4.0', name: 'test', plugins: [bridge] });
+}
+
 function ip(inNamespace: string, commands: readonly string[]): Promise<string> {
   return runCommand(['ip', '-n', inNamespace, '-batch', '-'], { input: `${commands.join('\n')}\n` });
 }
@@ -63,8 +80,7 @@ export class Network {
   /** Gives a host a fresh network stack, as a boot does. */
   async plug(port: Port): Promise<void> {
     const { name, number, families } = port;
-    // The same hardware address at every boot keeps the others' neighbour caches true.
-    const mac = `02:00:00:d5:00:${number.toString(16).padStart(2, '0')}`;
+    const mac = hardwareAddress(number);
     await runCommand(['ip', 'netns', 'add', namespace(name)]);
     await ip(SWITCH, [
       `link add host${number} up master br0 type veth peer eth0 address ${mac} netns ${namespace(name)}`,
@@ -79,6 +95,12 @@ export class Network {
     ]);
     this.#plugged.set(name, port);
     await this.#applyRoutes(port);
+  }
+
+  /** Adds a socket for a virtual machine's network card, and returns the name of that device. */
+  async addTap({ number }: Port): Promise<string> {
+    await ip(SWITCH, [`tuntap add host${number} mode tap`, `link set host${number} up master br0`]);
+    return `host${number}`;
   }
 
   /** Pulls the cable first, so that the other hosts hear no goodbye. */
@@ -105,8 +127,10 @@ export class Network {
   }
 }
 
-/** Removes the switch and every host's network stack. */
+/** Removes the switch, the virtual machines that run on it, and every host's network stack. */
 export async function removeNetwork(): Promise<void> {
+  const { stdout } = await tryCommand(['ip', 'netns', 'pids', SWITCH]);
+  for (const pid of stdout.match(/\d+/g) ?? []) await tryCommand(['sh', '-c', `kill -KILL ${pid}`]);
   for (const name of await readdir(NAMESPACES).catch(() => [])) {
     if (name.startsWith(PREFIX)) await runCommand(['ip', 'netns', 'delete', name]);
   }

@@ -14,6 +14,11 @@ export function whyNoPrograms(): string | undefined {
   return process.platform === 'linux' ? undefined : `this needs Linux, not ${process.platform}`;
 }
 
+/** Why this process cannot boot virtual machines, if it cannot. */
+export function whyNoMachines(): string | undefined {
+  return whyNoHosts() ?? (process.arch === 'x64' ? undefined : 'virtual machines need an x86-64 processor');
+}
+
 /** Why this process cannot boot test hosts, if it cannot. */
 export function whyNoHosts(): string | undefined {
   return whyNoPrograms() ?? (process.getuid?.() === 0 ? undefined : 'test hosts need root');

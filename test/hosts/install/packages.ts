@@ -23,9 +23,9 @@ const PACKAGES = {
   systemd: 'lib/systemd/systemd',
 };
 
-/** The system packages that hosts need and this machine lacks. */
-export function missingPackages(): Installation[] {
-  const names = Object.entries(PACKAGES)
+/** The system packages that this machine lacks: of those given, or else of those that hosts need. */
+export function missingPackages(packages: Record<string, string> = PACKAGES): Installation[] {
+  const names = Object.entries(packages)
     .filter(([, file]) => !existsSync(`/usr/${file}`) && !existsSync(`/usr/s${file}`))
     .map(([name]) => name);
   if (names.length === 0) return [];

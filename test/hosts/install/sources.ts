@@ -15,7 +15,7 @@ export interface Source {
 
 const ETCD_RELEASE = 'v3.5.21';
 const COREDNS_RELEASE = '1.12.1';
-const DEBIAN_KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
+export const DEBIAN_KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
 /** The official Kubernetes release: one download for each program. */
 export function kubernetesRelease(version: string, site = 'https://dl.k8s.io'): Source {
@@ -81,13 +81,18 @@ export async function condaPackages(...packages: string[]): Promise<Source | und
   return undefined;
 }
 
+/** The Debian mirror that this machine uses, if any. */
+export async function debianMirror(): Promise<string | undefined> {
+  const { stdout } = await tryCommand(['apt-get', 'indextargets', '--no-release-info', '--format', '$(REPO_URI)']);
+  return /^https?:\/\/[^/]+\/debian\/$/m.exec(stdout)?.[0];
+}
+
 /**
  * Debian 13's etcd, if this machine uses a Debian mirror: the probes of a control plane need /livez and /readyz
  * (etcd 3.5.11), which neither Debian 12's nor conda-forge's has. apt runs on private state, so it needs no root.
  */
 export async function debianEtcd(): Promise<Source | undefined> {
-  const { stdout } = await tryCommand(['apt-get', 'indextargets', '--no-release-info', '--format', '$(REPO_URI)']);
-  const mirror = /^https?:\/\/[^/]+\/debian\/$/m.exec(stdout)?.[0];
+  const mirror = await debianMirror();
   if (!mirror || !existsSync(DEBIAN_KEYRING)) return undefined;
   return {
     origin: "Debian 13's packages, unpacked but not installed",
