@@ -26,6 +26,7 @@ export { registerEtcdNode } from './plan/register.js';
 export { createPlanSecrets, type PlanSecrets, type PlanSecretsOptions } from './plan/secrets.js';
 export { type WritePlanOptions, writePlan } from './plan/write.js';
 export { preflight } from './preflight.js';
+export { type PrepareResult, prepare } from './prepare/index.js';
 export { type ResetResult, reset } from './reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './restore/index.js';
 export type { NodeChoices } from './restore/node.js';

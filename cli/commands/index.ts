@@ -18,6 +18,7 @@ const commands: readonly Command[] = [
   },
   { name: 'etcd', summary: "Look after etcd's members, alarms and size", load: () => import('./etcd.js') },
   { name: 'help', summary: 'Show help for a command', load: () => import('./help.js') },
+  { name: 'prepare', summary: 'Set up a new host for init or join', load: () => import('./prepare.js') },
   { name: 'init', summary: 'Make this host the first control plane of a cluster', load: () => import('./init.js') },
   { name: 'join', summary: 'Add this host to a cluster', load: () => import('./join.js') },
   { name: 'reset', summary: 'Undo init or join on this host', load: () => import('./reset.js') },
@@ -43,7 +44,8 @@ const commands: readonly Command[] = [
 export const root: Command = {
   name: 'tkadm',
   summary: "tkadm builds and looks after Kubernetes clusters, with kubeadm's commands, flags and config files.",
-  description: 'Run `tkadm init` on the first host, and the `tkadm join` that it prints on each of the others.',
   flags: { version: toggle("Print tkadm's own version") },
+  description:
+    'Run `tkadm prepare` on each host, `tkadm init` on the first, and the `tkadm join` that it prints on the others.',
   children: commands,
 };

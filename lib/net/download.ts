@@ -1,7 +1,7 @@
 import { rootCertificates } from 'node:tls';
 import type { HostPort } from '../host/port.js';
 import { basicLogin } from './dial.js';
-import type { HttpResponse } from './http.js';
+import type { HttpRequest, HttpResponse } from './http.js';
 
 const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',
@@ -11,15 +11,34 @@ const SYSTEM_BUNDLES = [
 ];
 const MOST_REDIRECTS = 10;
 
-/** GETs an https URL, trusting what the host's own programs trust. It follows redirects, but never off https. */
-export async function download(host: HostPort, url: string, signal: AbortSignal): Promise<HttpResponse> {
+/** GETs a URL, trusting what the host's own programs trust. It follows redirects, but never off https. */
+export function download(host: HostPort, url: string, signal: AbortSignal): Promise<HttpResponse> {
+  return follow(host, url, (request) => host.http.request({ ...request, signal }));
+}
+
+/** As {@link download}, for a body of any size. */
+export function streamDownload(
+  host: HostPort,
+  url: string,
+  signal: AbortSignal,
+): Promise<HttpResponse<AsyncIterable<Buffer>>> {
+  return follow(host, url, (request) => host.http.stream({ ...request, signal }));
+}
+
+async function follow<Body>(
+  host: HostPort,
+  url: string,
+  get: (request: HttpRequest) => Promise<HttpResponse<Body>>,
+): Promise<HttpResponse<Body>> {
   const tls = { ca: await trustedCertificates(host) };
   let next = url;
   for (let redirects = 0; ; redirects++) {
-    const response = await host.http.request({ url: next, headers: loginOf(new URL(next)), tls, signal });
+    const response = await get({ url: next, headers: loginOf(new URL(next)), tls });
     const location = response.status >= 300 && response.status < 400 ? response.headers.location : undefined;
-    if (!location || redirects === MOST_REDIRECTS || new URL(location, next).protocol !== 'https:') return response;
-    next = new URL(location, next).href;
+    if (!location || redirects === MOST_REDIRECTS) return response;
+    const target = new URL(location, next);
+    if (target.protocol !== 'https:' && target.protocol !== new URL(next).protocol) return response;
+    next = target.href;
   }
 }
 

@@ -20,6 +20,8 @@ export interface PhaseOptions {
   readonly uploadCerts?: boolean;
   /** What runs the control plane. Static pods by default. */
   readonly executor?: ProcessExecutorOptions;
+  /** A folder of the host, or a URL, that prepare takes a missing kubelet from. The official release by default. */
+  readonly programs?: string;
 }
 
 /** What phases hand to later phases and to the result. Secrets travel here, and never in events. */

@@ -63,8 +63,8 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     // Such a list is aimed at a cluster, which need not be this host's. Any other run must be locked as it reads, too.
     if (asked !== what && options.kubeconfig !== undefined) session.lockOnceNeeded();
     else await session.lock();
-    const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
-    const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
+    const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs } = options;
+    const phaseOptions = { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs };
     const contextFor = ({ given, paths }: Plan): PrepareContext => ({
       given,
       retry: gate.retry,

@@ -5,7 +5,7 @@ import { copyImageStore, programLinks, writeDisk } from './disk.js';
 import { eventually } from './eventually.js';
 import { type ExecOptions, type HostProcess, startOnHost } from './exec.js';
 import { imageArchives } from './install/images.js';
-import { addresses, type Network, type Port } from './network.js';
+import { addresses, type Network, type Port, podNetworkConfig } from './network.js';
 import { cachePath, onHost } from './places.js';
 import { writeTree } from './tree.js';
 
@@ -108,11 +108,9 @@ export class TestHost {
   /** Gives this host's pods a bridge with addresses from these ranges, and routes them from the other hosts. */
   async installCni(cidrs: string | readonly string[]): Promise<void> {
     const subnets = [cidrs].flat();
-    const ipam = { type: 'host-local', ranges: subnets.map((subnet) => [{ subnet }]) };
-    const bridge = { type: 'bridge', bridge: 'cni0', isDefaultGateway: true, hairpinMode: true, ipam };
     await this.#network.routePods(subnets, this.#port);
     await writeTree(this.rootDirectory, {
-      'etc/cni/net.d/10-test.conflist': JSON.stringify({ cniVersion: '0.4.0', name: 'test', plugins: [bridge] }),
+      'etc/cni/net.d/10-test.conflist': podNetworkConfig(subnets),
     });
   }
 

@@ -1,0 +1,91 @@
+import { TkadmError } from '../../lib/errors/error.js';
+import { ipFamily, isLoopback, splitHostPort } from '../../lib/net/address.js';
+import { requireRoot } from '../../lib/preflight/root.js';
+import { ensureModules } from '../../lib/prepare/modules.js';
+import { installPackages } from '../../lib/prepare/packages.js';
+import { ensureNoSwap } from '../../lib/prepare/swap.js';
+import { ensureSysctls, wantedSysctls } from '../../lib/prepare/sysctl.js';
+import { findTool } from '../../lib/prepare/system.js';
+import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import type { Workflow } from '../../lib/workflow/workflow.js';
+import { kubeletSetting, readPrepareConfig } from './config.js';
+import { cni, containerd } from './containerd.js';
+import { kubelet } from './kubelet.js';
+
+/** What prepare returns. */
+export interface PrepareResult {
+  /** The socket of the container runtime that the host was prepared for. */
+  readonly criSocket: string;
+}
+
+/** The programs that the kubelet and the CNI plugins call, with their packages. */
+const TOOLS = { iptables: 'iptables', losetup: 'mount', mount: 'mount' };
+
+const preflight: Phase = {
+  name: 'preflight',
+  summary: 'Check that the user is root, and that systemd runs',
+  async run({ config, host, report }): Promise<void> {
+    await requireRoot(host, report, config.node.ignorePreflightErrors);
+    if (await host.stat('/run/systemd/system')) return;
+    throw new TkadmError({
+      code: 'unsupported-platform',
+      message: 'tkadm prepares only hosts that run systemd, and this one does not',
+      hint: 'Install a container runtime and a kubelet yourself. init and join then name whatever else is missing.',
+    });
+  },
+};
+
+const modules: Phase = {
+  name: 'modules',
+  summary: 'Load the kernel modules overlay and br_netfilter',
+  run: ensureModules,
+};
+
+const sysctl: Phase = {
+  name: 'sysctl',
+  summary: 'Turn on forwarding, and packet filtering on bridges',
+  run: async (context) => ensureSysctls(context.host, await wantedSysctls(context.host, await usesIpv6(context))),
+};
+
+const swap: Phase = {
+  name: 'swap',
+  summary: 'Turn swap off',
+  when: async (context) =>
+    !/^(false|f|0)$/i.test((await kubeletSetting(context, 'failSwapOn', 'fail-swap-on')) ?? '') ||
+    "the kubelet's config allows swap",
+  run: ensureNoSwap,
+};
+
+const tools: Phase = {
+  name: 'tools',
+  summary: 'Install the programs that the kubelet calls',
+  async run(context): Promise<void> {
+    const missing = new Set<string>();
+    for (const [program, name] of Object.entries(TOOLS))
+      if (!(await findTool(context.host, program))) missing.add(name);
+    if (missing.size > 0) await installPackages(context, [...missing]);
+  },
+};
+
+/** Whether the config has an IPv6 address or range, or the host has no other kind. */
+async function usesIpv6({ config: { cluster, node }, host }: PhaseContext): Promise<boolean> {
+  const { serviceSubnet, podSubnet } = cluster.networking;
+  const server = node.join?.discovery.bootstrapToken?.apiServerEndpoint;
+  const nodeIps = node.kubeletExtraArgs.filter(({ name }) => name === 'node-ip').map(({ value }) => value);
+  const given = [serviceSubnet, podSubnet, node.localAPIEndpoint.advertiseAddress, ...nodeIps];
+  if ([...given, server && splitHostPort(server).host].some((text) => text?.includes(':'))) return true;
+  const own = Object.values((await host.facts()).interfaces).flatMap((list) => list.map((cidr) => cidr.split('/')[0]));
+  const routable = own.filter((address = '') => !isLoopback(address) && !/^(fe80:|169\.254\.)/.test(address));
+  return routable.length > 0 && routable.every((address = '') => ipFamily(address) === 6);
+}
+
+/**
+ * Takes a host with systemd to one that passes the preflight of init and join, also after a reboot. It leaves alone
+ * what is already so, and the firewall. It does not ask first.
+ */
+export const prepare: Workflow<PrepareResult> = {
+  name: 'prepare',
+  phases: [preflight, modules, sysctl, swap, tools, kubelet, cni, containerd],
+  prepare: readPrepareConfig,
+  result: ({ config }) => ({ criSocket: config.node.criSocket }),
+};
