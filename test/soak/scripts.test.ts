@@ -36,7 +36,10 @@ hostTest("edits with sed survive an upgrade, and its output has kubeadm's lines"
   for (const tool of ['kubeadm', 'tkadm'] as const) {
     const { cp1 } = await lab.up({ cp1: 11 });
     const sh = await asKubeadm(tool, cp1);
-    await sh(`kubeadm init --kubernetes-version ${TARGET} --pod-network-cidr 10.244.0.0/16`);
+    await sh(
+      `kubeadm init --kubernetes-version ${TARGET} --pod-network-cidr 10.244.0.0/16 --control-plane-endpoint ${cp1.ipv4} > init.out`,
+    );
+    const headings = await sh("tail -n 12 init.out | grep -noE '.*(join any number|as root:).*|kubeadm join'");
     await installPodNetwork(cp1, [cp1]);
     await sh(EDIT_KUBE_PROXY);
     await sh(
@@ -44,7 +47,7 @@ hostTest("edits with sed survive an upgrade, and its output has kubeadm's lines"
     );
     const plan = await sh("kubeadm upgrade plan v1.34.4 | grep -E 'Target version|kubeadm upgrade apply v'");
     const success = await sh(`kubeadm upgrade apply -y ${TARGET} --certificate-renewal=false | grep SUCCESS`);
-    results.push([plan, success, ...(await componentTexts(cp1))]);
+    results.push([headings, plan, success, ...(await componentTexts(cp1))]);
     await cp1.destroy();
   }
   t.deepEqual(results[1], results[0]);

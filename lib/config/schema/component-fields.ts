@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { nearest } from '../../errors/nearest.js';
 import { INEXACT_INTEGER, inexactIntegers, LARGEST_INT64 } from '../../yaml/integers.js';
 import { formatPath } from '../../yaml/value.js';
-import type { Report } from '../report.js';
+import { quote, type Report } from '../report.js';
 import { COMPONENT_FIELDS } from './component-types.js';
 import { DOCUMENT_TYPES, type DocumentName, type DocumentType } from './documents.js';
 import { duration, flag, integer, text } from './fields.js';
@@ -23,6 +23,12 @@ const SCALARS = {
 const DROPPED_WHEN_EMPTY = {
   enforceNodeAllocatable: 'To enforce nothing, write [none].',
   evictionHard: 'To turn eviction off, write {memory.available: "0%"}.',
+};
+
+/** Fields with a few values, in which any other stops the component from starting. */
+const CHOICES: Readonly<Record<string, readonly string[]>> = {
+  'kubelet.cgroupDriver': ['systemd', 'cgroupfs'],
+  'kubeProxy.mode': ['iptables', 'ipvs', 'nftables', 'kernelspace'],
 };
 
 function schemaOf(type: GoType): z.ZodMiniType {
@@ -65,6 +71,12 @@ export function checkComponentFields(options: {
   if (!fields) return;
   for (const path of inexactIntegers(value, [name])) {
     report.error(formatPath(path), INEXACT_INTEGER, `Write at most ${Number.MAX_SAFE_INTEGER}, or ${LARGEST_INT64}.`);
+  }
+  for (const [key, given] of Object.entries(value)) {
+    const choices = CHOICES[`${name}.${key}`];
+    if (!choices || !given || typeof given !== 'string' || choices.includes(given)) continue;
+    const guess = nearest(given.normalize('NFKC'), choices);
+    report.warn(`${name}.${key}`, `${quote(given)} is not one of: ${choices.join(', ')}`, guess && `Write ${guess}.`);
   }
   const known = Object.keys({ ...fields, ...DOCUMENT_TYPES[name].schema.shape }).sort();
   for (const key of Object.keys(value).filter((field) => !known.includes(field))) {

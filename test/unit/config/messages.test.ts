@@ -105,3 +105,11 @@ test('of 20,000 problems the first 50 are shown, and the rest are counted', (t) 
     t.is(problems.at(-1)?.message, '19950 more problems are not shown');
   }
 });
+
+test('a kube-proxy mode in the wrong letter case is named, since kube-proxy would not start', (t) => {
+  const hintsFor = (mode: string) =>
+    parseConfig(
+      `apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nmode: ${mode}`,
+    ).source?.warnings.map(({ hint }) => hint);
+  t.deepEqual(['IPVS', 'nftables.', 'ipvs', '""'].map(hintsFor), [['Write ipvs.'], ['Write nftables.'], [], []]);
+});
