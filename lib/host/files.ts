@@ -154,6 +154,7 @@ const HINTS: Readonly<Record<string, string>> = {
   ENOSPC: 'The disk is full. Free some space, and run the same command again.',
   EDQUOT: 'The disk quota is used up. Free some space, and run the same command again.',
   EROFS: 'The file system is read-only. Mount it writable, and run the same command again.',
+  EEXIST: 'Something else has the name of this file or of one of its folders. Move that away.',
   EISDIR:
     'It is a folder, where a file is expected. Give the path of a file, or move the folder away if it is in the way.',
 };

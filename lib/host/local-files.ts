@@ -30,10 +30,7 @@ export const localFiles: FileOperations = {
   realPath: (path) => unlessMissing(realpath(path)),
   writeFile: (path, content, mode) => writeAtomically(path, content, { mode }),
   writeStream: writeAtomically,
-  async makeDirectory(path, mode): Promise<void> {
-    await mkdir(dirname(path), { recursive: true, mode: 0o755 });
-    await mkdir(path, { recursive: true, mode });
-  },
+  makeDirectory,
   remove: (path) => rm(path, { recursive: true, force: true }),
   rename,
 };
@@ -45,6 +42,17 @@ async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
   }
+}
+
+/** Node's recursive mkdir reports a read-only file system, a full disk or a used-up quota as "no such file". */
+async function makeDirectory(path: string, mode: number): Promise<void> {
+  const isThere = async (): Promise<boolean> => (await unlessMissing(stat(path)))?.isDirectory() === true;
+  if (await isThere()) return;
+  if (dirname(path) !== path) await makeDirectory(dirname(path), 0o755);
+  await mkdir(path, mode).catch(async (error: unknown) => {
+    // Another write may have made it meanwhile.
+    if (!(await isThere())) throw error;
+  });
 }
 
 /** In pieces, since a device or a pipe tells no size and may never end. */
@@ -85,7 +93,8 @@ async function writeAtomically(
     });
     await (exclusive ? renameUnlessTaken : rename)(draft, target);
   } catch (error) {
-    await rm(draft, { force: true });
+    // A disk that failed the write may fail this too, and must not hide why. The next write clears the draft.
+    await rm(draft, { force: true }).catch(() => {});
     throw error;
   }
   if (process.platform !== 'win32') await withFile(open(dirname(target), 'r'), (folder) => folder.sync());
@@ -107,7 +116,9 @@ async function withFile(opening: Promise<FileHandle>, use: (file: FileHandle) =>
   const file = await opening;
   try {
     await use(file);
-  } finally {
-    await file.close();
+  } catch (error) {
+    await file.close().catch(() => {});
+    throw error;
   }
+  await file.close();
 }
