@@ -3,6 +3,7 @@ import { messageOf, TkadmError } from '../errors/error.js';
 import type { FileReader } from '../host/files.js';
 import { currentEntry, documentOf, embedFiles, parseKubeconfig, readKubeconfig } from '../kubeconfig/document.js';
 import type { HttpRequest } from '../net/http.js';
+import { withExecInfo } from './credential-plugin.js';
 
 /** What tkadm uses of the Kubernetes client's `KubeConfig`, so that one from any version of the client fits. */
 export interface KubeconfigObject {
@@ -48,7 +49,9 @@ export async function loadKubeConfig(source: KubeconfigSource, files: FileReader
   const { KubeConfig } = await import('./kube-config.js');
   const kubeConfig = new KubeConfig();
   // The client refuses the empty names that cluster-info has.
-  kubeConfig.loadFromString(JSON.stringify(documentOf({ ...entry, clusterName: 'cluster', userName: 'user' })));
+  kubeConfig.loadFromString(
+    JSON.stringify(documentOf({ ...entry, user: withExecInfo(entry), clusterName: 'cluster', userName: 'user' })),
+  );
   return kubeConfig;
 }
 
