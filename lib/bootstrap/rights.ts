@@ -16,6 +16,12 @@ import { CLUSTER_INFO } from './cluster-info.js';
 const APPROVAL_ROLE = 'system:certificates.k8s.io:certificatesigningrequests';
 export const AUTO_APPROVAL_ROLE = `${APPROVAL_ROLE}:nodeclient`;
 export const AUTO_APPROVAL_BINDING = 'kubeadm:node-autoapprove-bootstrap';
+/** Lets API servers into the kubelets, for logs and exec, without the rights of an administrator. */
+export const KUBELET_CLIENT_BINDING: KubernetesObject = clusterRoleBinding(
+  'kubeadm:apiserver-kubelet-client',
+  'system:kubelet-api-admin',
+  [user('kube-apiserver-kubelet-client')],
+);
 
 /** The RBAC that lets anyone read `cluster-info`, and a token's holder become a node and stay one. */
 export function bootstrapRights(cluster: ResolvedCluster, { nodePasswords }: Protections): KubernetesObject[] {
@@ -26,9 +32,6 @@ export function bootstrapRights(cluster: ResolvedCluster, { nodePasswords }: Pro
     metadata: { name: 'kubeadm:get-nodes' },
     rules: [{ apiGroups: [''], resources: ['nodes'], verbs: ['get'] }],
   };
-  const kubeletClient = clusterRoleBinding('kubeadm:apiserver-kubelet-client', 'system:kubelet-api-admin', [
-    user('kube-apiserver-kubelet-client'),
-  ]);
   return [
     getNodes,
     clusterRoleBinding('kubeadm:get-nodes', 'kubeadm:get-nodes', bootstrappers),
@@ -38,6 +41,6 @@ export function bootstrapRights(cluster: ResolvedCluster, { nodePasswords }: Pro
       group(NODES_GROUP),
     ]),
     ...readAccess('kubeadm:bootstrap-signer-clusterinfo', CLUSTER_INFO, [user('system:anonymous')]),
-    ...(releaseFor(cluster.kubernetesVersion).kubeletClientRights === 'role-binding' ? [kubeletClient] : []),
+    ...(releaseFor(cluster.kubernetesVersion).kubeletClientRights === 'role-binding' ? [KUBELET_CLIENT_BINDING] : []),
   ];
 }

@@ -4,6 +4,7 @@ import { TkadmError } from '../../lib/errors/error.js';
 import { ensureApprover } from '../../lib/node-passwords/service.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import { joinCerts } from '../certs/index.js';
+import { ensureKubeletClientRights } from '../certs/kubelet-client.js';
 import { controlPlane } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
 import { markControlPlane } from '../mark-control-plane.js';
@@ -73,6 +74,9 @@ export const controlPlaneJoin: Phase = {
   summary: 'Make this node one of the control planes',
   when: onControlPlane,
   rerun: 'skip',
-  run: (context) => (context.config.given.tkadm?.nodePasswords ? ensureApprover(context) : undefined),
+  async run(context): Promise<void> {
+    await ensureKubeletClientRights(context);
+    if (context.config.given.tkadm?.nodePasswords) await ensureApprover(context);
+  },
   children: [etcdPhase('etcd', false), markControlPlane],
 };
