@@ -43,6 +43,8 @@ export interface ClusterConnection {
    * API server. 350 by default, and for a 401 never less.
    */
   readonly grace?: number;
+  /** @internal An attempt that is under way at the timeout may finish, so that a short one tells "down" from "slow". */
+  readonly awaitsAnswer?: boolean;
   /** Where the kubeconfig is read from, if not the host's own files. */
   readonly files?: FileReader;
 }
@@ -104,13 +106,14 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     async function patiently(signal: AbortSignal): Promise<T> {
       refusal = undefined;
       try {
-        return await attempt(signal);
+        return await attempt(connection.awaitsAnswer ? gate.signal : signal);
       } catch (error) {
         if (!(error instanceof ApiError && (error.status === 401 || error.status === 403))) throw error;
         refusal = error;
         sinceRefusal ??= stopwatch(gate.clock);
         const patience = error.status === 401 ? Math.max(grace, DEFAULT_GRACE) : grace;
-        throw sinceRefusal() < patience ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
+        const mayPass = sinceRefusal() < patience || (error.status === 403 && grace > 0 && (await isStarting(signal)));
+        throw mayPass ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
       }
     }
     return gate.retry(attempts, patiently).catch((error: unknown) => {
@@ -118,6 +121,12 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       throw refusal && codeOf(error) === refusal.code ? refusal : error;
     });
   }
+  /** An API server refuses everyone until it has read the cluster's roles, and is not ready for as long. */
+  const isStarting = (signal: AbortSignal): Promise<boolean> =>
+    client.send({ path: '/readyz', signal }).then(
+      ({ status }) => status >= 500,
+      () => false,
+    );
   const about = (subject: string): Attempts => ({ what: `the API server (${subject})`, timeout });
 
   async function unlessAbsent<T>(request: ApiRequest): Promise<T | undefined> {

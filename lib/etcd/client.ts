@@ -37,6 +37,8 @@ export interface View {
 export interface EtcdClient {
   call<T>(target: Omit<Target, 'tls'>, request: Request<T>): Promise<T>;
   view(signal: AbortSignal): Promise<View>;
+  /** The members as the one that this node's files name has them, whatever the others say. */
+  ownView(signal: AbortSignal): Promise<View>;
   snapshot(endpoint: string, signal: AbortSignal): AsyncGenerator<Buffer>;
 }
 
@@ -75,6 +77,12 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
     async *snapshot(endpoint, signal): AsyncGenerator<Buffer> {
       yield* streamSnapshot(host, { endpoint, tls: await tls(), signal });
     },
+    async ownView(signal): Promise<View> {
+      const { endpoints } = await ownAccess(host, settings);
+      return ask(endpoints, false, signal).catch(({ errors }: AggregateError) => {
+        throw failureOf(new Map(endpoints.map((endpoint, index) => [endpoint, errors[index]])));
+      });
+    },
     async view(signal): Promise<View> {
       await tls();
       // The API is asked only if it must be: it is down whenever etcd is in trouble.
@@ -102,12 +110,14 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         }
       }
       signal.throwIfAborted();
-      throw [...failures.values()].find((failure) => failure instanceof TkadmError) ?? noAnswer(failures);
+      throw failureOf(failures);
     },
   };
 }
 
-function noAnswer(failures: ReadonlyMap<string, unknown>): NotYet {
+function failureOf(failures: ReadonlyMap<string, unknown>): NotYet | TkadmError {
+  const lasting = [...failures.values()].find((failure) => failure instanceof TkadmError);
+  if (lasting) return lasting;
   const reasons = [...failures].map(([endpoint, failure]) => `${endpoint}: ${messageOf(failure)}`);
   return new NotYet(reasons.length > 0 ? `no member answers (${reasons.join('; ')})` : 'the API lists no pod of etcd', {
     code: 'etcd-unreachable',

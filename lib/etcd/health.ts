@@ -100,3 +100,8 @@ export function alarmProblem({ kind, member }: EtcdAlarm): Problem {
         hint: `Replace that member: \`tkadm reset\` there, \`tkadm etcd alarm disarm ${kind}\` on another control plane, and join it again.`,
       };
 }
+
+/** A missing quorum, which may come back by itself. With an alarm there is nothing to wait for. */
+export function lackOfQuorum(health: EtcdHealth): Problem | undefined {
+  return health.hasQuorum || health.alarms.length > 0 ? undefined : etcdProblems(health)[0];
+}

@@ -1,6 +1,6 @@
 import type { Change } from '../effects/events.js';
 import type { Gate } from '../effects/gate.js';
-import { messageOf, TkadmError } from '../errors/error.js';
+import { codeOf, messageOf, type Problem, TkadmError } from '../errors/error.js';
 import { stopwatch } from '../time/clock.js';
 import { type Attempts, NotYet } from '../time/retry.js';
 import { ANSWER_WITHIN, createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
@@ -22,6 +22,12 @@ import {
 export interface EtcdPort {
   /** Without quorum, as one member last knew them. */
   members(): Promise<readonly EtcdMember[]>;
+  /** @internal As this node's own member has them. */
+  ownMembers(): Promise<readonly EtcdMember[]>;
+  /** @internal Asks until `obstacleIn` finds nothing to wait for, and returns the last answer also if the time runs out. */
+  awaitHealth(
+    obstacleIn: (health: EtcdHealth) => Promise<Problem | undefined> | Problem | undefined,
+  ): Promise<EtcdHealth>;
   /**
    * It fails only if no member answers at all.
    * @param isSettled while this is false, it asks again for a few seconds: long enough for an election
@@ -96,6 +102,20 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
 
   return {
     members,
+    ownMembers: async () => (await gate.retry(about('etcd'), () => client.ownView(gate.signal))).members,
+    async awaitHealth(obstacleIn): Promise<EtcdHealth> {
+      let last: EtcdHealth | undefined;
+      const attempt = async (): Promise<EtcdHealth> => {
+        last = await readHealth(client, gate.signal);
+        const obstacle = await obstacleIn(last);
+        if (obstacle) throw new NotYet(obstacle.message, { code: 'etcd-unhealthy', hint: obstacle.hint });
+        return last;
+      };
+      return gate.retry({ ...about('etcd to be healthy'), interval: 1_000 }, attempt).catch((error: unknown) => {
+        if (last && codeOf(error) === 'etcd-unhealthy') return last;
+        throw error;
+      });
+    },
     async health(isSettled = (): boolean => true): Promise<EtcdHealth> {
       const waited = stopwatch(gate.clock);
       for (;;) {

@@ -9,7 +9,8 @@ import type { PhaseContext } from '../workflow/phase.js';
 import { installedKubeletVersion } from './kubelet-version.js';
 
 const RELEASES_URL = 'https://dl.k8s.io/release';
-const LOOKUP_TIMEOUT = 3_000;
+/** As in kubeadm. */
+const LOOKUP_TIMEOUT = 10_000;
 
 type Context = Pick<PhaseContext, 'host' | 'report' | 'signal'>;
 

@@ -56,7 +56,7 @@ export async function refuseChangeInUse(context: PrepareContext, intent: Intent,
 
 function ownApi({ cluster, options }: PrepareContext, api: string, timeout = 1_000): ClusterPort {
   const kubeconfig = kubeconfigPath('admin', options.kubeconfigDirectory);
-  return cluster.using({ kubeconfig, server: `https://${api}`, timeout });
+  return cluster.using({ kubeconfig, server: `https://${api}`, timeout, awaitsAnswer: true });
 }
 
 async function isInUse(cluster: ClusterPort, { dns, proxy }: ResolvedCluster): Promise<boolean> {

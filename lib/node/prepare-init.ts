@@ -26,8 +26,6 @@ export interface InitResult extends Readonly<Outputs> {
   readonly planned?: { readonly role: 'control-plane' | 'etcd'; readonly isFirst: boolean };
 }
 
-/** A binding that was just made takes a moment to take effect, and longer on a busy host. */
-const NEW_RIGHTS_GRACE = 5_000;
 const API_PHASE = /^(upload-config|mark-control-plane|bootstrap-token|addon)\b/;
 
 /** Fills in the config from the host, checks it, and decides how this run stands to an earlier one. */
@@ -53,7 +51,15 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
   const server =
     isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
-  const connection = { kubeconfig: admin, server, grace: NEW_RIGHTS_GRACE };
+  // Deleting the binding is how a leaked admin.conf is revoked, so it is not made a second time.
+  const wasGranted =
+    isWhole && earlier?.status !== 'unfinished' && earlier?.phases.some((path) => API_PHASE.test(path));
+  // A binding that was just made takes a while to take effect on a busy host.
+  const connection = {
+    kubeconfig: admin,
+    server,
+    grace: wasGranted ? undefined : config.node.timeouts.kubernetesAPICall,
+  };
   const prepared = {
     config,
     connection,
@@ -69,8 +75,6 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
   const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
   if (earlier?.status !== 'unfinished') {
-    // Deleting the binding is how a leaked admin.conf is revoked, so it is not made a second time.
-    const wasGranted = earlier?.phases.some((path) => API_PHASE.test(path));
     return { ...prepared, ...record, ...(wasGranted && { beforeFirstCall: undefined }) };
   }
 

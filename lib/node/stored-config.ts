@@ -126,7 +126,7 @@ async function storedIfReachable({
       options.kubeconfig === undefined
         ? { kubeconfig: kubeconfigPath('admin') }
         : { kubeconfig: options.kubeconfig, files: host.inputs };
-    return await readClusterConfiguration(cluster.using({ ...connection, timeout: BRIEFLY }));
+    return await readClusterConfiguration(cluster.using({ ...connection, timeout: BRIEFLY, awaitsAnswer: true }));
   } catch (error) {
     signal.throwIfAborted();
     report.warn(`Using the default configuration, since the cluster's cannot be read. ${messageOf(error)}`, {

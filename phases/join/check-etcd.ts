@@ -3,7 +3,7 @@ import type { ExternalEtcd } from '../../lib/config/resolved.js';
 import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/errors/error.js';
 import { readTls } from '../../lib/etcd/access.js';
 import type { EtcdConnection } from '../../lib/etcd/client.js';
-import { etcdProblems } from '../../lib/etcd/health.js';
+import { etcdProblems, lackOfQuorum } from '../../lib/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/etcd/members.js';
 import type { HostPort } from '../../lib/host/port.js';
 import { presenting } from '../../lib/kubeconfig/client.js';
@@ -21,8 +21,6 @@ import { gatherSharedFiles } from './download-certs.js';
 import { etcdIdentity, ownMember } from './etcd-member.js';
 import { joinSettings, onControlPlane } from './settings.js';
 
-/** The API server has just answered, so etcd is up, and it is the way there that is blocked. */
-const UNREACHABLE = 15_000;
 const BORROWED_LIFETIME = 3_600_000;
 
 /** Stops the join, before anything is written, unless etcd is fit to take this node. */
@@ -49,8 +47,11 @@ async function localProblems(context: PhaseContext): Promise<Problem[]> {
     return etcdProblems(own ? withMemberRunning(health, own.id) : health);
   };
   const etcd = context.etcd.using(await borrowedAccess(context));
-  const health = await etcd.health((now) => now.alarms.length > 0 || problemsIn(now).length === 0);
-  await ownMember(context, health.members);
+  const health = await etcd.awaitHealth(async (now) => {
+    await ownMember(context, now.members);
+    // A member that is down may be restarting, but an alarm stays until someone clears it.
+    return now.alarms.length > 0 ? undefined : problemsIn(now)[0];
+  });
   return problemsIn(health);
 }
 
@@ -60,9 +61,9 @@ async function externalProblems(context: PhaseContext, external: ExternalEtcd): 
   const tls = hasEtcdNodes(context.config.given)
     ? (await borrowedAccess(context)).tls
     : await readTls(holding(context, await gatherSharedFiles(context)), external);
-  const etcd = context.etcd.using({ tls, timeout: patience(context) });
+  const etcd = context.etcd.using({ tls });
   try {
-    const health = await etcd.health(({ hasQuorum }) => hasQuorum);
+    const health = await etcd.awaitHealth(lackOfQuorum);
     return health.hasQuorum && health.alarms.length === 0 ? [] : etcdProblems(health);
   } catch (error) {
     // An etcd with users of its own may let the API server's read keys, and nothing more.
@@ -75,10 +76,6 @@ async function externalProblems(context: PhaseContext, external: ExternalEtcd): 
 /** The host as it will read once the shared files are written. */
 function holding({ host }: PhaseContext, shared: ReadonlyMap<string, string>): HostPort {
   return { ...host, readText: async (path) => shared.get(path) };
-}
-
-function patience({ config }: PhaseContext): number {
-  return Math.min(config.node.timeouts.etcdAPICall, UNREACHABLE);
 }
 
 /**
@@ -102,6 +99,5 @@ export async function borrowedAccess(context: PhaseContext): Promise<EtcdConnect
   return {
     cluster: cluster.using({ kubeconfig }),
     tls: client && { ca, cert: client.toString(), key: encodeKey(key) },
-    timeout: patience(context),
   };
 }

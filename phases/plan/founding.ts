@@ -6,18 +6,26 @@ import { NotYet } from '../../lib/time/retry.js';
 import { type Answer, askPeers, describeAnswer, showsCluster } from './peers.js';
 import type { Planned } from './planned.js';
 
+/** A peer that is switched off must not hold up the rest for long. */
+const PROMPTLY = 3_000;
+/** What kubeadm gives a request, for a peer that may only be slow. */
+const PATIENTLY = 10_000;
+
 /** Asks the peers again and again, until `decide` makes something of their answers rather than throw {@link NotYet}. */
 export function watchPeers<T>(
   planned: Planned,
   decide: (answers: readonly Answer[], signal: AbortSignal) => T | Promise<T>,
 ): Promise<T> {
   const attempts = { what: 'the cluster', timeout: planned.settings.node.timeouts.discovery, interval: 1_000 };
+  let within = PROMPTLY;
   return planned.context.retry(attempts, async (signal) => {
-    const answers = await askPeers(planned, signal);
+    const answers = await askPeers(planned, within, signal);
+    // The cluster is there, so if these answers do not serve, the silent ones get longer next time.
+    if (answers.some(showsCluster)) within = PATIENTLY;
     // Silence counts as no cluster, so a lost packet or a stall of this host must not pass for it.
     const isInDoubt = !answers.some(showsCluster) && answers.some(({ state }) => state === 'silent');
     const mayFound = founderOf(planned.nodes)?.name === planned.own.name;
-    return decide(isInDoubt && mayFound ? await askPeers(planned, signal) : answers, signal);
+    return decide(isInDoubt && mayFound ? await askPeers(planned, PATIENTLY, signal) : answers, signal);
   });
 }
 

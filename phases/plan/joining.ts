@@ -32,7 +32,7 @@ const replaceEtcdMember: Phase = {
   rerun: 'skip',
   when: withLocalEtcd,
   async run(context): Promise<void> {
-    await removeFormerSelf(context, context.etcd.using({ ...(await borrowedAccess(context)), timeout: 60_000 }));
+    await removeFormerSelf(context, context.etcd.using(await borrowedAccess(context)));
   },
 };
 

@@ -11,7 +11,6 @@ import { withDeadline } from '../../lib/time/retry.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
-const ANSWER_WITHIN = 3_000;
 const KUBELET_PORT = 10250;
 /** What a host says that is there, and a load balancer that has nothing behind it. */
 const NOTHING_THERE = ['ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
@@ -34,8 +33,8 @@ export function describeAnswer({ peer, kind, url }: Answer): string {
   return peer ? `the ${kind} of ${peer.name}` : `the ${kind} at ${url}`;
 }
 
-/** Asks the endpoint and every other planned node at once. It fails if a server of another cluster answers. */
-export function askPeers(planned: Planned, signal: AbortSignal): Promise<Answer[]> {
+/** Asks the endpoint and every other planned node at once. Each has `within` milliseconds. It fails if a server of another cluster answers. */
+export function askPeers(planned: Planned, within: number, signal: AbortSignal): Promise<Answer[]> {
   const { context, own, nodes, endpoint, apiPort, apiTls, etcdTls } = planned;
   const { host } = context;
   const memberRole = nodes.some(({ role }) => role === 'etcd') ? 'etcd' : 'control-plane';
@@ -45,7 +44,7 @@ export function askPeers(planned: Planned, signal: AbortSignal): Promise<Answer[
     attempt: (deadline: AbortSignal) => Promise<Answer['state']>,
   ): Promise<Answer> {
     try {
-      return { ...question, state: await withDeadline(signal, ANSWER_WITHIN, attempt) };
+      return { ...question, state: await withDeadline(signal, within, attempt) };
     } catch (cause) {
       signal.throwIfAborted();
       const failure = connectionFailure(cause, question.url);

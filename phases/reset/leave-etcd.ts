@@ -15,8 +15,6 @@ import { removalObstacle } from '../../lib/etcd/remove.js';
 import { readManifest } from '../../lib/node/stored-config.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 
-/** etcd changes its members only once they have been in touch for five seconds. */
-const REMOVAL_TIMEOUT = 15_000;
 const GIVE_UP = 'To give up the cluster, pass --force.';
 
 /**
@@ -45,7 +43,7 @@ export async function leaveEtcd(context: PhaseContext): Promise<void> {
     return warnOfStaying(context, obstacle, health);
   }
   try {
-    await etcd.using({ timeout: Math.min(config.node.timeouts.etcdAPICall, REMOVAL_TIMEOUT) }).remove(own);
+    await etcd.remove(own);
   } catch (cause) {
     signal.throwIfAborted();
     // Meanwhile the removal may have taken effect, or the others may have left or died.

@@ -59,7 +59,7 @@ async function findLocalEtcd(context: PrepareContext, role: string): Promise<Loc
   if (role === 'worker') return undefined;
   const connection = callersConnection(options, host) ?? { kubeconfig: kubeconfigPath('admin') };
   const stored = await orWarn(context, () =>
-    readClusterConfiguration(cluster.using({ ...connection, timeout: API_PATIENCE })),
+    readClusterConfiguration(cluster.using({ ...connection, timeout: API_PATIENCE, awaitsAnswer: true })),
   );
   return stored?.etcd.local;
 }

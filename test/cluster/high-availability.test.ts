@@ -1,6 +1,6 @@
 import { controlPlaneArguments, eventually, joinArguments, sharedLab, startLoadBalancer } from '../hosts/index.js';
 import { etcdHealth, memberNames, slowPhases, VERSION_FLAG, writeAndRead } from '../support/control-planes.js';
-import { nodeFiles, nodeNames, tkadmJson, withFlag } from '../support/hosts.js';
+import { nodeFiles, nodeNames, tkadmJson, withFlag, writeConfig } from '../support/hosts.js';
 import { killAt } from '../support/kills.js';
 
 // Each test starts from where the one before left the cluster.
@@ -111,8 +111,20 @@ clusterTest(
     const { error } = (await tkadmJson(cp1, ...join)).json;
     t.is(error?.code, 'etcd-member-exists');
     t.regex(error.hint, /tkadm etcd member remove cp1/);
-    const other = (await tkadmJson(cp1, ...join, '--node-name=cp4', '--apiserver-advertise-address', cp1.ipv6)).json
-      .error;
+    // A member that is down may come back, so another node waits for it as long as `etcdAPICall` says.
+    const flag = (name: string) => join[join.indexOf(name) + 1];
+    const bootstrapToken = {
+      apiServerEndpoint: join[1],
+      token: flag('--token'),
+      caCertHashes: [flag('--discovery-token-ca-cert-hash')],
+    };
+    const JoinConfiguration = {
+      discovery: { bootstrapToken },
+      nodeRegistration: { name: 'cp4' },
+      controlPlane: { certificateKey: flag('--certificate-key'), localAPIEndpoint: { advertiseAddress: cp1.ipv6 } },
+      timeouts: { etcdAPICall: '3s' },
+    };
+    const other = (await tkadmJson(cp1, 'join', '--config', await writeConfig(cp1, { JoinConfiguration }))).json.error;
     t.is(other?.code, 'etcd-unhealthy');
     t.regex(other.problems[0].hint, /tkadm etcd member remove cp1/);
     t.is(await nodeFiles(cp1), before);

@@ -1,6 +1,9 @@
 import test from 'ava';
 import { nodeRef } from '../../../lib/cluster/objects.js';
+import { dumpConfig } from '../../../lib/index.js';
+import { readNodeConfig } from '../../../lib/node/stored-config.js';
 import { withSession } from '../../../lib/workflow/session.js';
+import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
 const wanted = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'b' }, data: { key: 'new' } };
@@ -65,4 +68,29 @@ test("a dry run sends no write, and its diff hides a Secret's values", async (t)
   t.is(events.length, 1);
   t.regex(events[0].diff, /key: \(hidden\)/);
   t.notRegex(events[0].diff, /c2VjcmV0/);
+});
+
+test('a refusal is waited out while the API server is not ready, and is final once it is', async (t) => {
+  const started = Date.now();
+  const starting = (response) => {
+    const refusal = response.req.url === '/readyz' ? 500 : 403;
+    response.writeHead(Date.now() - started < 3_000 ? refusal : 200).end('{"kind":"Status"}');
+  };
+  await against(t, [starting], (cluster) => t.notThrowsAsync(cluster.get(nodeRef('n'))));
+  const ready = (response) => response.writeHead(response.req.url === '/readyz' ? 200 : 403).end('{"kind":"Status"}');
+  const requests = await against(t, [ready], (cluster) =>
+    t.throwsAsync(cluster.get(nodeRef('n')), { code: 'forbidden' }),
+  );
+  t.is(requests.filter(({ url }) => url === '/readyz').length, 1);
+});
+
+test('a slow API server is not taken for a dead one, whose config is replaced by the defaults', async (t) => {
+  const stored = dumpConfig({ cluster: { kubernetesVersion: 'v1.34.3', certificatesDir: '/srv/pki' } });
+  const slowly = (response) =>
+    setTimeout(() => response.end(JSON.stringify({ data: { ClusterConfiguration: stored } })), 2_500);
+  const { kubeconfig } = await scriptedApi(t, [slowly]);
+  const { cluster } = await withSession({ root: await scratchFolder(t) }, ({ host, cluster, gate }) =>
+    readNodeConfig({ ...gate, host, cluster, options: { kubeconfig }, given: { init: SELF_CONTAINED.init } }),
+  );
+  t.is(cluster.certificatesDir, '/srv/pki');
 });

@@ -3,7 +3,7 @@ import { type Config, resolveConfig, run, type TkadmEvent, type Workflow } from 
 import { checkEtcd } from '../../../phases/join/check-etcd.js';
 import { programTest } from '../../hosts/index.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
-import { freeUrl, intercept, type LoopbackEtcd, loopbackEtcd, refusing } from './support.js';
+import { amended, freeUrl, intercept, type LoopbackEtcd, loopbackEtcd, refusing } from './support.js';
 
 const PKI = '/etc/kubernetes/pki';
 const FILES = {
@@ -17,6 +17,7 @@ async function check(
   { root, host }: LoopbackEtcd,
   urls: { endpoints: string[]; httpEndpoints?: string[] },
   given: Config = {},
+  etcdAPICall = 2_000,
 ): Promise<string[]> {
   const { cluster, node } = resolveConfig({ config: SELF_CONTAINED, hostname: 'cp2' });
   const ca = await readFile(`${root}${PKI}/ca.crt`, 'base64');
@@ -30,7 +31,7 @@ async function check(
     cluster: { ...cluster, etcd: { external: { ...FILES, ...urls } } },
     node: {
       ...node,
-      timeouts: { ...node.timeouts, etcdAPICall: 2_000 },
+      timeouts: { ...node.timeouts, etcdAPICall },
       join: { caCertPath: `${PKI}/ca.crt`, discovery: {}, discovered },
     },
     given,
@@ -82,3 +83,17 @@ programTest(
     t.regex((await check(etcd, { endpoints }, { plan })).join(), /was not checked/);
   },
 );
+
+programTest('a join waits for an etcd that has lost its quorum for a while', async (t) => {
+  const etcd = await loopbackEtcd(t);
+  const recovery = Date.now() + 5_000;
+  let lists = 0;
+  await intercept(t, etcd, etcd.first, async (method, passOn) => {
+    if (Date.now() > recovery) return passOn();
+    if (method === 'Status') return amended(await passOn(), { 4: 0 });
+    // Each second list is the one that a quorum must confirm.
+    return ++lists % 2 === 0 ? refusing('etcdserver: no leader') : passOn();
+  });
+  await t.notThrowsAsync(check(etcd, { endpoints: [etcd.first.clientUrl] }, {}, 60_000));
+  t.true(Date.now() > recovery);
+});

@@ -10,6 +10,7 @@ import { withSession } from '../../../lib/workflow/session.js';
 import { addonObjects, certs, controlPlane, init, kubeconfig } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
+import { scriptedApi } from '../../support/scripted-api.js';
 import { authority, httpsServer } from '../discovery/support.js';
 
 const PROXY = { HTTPS_PROXY: 'http://me:hunter2@proxy.test:3128', PATH: '/bin' };
@@ -115,4 +116,23 @@ test("the API server's health is asked with credentials, since anonymous request
   };
   t.true(await withSession({ root }, (session) => podProbe(session, pod, admin)(session.gate.signal)));
   t.like(requests, [{ url: '/readyz', hasCertificate: true }]);
+});
+
+test("init waits for admin.conf's rights for as long as an API call may take", async (t) => {
+  let passed = 0;
+  const clock = {
+    now: () => new Date(Date.now() + passed),
+    async sleep(milliseconds: number) {
+      passed += milliseconds;
+    },
+  };
+  const { kubeconfig: admin } = await scriptedApi(t, [
+    (response) =>
+      response.writeHead(passed < 30_000 && response.req.url !== '/readyz' ? 403 : 200).end('{"kind":"Status"}'),
+  ]);
+  const root = await scratchFolder(t);
+  await mkdir(`${root}/etc/kubernetes`, { recursive: true });
+  await writeFile(`${root}/etc/kubernetes/admin.conf`, admin);
+  await run(init, { root, clock, config: SELF_CONTAINED, only: 'upload-config/kubeadm' });
+  t.true(passed >= 30_000);
 });

@@ -96,12 +96,12 @@ test('with no network, a label falls back to a kubelet that matches it, or fails
 });
 
 test('a network that swallows packets costs a label only seconds', async (t) => {
-  t.timeout(15_000);
+  t.timeout(30_000);
   const connect = (address: object, signal?: AbortSignal) =>
     new Promise<never>((_, reject) => {
       if ('path' in address) reject(Object.assign(new Error('no such socket'), { code: 'ENOENT' }));
       signal?.addEventListener('abort', () => reject(signal.reason));
     });
   const { warnings } = await settled(t, { overrides: { connect } }, { cluster: { kubernetesVersion: 'stable-1.34' } });
-  t.regex(warnings.join(), /no answer within 3s/);
+  t.regex(warnings.join(), /no answer within 10s/);
 });

@@ -16,14 +16,16 @@ const withEtcdNodes = planWith({ etcdNodes: ETCD_NODES });
 const otherSecrets = await createPlanSecrets({ config: BASE });
 
 /** By `address:port`: a server with a certificate of one of these secrets' CAs, or a host that cannot be reached. */
-type Network = Record<string, { status?: number; ca?: string; of?: PlanSecrets } | 'unreachable'>;
+type Network = Record<string, { status?: number; ca?: string; of?: PlanSecrets; delay?: number } | 'unreachable'>;
 
-async function serve(t: ExecutionContext, address: string, { status = 200, ca = 'ca', of = secrets }) {
+async function serve(t: ExecutionContext, address: string, { status = 200, ca = 'ca', of = secrets, delay = 0 }) {
   const key = parseKey(of.files[`${ca}.key`] ?? '', ca);
   const signer = { key, certificate: parseBundle(of.files[`${ca}.crt`] ?? '', ca)[0] };
   const identity = { commonName: 'peer', addresses: [address], usages: ['server' as const] };
   const cert = issueCertificate(identity, signer, { key, now: new Date(), lifetime: 3_600_000 }).toString();
-  const server = createServer({ cert, key: encodeKey(key) }, (_, response) => response.writeHead(status).end('{}'));
+  const server = createServer({ cert, key: encodeKey(key) }, (_, response) =>
+    setTimeout(() => response.writeHead(status).end('{}'), delay),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => void server.close());
   return (server.address() as AddressInfo).port;
@@ -83,6 +85,7 @@ async function runFile(t: ExecutionContext, name: string, scene: Scene = {}) {
 }
 
 const tomorrow = { ...systemClock, now: () => new Date(Date.now() + 25 * 3_600_000) };
+const UNHURRIED = { config: { init: { certificateKey: stacked.certificateKey } } };
 const ETCD = { ca: 'etcd-ca' };
 const onEtcdNodes = (network: Network = {}) => ({ plan: withEtcdNodes, network });
 
@@ -94,6 +97,7 @@ const CASES: [string, string, Scene, string][] = [
   ['finds the endpoint', 'cp1', { network: { '192.0.2.10:6443': {} } }, 'joins'],
   ['finds only the last peer, too late', 'cp1', { clock: tomorrow, network: { '192.0.2.13:6443': {} } }, 'joins'],
   ['finds a failing API server', 'cp1', { network: { '192.0.2.12:6443': { status: 500 } } }, 'cluster-not-joinable'],
+  ['finds a slow API server', 'cp1', { ...UNHURRIED, network: { '192.0.2.12:6443': { delay: 3_200 } } }, 'joins'],
   ['finds only etcd', 'cp1', { network: { '192.0.2.13:2379': ETCD } }, 'cluster-not-joinable'],
   ["finds only a worker's kubelet", 'cp1', { network: { '192.0.2.21:10250': {} } }, 'cluster-not-joinable'],
   ["finds another plan's cluster", 'cp1', { network: { '192.0.2.12:6443': { of: otherSecrets } } }, 'other-cluster'],
