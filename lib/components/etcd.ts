@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
-import parseSemver from 'semver/functions/parse.js';
 import { argValue } from '../config/derived.js';
-import type { Arg, ResolvedConfig, ResolvedNode } from '../config/resolved.js';
+import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../config/resolved.js';
 import { TkadmError } from '../errors/error.js';
 import { joinHostPort } from '../net/address.js';
+import { hasStableFlags } from '../versions/etcd.js';
+import { releaseFor } from '../versions/table.js';
 import type { Component } from './component.js';
 import { componentImage, etcdImageTag } from './images.js';
 import { folderMount } from './mounts.js';
@@ -71,7 +72,7 @@ export function etcdComponent(
     'peer-trusted-ca-file': pki('ca.crt'),
     'peer-client-cert-auth': 'true',
     'snapshot-count': '10000',
-    ...flagsOfVersion(etcdImageTag(cluster)),
+    ...flagsOfVersion(cluster),
   };
   return {
     name: 'etcd',
@@ -89,9 +90,9 @@ export function etcdComponent(
   };
 }
 
-/** A tag that is no version gets the older flags, which etcd 3.6 still takes. */
-function flagsOfVersion(imageTag: string): Record<string, string> {
-  return (parseSemver(imageTag)?.compare('3.6.0') ?? -1) >= 0
+/** etcd 3.6 takes both kinds of flags, and 3.7 no experimental ones. */
+function flagsOfVersion(cluster: ResolvedCluster): Record<string, string> {
+  return (hasStableFlags(etcdImageTag(cluster)) ?? releaseFor(cluster.kubernetesVersion).etcdStableFlags)
     ? { 'feature-gates': 'InitialCorruptCheck=true', 'watch-progress-notify-interval': '5s' }
     : { 'experimental-initial-corrupt-check': 'true', 'experimental-watch-progress-notify-interval': '5s' };
 }

@@ -46,7 +46,17 @@ export function requiredImages(cluster: ResolvedCluster): string[] {
   ];
 }
 
-/** The tag of the image that a pod runs. */
+/** The tag of the image that a pod runs, without any digest. */
 export function tagOf(pod: Pick<V1Pod, 'spec'>): string {
-  return /:([^:/@]+)(@.*)?$/.exec(pod.spec?.containers[0]?.image ?? '')?.[1] ?? 'latest';
+  return tagIn(pod.spec?.containers[0]?.image ?? '');
+}
+
+/** The tag in an image's name, without any digest. */
+export function tagIn(image: string): string {
+  return /:([^:/]+)$/.exec(image.replace(/@.*/, ''))?.[1] ?? 'latest';
+}
+
+/** The tag of a pod's image with the digest that pins it, as `imageTag` takes it. */
+export function pinnedTagOf(pod: Pick<V1Pod, 'spec'>): string {
+  return tagOf(pod) + (/@.*/.exec(pod.spec?.containers[0]?.image ?? '')?.[0] ?? '');
 }

@@ -42,6 +42,10 @@ export interface Release {
   readonly kubeletClientRights: 'admin-group' | 'role-binding';
   /** Whether external etcd has `httpEndpoints`. */
   readonly etcdHttpEndpoints: boolean;
+  /** Whether an etcd whose image tag names no version gets the flags of 3.6, rather than their experimental forms. */
+  readonly etcdStableFlags: boolean;
+  /** Whether preflight warns of a container runtime without the CRI call `RuntimeConfig`. */
+  readonly checksRuntimeConfig: boolean;
   /** The `mode` in a generated kube-proxy config. An empty one leaves the choice to kube-proxy. */
   readonly kubeProxyMode: '' | 'iptables';
   readonly patchTargets: readonly string[];
@@ -104,6 +108,8 @@ const V1_34: Release = {
   flexVolumeMount: true,
   kubeletClientRights: 'admin-group',
   etcdHttpEndpoints: false,
+  etcdStableFlags: false,
+  checksRuntimeConfig: false,
   kubeProxyMode: '',
   patchTargets: [
     'kube-apiserver',
@@ -133,6 +139,7 @@ const V1_35: Release = {
   removedKubeletFlags: ['pod-infra-container-image'],
   kubeletFailsOnCgroupV1: true,
   etcdHttpEndpoints: true,
+  checksRuntimeConfig: true,
 };
 
 const V1_36: Release = {
@@ -147,6 +154,7 @@ const V1_36: Release = {
     NodeLocalCRISocket: { default: true, state: 'locked' },
   },
   flexVolumeMount: false,
+  etcdStableFlags: true,
 };
 
 const V1_37: Release = {

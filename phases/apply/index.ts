@@ -10,6 +10,7 @@ import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
 import { ADDONS } from '../running/addons.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running/certificates.js';
+import { checkingMembers } from '../running/etcd-minor.js';
 import { storedKubeletConfig } from '../running/kubelet.js';
 import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { CONTROL_PLANE_LABEL, onControlPlane } from '../running/node.js';
@@ -54,7 +55,8 @@ const node: Phase = {
   name: 'node',
   summary: "Change this node's files, and restart what reads them",
   async run(context): Promise<void> {
-    await rollOut(context, merged([...(await kubeletSteps(context)), ...(await controlPlaneSteps(context))]));
+    const steps = merged([...(await kubeletSteps(context)), ...(await controlPlaneSteps(context))]);
+    await checkingMembers(context, steps, () => rollOut(context, steps));
   },
 };
 

@@ -1,14 +1,13 @@
 // From the manifests that a control plane has to those that a config wants.
 
 import type { V1Pod } from '@kubernetes/client-node';
-import coerce from 'semver/functions/coerce.js';
 import { hostPathOfFlag } from '../../lib/backup/pods.js';
 import { apiServerComponent } from '../../lib/components/api-server.js';
 import type { Component } from '../../lib/components/component.js';
 import { controllerManagerComponent, schedulerComponent } from '../../lib/components/controllers.js';
 import { allPodDifferences } from '../../lib/components/differences.js';
 import { etcdComponent } from '../../lib/components/etcd.js';
-import { etcdImageTag, tagOf } from '../../lib/components/images.js';
+import { etcdImageTag, pinnedTagOf, tagOf } from '../../lib/components/images.js';
 import { staticPod } from '../../lib/components/static-pod.js';
 import { gatherSurroundings } from '../../lib/components/surroundings.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../lib/config/resolved.js';
@@ -25,8 +24,10 @@ import { runChecks } from '../../lib/preflight/check.js';
 import { imagePull } from '../../lib/preflight/runtime.js';
 import { type Step, stage } from '../../lib/rollout/step.js';
 import { refuseStrayManifests } from '../../lib/rollout/strays.js';
+import { etcdVersionIn } from '../../lib/versions/etcd.js';
 import { isSupported } from '../../lib/versions/table.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { warnOfOldPatch } from './etcd-minor.js';
 import { proxyVariablesOf, versionOf } from './node.js';
 
 type Context = Pick<PhaseContext, 'config' | 'host' | 'report'>;
@@ -65,6 +66,7 @@ export async function manifestSteps(
     const differences = allPodDifferences(present, wanted);
     if (differences.length === 0) continue;
     refuseUnsafe(name, present, wanted);
+    if (name === 'etcd') warnOfOldPatch(report, tagOf(present), tagOf(wanted));
 
     const unexplained = allPodDifferences(
       present,
@@ -136,9 +138,9 @@ function sameMember(config: ResolvedConfig, present: V1Pod): Component {
 /** The config with the etcd that is to run. Unless the user names a tag, that is never older than the one that runs. */
 export function withEtcdTag(cluster: ResolvedCluster, present: V1Pod, choice: EtcdChoice): ResolvedCluster {
   const { local } = cluster.etcd;
-  const isNewer = coerce(tagOf(present))?.compare(coerce(etcdImageTag(cluster)) ?? '0.0.0') === 1;
+  const isNewer = etcdVersionIn(tagOf(present))?.compare(etcdVersionIn(etcdImageTag(cluster)) ?? '0.0.0') === 1;
   if (!local || (choice !== 'leave' && local.imageTag) || (choice === 'release' && !isNewer)) return cluster;
-  return { ...cluster, etcd: { local: { ...local, imageTag: tagOf(present) } } };
+  return { ...cluster, etcd: { local: { ...local, imageTag: pinnedTagOf(present) } } };
 }
 
 /** The stored config at the versions that this node runs, which is what its manifests were made from. */
@@ -154,7 +156,7 @@ function hasOwn(pod: V1Pod, key: string): boolean {
 }
 
 function minorOf(pod: V1Pod): number | undefined {
-  return coerce(tagOf(pod))?.minor;
+  return etcdVersionIn(tagOf(pod))?.minor;
 }
 
 /** Each of these can come about through extraArgs, a patch or an edit by hand. */

@@ -9,6 +9,7 @@ import { parseDuration } from '../../lib/time/duration.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { renewedAmong, renewOnNode } from '../credentials/renew.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../running/certificates.js';
+import { checkingMembers } from '../running/etcd-minor.js';
 import { manifestSteps, pullMissing } from '../running/manifests.js';
 import { ownVersion, versionOf } from '../running/node.js';
 import { requireStoredKey } from '../running/protections.js';
@@ -36,10 +37,8 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
     manifests.length > 0 ? undefined : Math.max(0, parseDuration(config.cluster.certificateValidityPeriod) - DAY);
   const renewals = settings.certificateRenewal ? await renewOnNode(context, ['all'], within) : [];
   const renewed = renewedAmong(renewals);
-  await rollOut(
-    context,
-    merged([...manifests, ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES, renewed))]),
-  );
+  const steps = merged([...manifests, ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES, renewed))]);
+  await checkingMembers(context, steps, () => rollOut(context, steps));
   if (!isEtcdNode) await waitUntilSeen(context);
 }
 

@@ -1,7 +1,7 @@
 // What an upgrade would do.
 
 import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
-import { componentImage, etcdImageTag, tagOf } from '../../lib/components/images.js';
+import { componentImage, tagIn, tagOf } from '../../lib/components/images.js';
 import type { Config } from '../../lib/config/config.js';
 import type { ResolvedCluster } from '../../lib/config/resolved.js';
 import { redact } from '../../lib/effects/redact.js';
@@ -10,6 +10,7 @@ import type { PhaseContext } from '../../lib/workflow/phase.js';
 import { run } from '../../lib/workflow/run.js';
 import type { SessionOptions } from '../../lib/workflow/session.js';
 import { ADDONS, findAddon, runningImage } from '../running/addons.js';
+import { warnOfOldPatch } from '../running/etcd-minor.js';
 import { storedKubeletConfig } from '../running/kubelet.js';
 import { manifestSteps, withEtcdTag } from '../running/manifests.js';
 import { checkHealth } from './preflight.js';
@@ -86,7 +87,10 @@ async function componentUpgrades(context: PhaseContext): Promise<ComponentUpgrad
   const { config, host, cluster } = context;
   const etcd = await readManifest(host, 'etcd');
   const etcdTag =
-    etcd && settingsOf(config.given, 'plan').etcdUpgrade && etcdImageTag(withEtcdTag(config.cluster, etcd, 'release'));
+    etcd &&
+    settingsOf(config.given, 'plan').etcdUpgrade &&
+    tagIn(componentImage(withEtcdTag(config.cluster, etcd, 'release'), 'etcd'));
+  if (etcd && etcdTag) warnOfOldPatch(context.report, tagOf(etcd), etcdTag);
   const components: ComponentUpgrade[] = (await runningVersions(host, cluster, config.node.name)).map(
     ({ name, nodeName, version }) => ({
       name,
@@ -95,12 +99,11 @@ async function componentUpgrades(context: PhaseContext): Promise<ComponentUpgrad
       nodeName,
     }),
   );
-  const tag = (image: string): string => tagOf({ spec: { containers: [{ name: '', image }] } });
   for (const addon of ADDONS) {
     const found = await findAddon(context, addon);
     if (typeof found === 'string') continue;
-    const newVersion = tag(componentImage(config.cluster, addon.name));
-    components.push({ name: addon.title, currentVersion: tag(runningImage(addon, found)), newVersion });
+    const newVersion = tagIn(componentImage(config.cluster, addon.name));
+    components.push({ name: addon.title, currentVersion: tagIn(runningImage(addon, found)), newVersion });
   }
   return components;
 }

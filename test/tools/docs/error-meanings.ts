@@ -33,6 +33,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'etcd-learner-in-the-way': 'Another host is still joining etcd, which takes one at a time.',
   'etcd-member-exists': "etcd has a member with this node's name or address, whose data this host lacks.",
   'etcd-member-removed': "This node's etcd member was removed while it joined.",
+  'etcd-member-returned': 'After an upgrade of etcd, it lists a member that had been removed.',
   'etcd-quorum-at-risk': 'Removing or restarting that member would cost etcd its quorum.',
   'etcd-refused': 'etcd refused a request.',
   'etcd-restore-failed': "etcd's data could not be restored from the snapshot.",
