@@ -1,5 +1,6 @@
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { componentImage, pauseImage, requiredImages } from '../lib/components/images.js';
+import type { RawDocument } from '../lib/config/config.js';
 import { argValue } from '../lib/config/derived.js';
 import { needsKubelet } from '../lib/executor/port.js';
 import { installedKubeletVersion } from '../lib/node/kubelet-version.js';
@@ -37,7 +38,10 @@ export async function checkHost(
   const ignored = config.node.ignorePreflightErrors;
   await requireRoot(host, report, ignored);
   const version = await installedKubeletVersion(host);
-  const checks = checksFor(context, { version, refusesCgroupV1: () => refusesCgroupV1(context, version) });
+  const checks = checksFor(context, {
+    version,
+    refusesCgroupV1: () => refusesCgroupV1(context, version, kubeletConfig.resolve(config)),
+  });
   await runChecks(checks, report, ignored, signal);
   if (config.node.role === 'worker' || history === 'finished') return;
   await runChecks([imagePull(host, config.node, images ?? imagesOf(config))], report, ignored, signal);
@@ -47,10 +51,15 @@ function imagesOf({ cluster, node }: PhaseContext['config']): string[] {
   return node.role === 'etcd' ? [pauseImage(cluster), componentImage(cluster, 'etcd')] : requiredImages(cluster);
 }
 
-async function refusesCgroupV1({ config, host, report }: PhaseContext, version: string | undefined): Promise<boolean> {
+/** Whether a kubelet of this version would refuse cgroup v1, with this node's flags and patches over a shared config. */
+export async function refusesCgroupV1(
+  { config, host, report }: PhaseContext,
+  version: string | undefined,
+  shared: RawDocument,
+): Promise<boolean> {
   const flag = argValue(config.node.kubeletExtraArgs, 'fail-cgroupv1');
   if (flag !== undefined) return !/^(false|f|0)$/i.test(flag);
-  if (version === undefined || !releaseForKubelet(version).kubeletFailsOnCgroupV1) return false;
-  const patches = await readPatches(host, config, report);
-  return applyPatches('kubeletconfiguration', kubeletConfig.resolve(config), patches).failCgroupV1 !== false;
+  const { failCgroupV1 } = applyPatches('kubeletconfiguration', shared, await readPatches(host, config, report));
+  if (typeof failCgroupV1 === 'boolean') return failCgroupV1;
+  return version !== undefined && releaseForKubelet(version).kubeletFailsOnCgroupV1;
 }

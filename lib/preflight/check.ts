@@ -11,7 +11,8 @@ export interface Finding {
 export interface Check {
   /** kubeadm's name for it, which `--ignore-preflight-errors` takes in any letter case. */
   readonly name: string;
-  run(): Promise<readonly Finding[]>;
+  /** @param isWorthWaiting false if this check is ignored, and once another has failed the run */
+  run(isWorthWaiting: () => boolean): Promise<readonly Finding[]>;
 }
 
 export function error(message: string, hint: string | undefined): Finding {
@@ -38,16 +39,21 @@ export async function runChecks(
   signal?: AbortSignal,
 ): Promise<void> {
   const ignoredNames = new Set(ignored.map((name) => name.toLowerCase()));
+  const isIgnored = (name: string): boolean => ignoredNames.has('all') || ignoredNames.has(name.toLowerCase());
+  let hasFailed = false;
   const results = await Promise.all(
-    checks.map(async ({ name, run }) => ({ name, findings: await run().catch((thrown) => [findingOf(thrown)]) })),
+    checks.map(async ({ name, run }) => {
+      const findings = await run(() => !hasFailed && !isIgnored(name)).catch((thrown) => [findingOf(thrown)]);
+      hasFailed ||= !isIgnored(name) && findings.some(({ level }) => level === 'error');
+      return { name, findings };
+    }),
   );
   // Checks that were cut short have found nothing.
   signal?.throwIfAborted();
   const problems: Problem[] = [];
   for (const { name: subject, findings } of results) {
-    const isIgnored = ignoredNames.has('all') || ignoredNames.has(subject.toLowerCase());
     for (const { level, message, hint } of findings) {
-      if (level === 'error' && !isIgnored) problems.push({ subject, message, hint });
+      if (level === 'error' && !isIgnored(subject)) problems.push({ subject, message, hint });
       else report.warn(message, { subject, hint });
     }
   }

@@ -4,14 +4,19 @@ import { redact } from '../effects/redact.js';
 import { messageOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
-import { NotYet, retry } from '../time/retry.js';
+import { stopwatch } from '../time/clock.js';
+import { NotYet, retry, withDeadline } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { type Check, error, type Finding } from './check.js';
 
-type Context = Pick<PhaseContext, 'host' | 'clock' | 'signal'>;
+type Context = Pick<PhaseContext, 'config' | 'host' | 'report' | 'clock' | 'signal'>;
 
 const OLDEST_ETCD = '3.5.24';
-const PATIENCE = 10_000;
+/** What kubeadm gives one request. */
+const ANSWER_WITHIN = 10_000;
+/** After this long, the user is told what the wait is for. */
+const NOTICE_AFTER = 5_000;
+const HINT = 'Check that it runs, and the endpoints and files under `etcd.external`.';
 const FILE_FIELDS = ['caFile', 'certFile', 'keyFile'] as const;
 
 export function externalEtcdFiles(host: HostPort, etcd: ExternalEtcd): Check {
@@ -32,7 +37,7 @@ export function externalEtcdFiles(host: HostPort, etcd: ExternalEtcd): Check {
 export function externalEtcdVersion(context: Context, etcd: ExternalEtcd): Check {
   return {
     name: 'ExternalEtcdVersion',
-    async run(): Promise<Finding[]> {
+    async run(isWorthWaiting): Promise<Finding[]> {
       const tls: Record<string, string> = {};
       for (const field of FILE_FIELDS) {
         const path = etcd[field];
@@ -43,31 +48,44 @@ export function externalEtcdVersion(context: Context, etcd: ExternalEtcd): Check
         tls[field.replace('File', '')] = text;
       }
       const endpoints = etcd.httpEndpoints?.length ? etcd.httpEndpoints : etcd.endpoints;
-      return (await Promise.all(endpoints.map((endpoint) => endpointFindings(context, endpoint, tls)))).flat();
+      return (
+        await Promise.all(endpoints.map((endpoint) => endpointFindings(context, { endpoint, tls, isWorthWaiting })))
+      ).flat();
     },
   };
 }
 
-async function endpointFindings(context: Context, endpoint: string, tls: TlsSettings): Promise<Finding[]> {
-  const name = `etcd at ${redact(endpoint)}`;
+interface Question {
+  readonly endpoint: string;
+  readonly tls: TlsSettings;
+  isWorthWaiting(): boolean;
+}
+
+async function endpointFindings(context: Context, question: Question): Promise<Finding[]> {
+  const name = `etcd at ${redact(question.endpoint)}`;
   try {
-    const version = await askVersion(context, endpoint, tls);
+    const version = await askVersion(context, question);
     if (version.compare(OLDEST_ETCD) >= 0) return [];
     return [error(`${name} is version ${version}, and ${OLDEST_ETCD} is the oldest that will do`, 'Upgrade it.')];
   } catch (cause) {
-    const hint = 'Check that it runs, and the endpoints and files under `etcd.external`.';
-    return [error(`${name} does not tell its version. ${redact(messageOf(cause))}`, hint)];
+    return [error(`${name} does not tell its version. ${redact(messageOf(cause))}`, HINT)];
   }
 }
 
 function askVersion(
-  { host, clock, signal }: Context,
-  endpoint: string,
-  tls: TlsSettings,
+  { config, host, report, clock, signal }: Context,
+  { endpoint, tls, isWorthWaiting }: Question,
 ): Promise<NonNullable<ReturnType<typeof coerce>>> {
   const url = `${endpoint.replace(/\/+$/, '')}/version`;
-  return retry({ what: 'its answer', timeout: PATIENCE, clock, signal }, async (attempt) => {
-    const { status, body } = await host.http.request({ url, tls, signal: attempt }).catch((cause) => {
+  const waited = stopwatch(clock);
+  const onNotYet = (reason: string): void => {
+    if (!isWorthWaiting()) throw new Error(reason);
+    if (waited() > NOTICE_AFTER) report.warn(`Still waiting for etcd at ${endpoint}: ${reason}`, { hint: HINT });
+  };
+  const attempts = { what: 'its answer', timeout: config.node.timeouts.etcdAPICall, clock, signal, onNotYet };
+  return retry(attempts, async (attempt) => {
+    const asking = withDeadline(attempt, ANSWER_WITHIN, (soon) => host.http.request({ url, tls, signal: soon }));
+    const { status, body } = await asking.catch((cause) => {
       // Waiting does not mend a certificate.
       throw /certificate|SSL/i.test(messageOf(cause)) ? cause : new NotYet(messageOf(cause));
     });

@@ -6,7 +6,12 @@ export function kubeletVersion(installed: string | undefined, controlPlane: stri
     name: 'KubeletVersion',
     async run(): Promise<Finding[]> {
       if (installed === undefined) {
-        return [error('No kubelet on the PATH tells its version', `Install the kubelet of ${controlPlane}.`)];
+        return [
+          error(
+            'No kubelet on the PATH tells its version',
+            `Run \`tkadm prepare --kubernetes-version ${controlPlane}\`, or install that version's kubelet yourself.`,
+          ),
+        ];
       }
       const problem = kubeletSkewProblem({ kubelet: installed, controlPlane });
       return problem ? [error(problem.message.replace(/^the/, 'The'), problem.hint)] : [];

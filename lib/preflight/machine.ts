@@ -4,6 +4,8 @@ import { type Check, error, type Finding, warning } from './check.js';
 
 const LEAST_CPUS = 2;
 const LEAST_MEBIBYTES = 1700;
+/** Those that `tkadm prepare` installs. */
+const PREPARED_PROGRAMS = ['losetup', 'mount'];
 
 export function cpuCount(host: HostPort): Check {
   return {
@@ -37,7 +39,7 @@ export function swap(host: HostPort): Check {
       return [
         warning(
           `Swap is on (${rows.map((row) => row.split(/\s/)[0]).join(', ')}), and by default the kubelet will not start with it`,
-          'Run `swapoff -a` and take it out of /etc/fstab, or set `failSwapOn: false` in the KubeletConfiguration.',
+          'Run `tkadm prepare`, or `swapoff -a` and take it out of /etc/fstab. To keep swap, set `failSwapOn: false` in the KubeletConfiguration.',
         ),
       ];
     },
@@ -49,7 +51,13 @@ export function program(host: HostPort, name: string, packageName: string): Chec
     name: `FileExisting-${name}`,
     async run(): Promise<Finding[]> {
       if (await host.findProgram(name)) return [];
-      return [error(`The kubelet needs ${name}, which is not on the PATH`, `Install ${packageName}.`)];
+      const isPrepared = PREPARED_PROGRAMS.includes(name);
+      return [
+        error(
+          `The kubelet needs ${name}, which is not on the PATH`,
+          `${isPrepared ? 'Run `tkadm prepare`, or install' : 'Install'} ${packageName}.`,
+        ),
+      ];
     },
   };
 }
@@ -60,9 +68,15 @@ export function kubeletService(host: HostPort): Check {
     async run(): Promise<Finding[]> {
       const status = await host.services.status('kubelet');
       if (!status) return [warning('Neither systemd nor OpenRC runs here', 'Start the kubelet yourself.')];
-      if (!status.exists) return [warning('There is no kubelet service', 'Install the kubelet package.')];
+      if (!status.exists)
+        return [warning('There is no kubelet service', 'Run `tkadm prepare`, or install the kubelet package.')];
       if (status.enabled) return [];
-      return [warning('The kubelet will not start after a reboot', 'Enable it, as with `systemctl enable kubelet`.')];
+      return [
+        warning(
+          'The kubelet will not start after a reboot',
+          'Run `tkadm prepare`, or enable it, as with `systemctl enable kubelet`.',
+        ),
+      ];
     },
   };
 }

@@ -16,7 +16,9 @@ export function forwarding(host: HostPort, family: 4 | 6): Check {
       const value = await host.readText(path);
       if (value === undefined) return [error(`There is no ${path}`, `Turn IPv${family} on in the kernel.`)];
       if (value.startsWith('1')) return [];
-      const hint = `Run \`sysctl -w ${setting}=1\`, and keep the setting in /etc/sysctl.d.`;
+      // It turns IPv6 forwarding on only for a config that needs it.
+      const prepare = family === 4 ? '`tkadm prepare`' : '`tkadm prepare --config FILE` with these settings';
+      const hint = `Run ${prepare}, or run \`sysctl -w ${setting}=1\` and keep the setting in /etc/sysctl.d.`;
       return [error(`IPv${family} forwarding is off, so pods could not be reached`, hint)];
     },
   };

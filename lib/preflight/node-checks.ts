@@ -1,10 +1,14 @@
+import { etcdComponent } from '../components/etcd.js';
+import { argValue } from '../config/derived.js';
 import type { ResolvedConfig } from '../config/resolved.js';
 import { ipFamily, splitHostPort } from '../net/address.js';
+import { addressOf } from '../net/dial.js';
 import { parseSubnets } from '../net/subnet.js';
 import { kubeconfigPath, manifestPath } from '../node/paths.js';
 import { hasEtcdNodes } from '../plan/nodes.js';
+import { releaseFor } from '../versions/table.js';
 import type { PhaseContext } from '../workflow/phase.js';
-import type { Check } from './check.js';
+import type { Check, Finding } from './check.js';
 import { externalEtcdFiles, externalEtcdVersion } from './external-etcd.js';
 import { directoryAvailable, fileAvailable } from './files.js';
 import { kubeletVersion } from './kubelet-version.js';
@@ -12,7 +16,7 @@ import { cpuCount, firewalld, kubeletService, memory, nodeName, program, swap } 
 import { forwarding, proxyToHost, proxyToSubnet } from './network.js';
 import { nodeNameLength } from './node-name.js';
 import { portAvailable } from './ports.js';
-import { containerRuntime } from './runtime.js';
+import { containerRuntime, containerRuntimeVersion } from './runtime.js';
 import { systemVerification } from './system.js';
 
 /** The kubelet that this node will run. */
@@ -59,16 +63,28 @@ export function joinChecks(context: PhaseContext, kubelet: KubeletFacts): Check[
   ];
 }
 
+/** The checks of any node that is upgraded. */
+export function upgradeChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
+  return [systemVerification(context.host, kubelet.refusesCgroupV1), ...runtimeVersionChecks(context)];
+}
+
+function runtimeVersionChecks({ config: { cluster, node }, host }: PhaseContext): Check[] {
+  return releaseFor(cluster.kubernetesVersion).checksRuntimeConfig
+    ? [containerRuntimeVersion(host, node.criSocket)]
+    : [];
+}
+
 function controlPlaneChecks(context: PhaseContext): Check[] {
   const { config, host } = context;
   const { advertiseAddress, bindPort } = config.node.localAPIEndpoint;
+  const { apiServer, scheduler, controllerManager } = config.cluster;
   return [
     cpuCount(host),
     memory(host),
     firewalld(host, [bindPort, KUBELET_PORT]),
-    port(context, bindPort, 'kube-apiserver'),
-    port(context, 10259, 'kube-scheduler'),
-    port(context, 10257, 'kube-controller-manager'),
+    port(context, bindPort, 'kube-apiserver', argValue(apiServer.extraArgs, 'bind-address')),
+    port(context, 10259, 'kube-scheduler', argValue(scheduler.extraArgs, 'bind-address')),
+    port(context, 10257, 'kube-controller-manager', argValue(controllerManager.extraArgs, 'bind-address')),
     ...filesAvailable(context, STATIC_PODS.map(manifestPath)),
     proxyToHost(host, advertiseAddress),
     ...subnets(config).map(({ cidr }) => proxyToSubnet(host, cidr)),
@@ -87,6 +103,7 @@ function kubeletChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
   const { config, host, history } = context;
   return [
     containerRuntime(host, config.node.criSocket),
+    ...runtimeVersionChecks(context),
     swap(host),
     program(host, 'losetup', 'util-linux'),
     program(host, 'mount', 'util-linux'),
@@ -105,11 +122,7 @@ function etcdChecks(context: PhaseContext): Check[] {
   const { local, external } = config.cluster.etcd;
   const willDownloadFiles = config.node.join !== undefined && config.node.certificateKey !== undefined;
   if (external) return willDownloadFiles || hasEtcdNodes(config.given) ? [] : [externalEtcdFiles(host, external)];
-  return [
-    port(context, 2379, 'etcd'),
-    port(context, 2380, 'etcd'),
-    ...(local && history === 'none' ? [directoryAvailable(host, local.dataDir)] : []),
-  ];
+  return [...etcdPorts(context), ...(local && history === 'none' ? [directoryAvailable(host, local.dataDir)] : [])];
 }
 
 /** After an earlier run, these files are its own. */
@@ -117,8 +130,30 @@ function filesAvailable({ host, history }: PhaseContext, paths: readonly string[
   return history === 'none' ? paths.map((path) => fileAvailable(host, path)) : [];
 }
 
-function port({ host, history }: PhaseContext, number: number, component: string): Check {
-  return portAvailable(host, { port: number, component, mayBeRunning: history !== 'none' });
+function port({ host, history }: PhaseContext, number: number, component: string, bound?: string): Check {
+  // A Go program that binds either wildcard listens on both families.
+  const address = !bound || bound === '0.0.0.0' || bound === '::' ? undefined : bound;
+  return portAvailable(host, { port: number, address, component, mayBeRunning: history !== 'none' });
+}
+
+/** A check for each of etcd's ports, at every address that its flags have it listen on. */
+function etcdPorts(context: PhaseContext): Check[] {
+  const { args } = etcdComponent(context.config);
+  const listeners = ['listen-client-urls', 'listen-peer-urls']
+    .flatMap((flag) => argValue(args, flag)?.split(',') ?? [])
+    .filter((url) => /^https?:/.test(url) && URL.canParse(url))
+    .map((url) => addressOf(new URL(url)));
+  return [...new Set(listeners.map(({ port: number }) => number))].map((number) => ({
+    name: `Port-${number}`,
+    async run(isWorthWaiting): Promise<readonly Finding[]> {
+      // One finding will do, since a program that listens on all addresses would be found at each.
+      for (const { host } of listeners.filter((listener) => listener.port === number)) {
+        const findings = await port(context, number, 'etcd', host).run(isWorthWaiting);
+        if (findings.length > 0) return findings;
+      }
+      return [];
+    },
+  }));
 }
 
 function subnets({ cluster: { networking } }: ResolvedConfig): ReturnType<typeof parseSubnets> {

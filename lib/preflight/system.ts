@@ -67,8 +67,8 @@ async function cgroupFindings(host: HostPort, refusesCgroupV1: () => Promise<boo
   const advice = 'Boot with systemd.unified_cgroup_hierarchy=1';
   const version = (await refusesCgroupV1())
     ? error(
-        'This host has cgroup v1, on which this kubelet will not start',
-        `${advice}, or set \`failCgroupV1: false\` in the KubeletConfiguration.`,
+        'This host has cgroup v1, on which the kubelet that it is to run will not start',
+        `${advice}, or set \`failCgroupV1: false\` in the cluster's KubeletConfiguration or in a patch.`,
       )
     : warning('This host has cgroup v1, which Kubernetes is leaving behind', `${advice} to use v2.`);
   return [version, ...controllerFindings(1, enabled)];

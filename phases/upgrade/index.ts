@@ -9,6 +9,7 @@ import { ensureDropIn } from '../../lib/kubelet/service.js';
 import { writeChanges } from '../../lib/rollout/step.js';
 import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
 import type { Workflow } from '../../lib/workflow/workflow.js';
+import { ensureKubeletClientRights } from '../certs/kubelet-client.js';
 import { ADDONS, type Addon, findAddon, updateAddon } from '../running/addons.js';
 import { kubeletChanges } from '../running/kubelet.js';
 import { onControlPlane } from '../running/node.js';
@@ -16,7 +17,7 @@ import { followNodePasswords } from '../running/protections.js';
 import { recordChange } from '../running/record.js';
 import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
 import { upgradeControlPlane } from './control-plane.js';
-import { checkHealth, pullUpgradeImages } from './preflight.js';
+import { checkNode, pullUpgradeImages } from './preflight.js';
 import { prepareUpgrade, settingsOf } from './prepare.js';
 import { controlPlanesBehind, runningVersions } from './versions.js';
 
@@ -38,11 +39,10 @@ async function othersToDo({ config, host, cluster }: PhaseContext): Promise<stri
 
 const preflight: Phase = {
   name: 'preflight',
-  summary: 'Check that the control plane is well, and pull the new images',
-  when: onControlPlane,
+  summary: 'Check the host, and on a control plane its health, and pull the new images',
   async run(context): Promise<void> {
-    await checkHealth(context);
-    await pullUpgradeImages(context);
+    await checkNode(context);
+    if (onControlPlane(context) === true) await pullUpgradeImages(context);
   },
 };
 
@@ -123,6 +123,7 @@ const postUpgrade: Phase = {
   name: 'post-upgrade',
   summary: "Remember this node's new version and its patches",
   async run(context): Promise<void> {
+    if (onControlPlane(context) === true) await ensureKubeletClientRights(context);
     await followNodePasswords(context);
     await recordChange(context);
   },

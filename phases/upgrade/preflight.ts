@@ -1,22 +1,49 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { componentImage, requiredImages } from '../../lib/components/images.js';
-import { etcdProblems } from '../../lib/etcd/health.js';
+import { etcdProblems, lackOfQuorum } from '../../lib/etcd/health.js';
 import { isReady } from '../../lib/kubelet/node-object.js';
+import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
 import { manifestPath } from '../../lib/node/paths.js';
 import { type Check, error, type Finding, runChecks, warning } from '../../lib/preflight/check.js';
+import { upgradeChecks } from '../../lib/preflight/node-checks.js';
 import { containerRuntime, imagePull } from '../../lib/preflight/runtime.js';
+import { parseVersion, tryParseVersion } from '../../lib/versions/version.js';
 import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { refusesCgroupV1 } from '../preflight.js';
 import { ADDONS, findAddon } from '../running/addons.js';
+import { storedKubeletConfig } from '../running/kubelet.js';
 import { CONTROL_PLANE_LABEL } from '../running/node.js';
 
-const ETCD_PATIENCE = 10_000;
+/** Refuses to upgrade a node whose next kubelet would not start, and a control plane that is not well. */
+export async function checkNode(context: PhaseContext): Promise<void> {
+  const { config, host, report, signal } = context;
+  const version = nextKubelet(await installedKubeletVersion(host), config.cluster.kubernetesVersion);
+  const kubelet = {
+    version,
+    refusesCgroupV1: async () => refusesCgroupV1(context, version, await storedKubeletConfig(context)),
+  };
+  const checks = [
+    ...upgradeChecks(context, kubelet),
+    ...(config.node.role === 'control-plane' ? healthChecks(context) : []),
+  ];
+  await runChecks(checks, report, config.node.ignorePreflightErrors, signal);
+}
+
+/** As in kubeadm, a kubelet that is behind is taken to move up by one minor version. */
+function nextKubelet(installed: string | undefined, target: string): string {
+  const own = installed === undefined ? undefined : tryParseVersion(installed);
+  return own ? `v${own.major}.${own.minor + (own.minor < parseVersion(target).minor ? 1 : 0)}.0` : target;
+}
 
 /** Refuses to upgrade a control plane that is not well. */
 export async function checkHealth(context: PhaseContext): Promise<void> {
-  const { config, host, report, signal } = context;
+  await runChecks(healthChecks(context), context.report, context.config.node.ignorePreflightErrors, context.signal);
+}
+
+function healthChecks(context: PhaseContext): Check[] {
+  const { config, host } = context;
   const checks = [containerRuntime(host, config.node.criSocket), nodesReady(context), manifestsExist(context)];
-  if (config.cluster.etcd.local) checks.push(etcdHealth(context));
-  await runChecks(checks, report, config.node.ignorePreflightErrors, signal);
+  return config.cluster.etcd.local ? [...checks, etcdHealth(context)] : checks;
 }
 
 /** Pulls the new version's images, except those of what is not to be upgraded. */
@@ -59,8 +86,9 @@ function manifestsExist({ host }: PhaseContext): Check {
 function etcdHealth({ etcd }: PhaseContext): Check {
   return {
     name: 'EtcdHealth',
-    async run(): Promise<Finding[]> {
-      const health = await etcd.using({ timeout: ETCD_PATIENCE }).health();
+    async run(isWorthWaiting): Promise<Finding[]> {
+      const port = isWorthWaiting() ? etcd : etcd.using({ timeout: 0 });
+      const health = await port.awaitHealth((now) => (isWorthWaiting() ? lackOfQuorum(now) : undefined));
       const finding = health.hasQuorum && health.alarms.length === 0 ? warning : error;
       return etcdProblems(health).map(({ message, hint }) => finding(message, hint));
     },

@@ -102,6 +102,52 @@ hostTest('external etcd is held to the version and files that kubeadm asks for',
   }
 });
 
+hostTest(
+  'a load balancer on port 6443 of a VIP is in the way only of an API server that binds every address',
+  async (t, node) => {
+    const vip = '192.0.2.100';
+    await node.sh(`ip address add ${vip}/32 dev lo`);
+    await node.writeFile(
+      '/root/haproxy.cfg',
+      `listen api\n  maxconn 10\n  bind ${vip}:6443\n  bind ${vip}:2379\n  bind 127.0.0.1:2380\n`,
+    );
+    await node.sh('systemd-run --unit=balancer /usr/sbin/haproxy -db -n 10 -f /root/haproxy.cfg');
+    await eventually(() => node.sh('ss -Hltn sport = :2380'), { what: 'HAProxy to listen' });
+    const errorsWith = async (address?: string, etcd: object[] = []) => {
+      const extraArgs = address ? [{ name: 'bind-address', value: address }] : [];
+      await configure(node, { apiServer: { extraArgs }, etcd: { local: { extraArgs: etcd } } });
+      return (await tkadmFindings(node)).findings.filter((finding) => finding.startsWith('ERROR'));
+    };
+    t.deepEqual(await errorsWith(node.ipv4), []);
+    t.deepEqual(await errorsWith(), ['ERROR Port-6443']);
+    const everywhere = [{ name: 'listen-client-urls', value: 'https://0.0.0.0:2379' }];
+    t.deepEqual(await errorsWith(vip, everywhere), ['ERROR Port-6443', 'ERROR Port-2379']);
+    await node.sh(`systemctl stop balancer; ip address del ${vip}/32 dev lo`);
+  },
+);
+
+hostTest('from 1.35, a containerd before 2.0 gets a warning', async (t, node) => {
+  await configure(node, { kubernetesVersion: 'v1.35.0' }, { imagePullPolicy: 'Never' });
+  const isOld = / v?1\.\d+\./.test(await node.sh('containerd --version'));
+  t.is((await tkadmFindings(node)).findings.includes('WARNING ContainerRuntimeVersion'), isOld);
+});
+
+hostTest('a read-only or full /etc/kubernetes is named as such, as kubeadm names it', async (t, node) => {
+  await configure(node, {});
+  for (const [options, cause] of [
+    ['ro', /read-only file system/],
+    ['nr_inodes=1', /no space left on device/],
+  ] as const) {
+    await node.sh(`mkdir -p /etc/kubernetes; mount -t tmpfs -o ${options} none /etc/kubernetes`);
+    for (const program of ['kubeadm', 'tkadm']) {
+      const { code, stderr } = await node.exec([program, 'init', '--config=/root/config.yaml']);
+      t.is(code, 1, stderr);
+      t.regex(stderr, cause);
+    }
+    await node.sh('umount /etc/kubernetes');
+  }
+});
+
 hostTest('many faults at once get the names, levels and order that kubeadm gives them', async (t, node) => {
   await serve(node, 'squatter', 6443, '');
   await node.sh(`

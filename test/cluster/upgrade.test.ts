@@ -42,6 +42,20 @@ clusterTest('a downgrade, a skipped minor and an unsafe change are refused befor
   t.is(await nodeFiles(cp1), before);
 });
 
+clusterTest('an upgrade to 1.35 is refused on cgroup v1, unless a patch lets the kubelet run there', async (t, cp1) => {
+  const isV1 = !(await cp1.sh('ls /sys/fs/cgroup')).includes('cgroup.controllers');
+  const failedChecks = async (...flags: string[]) => {
+    const ignored = '--ignore-preflight-errors=ControlPlaneNodesReady';
+    const apply = { kubernetesVersion: 'v1.35.0', imagePullPolicy: 'Never' };
+    const file = await writeConfig(cp1, { UpgradeConfiguration: { apply } });
+    const { json } = await tkadmJson(cp1, 'upgrade', 'apply', '--config', file, '--dry-run', ignored, ...flags);
+    return json.error ? json.error.problems.map(({ subject }: { subject: string }) => subject) : json.kubernetesVersion;
+  };
+  t.deepEqual(await failedChecks(), isV1 ? ['SystemVerification'] : 'v1.35.0');
+  await cp1.writeFile('/root/allowing/kubeletconfiguration.yaml', 'failCgroupV1: false\n');
+  t.is(await failedChecks('--patches=/root/allowing'), 'v1.35.0');
+});
+
 clusterTest('apply changes nothing without a difference, in a dry run, or without a yes', async (t, cp1) => {
   const before = await nodeFiles(cp1);
   t.deepEqual((await tkadmJson(cp1, 'apply')).json.changes, []);

@@ -29,6 +29,12 @@ const GOOD_FILES = {
   '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory hugetlb pids\n',
 };
 
+/** The files that make a node one with cgroup v1. */
+export const CGROUP_V1 = {
+  '/sys/fs/cgroup/cgroup.controllers': undefined,
+  '/proc/cgroups': 'cpu cpuacct cpuset devices freezer memory pids hugetlb blkio '.replaceAll(' ', '\t1\t1\t1\n'),
+};
+
 const GOOD_FACTS: Partial<HostFacts> = {
   hostname: 'cp1',
   kernel: '6.1.0-18-amd64',

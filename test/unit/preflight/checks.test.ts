@@ -6,7 +6,7 @@ import { type Problem, TkadmError } from '../../../lib/errors/error.js';
 import type { History } from '../../../lib/workflow/phase.js';
 import { run } from '../../../lib/workflow/run.js';
 import { joinPreflight, preflight } from '../../../phases/preflight.js';
-import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
+import { CGROUP_V1, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 
 const FOUND = { hostname: 'cp1', criSocket: '/run/containerd/containerd.sock', advertiseAddress: '192.0.2.11' };
@@ -36,11 +36,7 @@ async function check(t: ExecutionContext, { config: given = {}, history, dryRun,
   return { errors: names(problems), warnings: names(warned), text: JSON.stringify([problems, warned]), calls };
 }
 
-const CGROUP_V1 = {
-  '/sys/fs/cgroup/cgroup.controllers': undefined,
-  '/proc/cgroups': 'cpu cpuacct cpuset devices freezer memory pids hugetlb blkio '.replaceAll(' ', '\t1\t1\t1\n'),
-};
-const ON_1_35 = { kubelet: 'v1.35.0', files: CGROUP_V1 };
+const ON_1_35 = { kubelet: 'v1.35.0', files: CGROUP_V1, cri: { RuntimeConfig: () => ({ 1: {} }) } };
 const V1_35 = { kubernetesVersion: 'v1.35.0' };
 const JOIN = {
   discovery: {
@@ -64,7 +60,10 @@ function etcdPortHeldBy(program: string, cgroup: string): NodeDescription {
       '/proc/42/cgroup': `0::${cgroup}\n`,
       '/proc/42/fd/3': '',
     },
-    overrides: { isPortFree: async (port) => port !== 2379, readLink: async () => 'socket:[777]' },
+    overrides: {
+      isPortFree: async (port, address = '127.0.0.1') => port !== 2379 || address !== '127.0.0.1',
+      readLink: async () => 'socket:[777]',
+    },
   };
 }
 
@@ -91,6 +90,12 @@ const CASES: [title: string, fault: Case, errors: string[], warnings?: string[]]
     [],
     ['SystemVerification'],
   ],
+  [
+    'cgroup v1 refused by 1.34',
+    { files: CGROUP_V1, config: { kubelet: { failCgroupV1: true } } },
+    ['SystemVerification'],
+  ],
+  ['a runtime without RuntimeConfig in 1.35', { config: { cluster: V1_35 } }, [], ['ContainerRuntimeVersion']],
   ['a kubelet three versions behind', { kubelet: 'v1.31.0' }, []],
   ['a kubelet four versions behind', { kubelet: 'v1.30.9' }, ['KubeletVersion']],
   ['a runtime without the CRI', { cri: { Status: () => [12, 'unknown service'] } }, ['CRI']],
@@ -162,4 +167,30 @@ test('images are pulled as the policy says, and only on a control plane that is 
   t.is(await pulls({ ...absent, facts: { cpus: 1 } }), 0);
   t.is(await pulls({ ...absent, history: 'finished' }), 0);
   t.is(await pulls({ ...absent, config: { join: JOIN } }), 0);
+});
+
+test('the hints for what `tkadm prepare` mends name it', async (t) => {
+  const files = {
+    '/proc/swaps': 'Filename\n/swapfile\n',
+    '/proc/sys/net/ipv4/ip_forward': '0',
+    '/bin/mount': undefined,
+  };
+  const exec = async ({ command }) => ({
+    code: command === 'kubelet' ? 127 : 0,
+    stdout: 'LoadState=not-found',
+    stderr: '',
+  });
+  const { text } = await check(t, { files, cri: { Status: () => [12, 'unknown service'] }, overrides: { exec } });
+  const naming = (JSON.parse(text).flat() as Problem[]).filter(({ hint }) => hint?.includes('`tkadm prepare'));
+  t.deepEqual(
+    naming.map(({ subject }) => subject),
+    [
+      'CRI',
+      'FileExisting-mount',
+      'KubeletVersion',
+      'FileContent--proc-sys-net-ipv4-ip_forward',
+      'Swap',
+      'Service-Kubelet',
+    ],
+  );
 });
