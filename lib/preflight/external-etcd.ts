@@ -1,10 +1,10 @@
 import coerce from 'semver/functions/coerce.js';
 import type { ExternalEtcd } from '../config/resolved.js';
+import { warnOfLastingCause } from '../effects/lasting-cause.js';
 import { redact } from '../effects/redact.js';
 import { messageOf } from '../errors/error.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
-import { stopwatch } from '../time/clock.js';
 import { NotYet, retry, withDeadline } from '../time/retry.js';
 import type { PhaseContext } from '../workflow/phase.js';
 import { type Check, error, type Finding } from './check.js';
@@ -14,8 +14,6 @@ type Context = Pick<PhaseContext, 'config' | 'host' | 'report' | 'clock' | 'sign
 const OLDEST_ETCD = '3.5.24';
 /** What kubeadm gives one request. */
 const ANSWER_WITHIN = 10_000;
-/** After this long, the user is told what the wait is for. */
-const NOTICE_AFTER = 5_000;
 const HINT = 'Check that it runs, and the endpoints and files under `etcd.external`.';
 const FILE_FIELDS = ['caFile', 'certFile', 'keyFile'] as const;
 
@@ -77,19 +75,19 @@ function askVersion(
   { endpoint, tls, isWorthWaiting }: Question,
 ): Promise<NonNullable<ReturnType<typeof coerce>>> {
   const url = `${endpoint.replace(/\/+$/, '')}/version`;
-  const waited = stopwatch(clock);
-  const onNotYet = (reason: string): void => {
-    if (!isWorthWaiting()) throw new Error(reason);
-    if (waited() > NOTICE_AFTER) report.warn(`Still waiting for etcd at ${endpoint}: ${reason}`, { hint: HINT });
+  const attempts = { what: `etcd at ${redact(endpoint)}`, timeout: config.node.timeouts.etcdAPICall };
+  const warnIfLasting = warnOfLastingCause(attempts, clock, report);
+  const onNotYet = (obstacle: NotYet): void => {
+    if (!isWorthWaiting()) throw obstacle;
+    warnIfLasting(obstacle);
   };
-  const attempts = { what: 'its answer', timeout: config.node.timeouts.etcdAPICall, clock, signal, onNotYet };
-  return retry(attempts, async (attempt) => {
+  return retry({ ...attempts, clock, signal, onNotYet }, async (attempt) => {
     const asking = withDeadline(attempt, ANSWER_WITHIN, (soon) => host.http.request({ url, tls, signal: soon }));
     const { status, body } = await asking.catch((cause) => {
       // Waiting does not mend a certificate.
-      throw /certificate|SSL/i.test(messageOf(cause)) ? cause : new NotYet(messageOf(cause));
+      throw /certificate|SSL/i.test(messageOf(cause)) ? cause : new NotYet(messageOf(cause), { hint: HINT });
     });
-    if (status >= 500) throw new NotYet(`HTTP ${status}`);
+    if (status >= 500) throw new NotYet(`HTTP ${status}`, { hint: HINT });
     const version = coerce(/"etcdserver":\s*"([^"]*)"/.exec(body.toString())?.[1]);
     if (!version) throw new Error(`Its answer (HTTP ${status}) is not etcd's`);
     return version;
