@@ -126,9 +126,10 @@ test("init waits for admin.conf's rights for as long as an API call may take", a
       passed += milliseconds;
     },
   };
+  const statusOf = ({ method, url }) =>
+    url === '/readyz' ? 200 : passed < 30_000 ? 403 : method === 'GET' ? 404 : 201;
   const { kubeconfig: admin } = await scriptedApi(t, [
-    (response) =>
-      response.writeHead(passed < 30_000 && response.req.url !== '/readyz' ? 403 : 200).end('{"kind":"Status"}'),
+    (response) => response.writeHead(statusOf(response.req)).end('{"kind":"Status"}'),
   ]);
   const root = await scratchFolder(t);
   await mkdir(`${root}/etc/kubernetes`, { recursive: true });

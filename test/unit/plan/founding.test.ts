@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:https';
+import { createSecureServer } from 'node:http2';
 import { type AddressInfo, connect } from 'node:net';
 import test, { type ExecutionContext } from 'ava';
 import { type Config, createHost, mergeConfig, parseConfig, type RunOptions, run } from '../../../lib/index.js';
@@ -23,9 +23,11 @@ async function serve(t: ExecutionContext, address: string, { status = 200, ca = 
   const signer = { key, certificate: parseBundle(of.files[`${ca}.crt`] ?? '', ca)[0] };
   const identity = { commonName: 'peer', addresses: [address], usages: ['server' as const] };
   const cert = issueCertificate(identity, signer, { key, now: new Date(), lifetime: 3_600_000 }).toString();
-  const server = createServer({ cert, key: encodeKey(key) }, (_, response) =>
-    setTimeout(() => response.writeHead(status).end('{}'), delay),
-  );
+  const server = createSecureServer({ cert, key: encodeKey(key), allowHTTP1: true }, (request, response) => {
+    // In gRPC, this is an etcd that holds nothing.
+    if (request.httpVersionMajor === 2) response.writeHead(200, { 'grpc-status': '0' }).end();
+    else setTimeout(() => response.writeHead(status).end('{}'), delay);
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => void server.close());
   return (server.address() as AddressInfo).port;
