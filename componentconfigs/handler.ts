@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import { readEntry, unavailable } from '../lib/cluster/config-map.js';
-import { configMapRef, describeRef } from '../lib/cluster/objects.js';
-import type { RawDocument } from '../lib/config/config.js';
-import type { ResolvedConfig } from '../lib/config/resolved.js';
-import { withZeroValues } from '../lib/config/schema/component-types.js';
-import { TkadmError } from '../lib/errors/error.js';
-import type { PhaseContext } from '../lib/workflow/phase.js';
-import { type SessionOptions, withSession } from '../lib/workflow/session.js';
-import { dumpGoYaml } from '../lib/yaml/dump.js';
-import { parseYaml } from '../lib/yaml/parse.js';
-import { isRecord } from '../lib/yaml/value.js';
+import { TkadmError } from '../lib/base/errors/error.js';
+import { dumpGoYaml } from '../lib/base/yaml/dump.js';
+import { parseYaml } from '../lib/base/yaml/parse.js';
+import { isRecord } from '../lib/base/yaml/value.js';
+import type { PhaseContext } from '../lib/engine/phase.js';
+import { type SessionOptions, withSession } from '../lib/engine/session.js';
+import type { RawDocument } from '../lib/model/config/config.js';
+import type { ResolvedConfig } from '../lib/model/config/resolved.js';
+import { configMapRef, describeRef } from '../lib/model/objects/refs.js';
+import { withZeroValues } from '../lib/model/schema/component-types.js';
+import { readEntry, unavailable } from '../lib/ports/cluster/config-map.js';
 
 const HASH_ANNOTATION = 'kubeadm.kubernetes.io/component-config.hash';
 

@@ -1,9 +1,9 @@
-import type { RawDocument } from '../lib/config/config.js';
-import { controlPlaneUrl } from '../lib/config/derived.js';
-import type { ResolvedConfig } from '../lib/config/resolved.js';
-import { ipFamily } from '../lib/net/address.js';
-import { releaseFor } from '../lib/versions/table.js';
-import { dumpYaml } from '../lib/yaml/dump.js';
+import { ipFamily } from '../lib/base/addresses/address.js';
+import { releaseFor } from '../lib/base/versions/table.js';
+import { dumpYaml } from '../lib/base/yaml/dump.js';
+import type { RawDocument } from '../lib/model/config/config.js';
+import { controlPlaneUrl } from '../lib/model/config/derived.js';
+import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';

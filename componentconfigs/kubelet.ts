@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { RawDocument } from '../lib/config/config.js';
-import { dnsServiceIp } from '../lib/config/derived.js';
-import type { ResolvedConfig } from '../lib/config/resolved.js';
-import { MANIFESTS_DIRECTORY } from '../lib/node/paths.js';
-import { valueAt } from '../lib/yaml/value.js';
+import { valueAt } from '../lib/base/yaml/value.js';
+import type { RawDocument } from '../lib/model/config/config.js';
+import { dnsServiceIp } from '../lib/model/config/derived.js';
+import type { ResolvedConfig } from '../lib/model/config/resolved.js';
+import { MANIFESTS_DIRECTORY } from '../lib/model/paths.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
 
 function defaults({ cluster }: ResolvedConfig): RawDocument {

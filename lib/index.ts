@@ -1,23 +1,22 @@
-export type { ArchiveSource } from './backup/open.js';
-export type { GivenToken } from './bootstrap/manage-tokens.js';
-export {
-  type CreatedToken,
-  type CreateTokenOptions,
-  createToken,
-  type DeleteTokenOptions,
-  deleteToken,
-  listTokens,
-} from './bootstrap/manage-tokens.js';
-export { type BootstrapToken, generateToken, parseToken } from './bootstrap/token.js';
-export type { KubeconfigObject, KubeconfigSource } from './cluster/credentials.js';
-export type { Collection, ObjectRef } from './cluster/objects.js';
-export type { ClusterConnection, ClusterPort, WritePolicy } from './cluster/port.js';
-export type { Component, HealthEndpoint } from './components/component.js';
-export { type ListImagesOptions, listImages } from './components/list-images.js';
-export { type PullImagesOptions, pullImages } from './components/pull-images.js';
-export { staticPod } from './components/static-pod.js';
-export type { Surroundings } from './components/surroundings.js';
-export { type ControlPlanePodsOptions, controlPlanePods } from './components/values.js';
+export type { InitResult } from '../phases/workflows/init/prepare.js';
+export type { Change, EventBody, Reporter, TkadmEvent } from './base/effects/events.js';
+export type { Wait } from './base/effects/gate.js';
+export type { TkadmErrorOptions } from './base/errors/error.js';
+export { type ErrorCode, type Problem, TkadmError } from './base/errors/error.js';
+export type { Clock } from './base/time/clock.js';
+export type { Attempts } from './base/time/retry.js';
+export { insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
+export type { History } from './engine/phase.js';
+export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './engine/phase.js';
+export { type PhaseRecord, type RunOptions, type RunSummary, run } from './engine/run.js';
+export type { SessionOptions } from './engine/session.js';
+export { listPhases, type PlacedPhase } from './engine/tree.js';
+export type { PrepareContext, Prepared, Workflow } from './engine/workflow.js';
+export { type BootstrapToken, generateToken, parseToken } from './model/bootstrap/token.js';
+export type { Component, HealthEndpoint } from './model/components/component.js';
+export { staticPod } from './model/components/static-pod.js';
+export type { Surroundings } from './model/components/surroundings.js';
+export { type ControlPlanePodsOptions, controlPlanePods } from './model/components/values.js';
 export type {
   ClusterConfiguration,
   Config,
@@ -29,13 +28,8 @@ export type {
   ResetConfiguration,
   TkadmConfiguration,
   UpgradeConfiguration,
-} from './config/config.js';
-export { configJsonSchema } from './config/json-schema.js';
-export type { ParseConfigOptions } from './config/load.js';
-export { loadConfig, parseConfig } from './config/load.js';
-export { mergeConfig } from './config/merge.js';
-export { migrateConfig } from './config/migrate.js';
-export { defaultConfig, dumpConfig } from './config/print.js';
+} from './model/config/config.js';
+export { mergeConfig } from './model/config/merge.js';
 export type {
   Arg,
   ComponentSettings,
@@ -51,9 +45,54 @@ export type {
   Taint,
   Timeouts,
   TokenSettings,
-} from './config/resolved.js';
-export { validateConfig } from './config/validate.js';
-export { type ResolveConfigOptions, resolveConfig } from './config/value.js';
+} from './model/config/resolved.js';
+export { configJsonSchema } from './model/documents/json-schema.js';
+export type { ParseConfigOptions } from './model/documents/load.js';
+export { loadConfig, parseConfig } from './model/documents/load.js';
+export { migrateConfig } from './model/documents/migrate.js';
+export { defaultConfig, dumpConfig } from './model/documents/print.js';
+export { validateConfig } from './model/documents/validate.js';
+export { type ResolveConfigOptions, resolveConfig } from './model/documents/value.js';
+export type { KubeconfigCluster, KubeconfigEntry, KubeconfigUser } from './model/kubeconfig/document.js';
+export { type CreateKubeconfigOptions, createKubeconfig } from './model/kubeconfig/value.js';
+export type { Collection, ObjectRef } from './model/objects/refs.js';
+export { generateCertificateKey } from './model/pki/certificate-key.js';
+export type { Identity } from './model/pki/identity.js';
+export type { KeySource } from './model/pki/key-source.js';
+export { caPins, matchesPins } from './model/pki/pins.js';
+export {
+  type CertificatePair,
+  type CertificateTerms,
+  type CreateCertificateOptions,
+  createCertificate,
+  createCertificateAuthority,
+} from './model/pki/values.js';
+export type { PlannedNode } from './model/plan/nodes.js';
+export { newestKubernetesVersion } from './node/defaults/newest-version.js';
+export { type ApproverOptions, runApprover } from './operations/approver/approver.js';
+export { installApprover } from './operations/approver/install.js';
+export type { ArchiveSource } from './operations/archive/open.js';
+export {
+  checkEtcd,
+  type Defragmented,
+  type DisarmEtcdAlarmsOptions,
+  defragmentEtcd,
+  disarmEtcdAlarms,
+} from './operations/etcd/maintain.js';
+export { type RemoveEtcdMemberOptions, removeEtcdMember } from './operations/etcd/remove.js';
+export { type ListImagesOptions, listImages } from './operations/images/list.js';
+export { type PullImagesOptions, pullImages } from './operations/images/pull.js';
+export type { GivenToken } from './operations/tokens/manage.js';
+export {
+  type CreatedToken,
+  type CreateTokenOptions,
+  createToken,
+  type DeleteTokenOptions,
+  deleteToken,
+  listTokens,
+} from './operations/tokens/manage.js';
+export type { KubeconfigObject, KubeconfigSource } from './ports/cluster/credentials.js';
+export type { ClusterConnection, ClusterPort, WritePolicy } from './ports/cluster/port.js';
 export type {
   CgroupDriver,
   Container,
@@ -65,57 +104,26 @@ export type {
   RuntimeStatus,
   RuntimeVersion,
   Sandbox,
-} from './cri/runtime.js';
-export type { Change, EventBody, Reporter, TkadmEvent } from './effects/events.js';
-export type { Wait } from './effects/gate.js';
-export type { TkadmErrorOptions } from './errors/error.js';
-export { type ErrorCode, type Problem, TkadmError } from './errors/error.js';
-export type { EtcdConnection } from './etcd/client.js';
-export {
-  checkEtcd,
-  type Defragmented,
-  type DisarmEtcdAlarmsOptions,
-  defragmentEtcd,
-  disarmEtcdAlarms,
-} from './etcd/maintain.js';
-export type { EtcdAlarm, EtcdHealth, EtcdMember, EtcdMemberHealth } from './etcd/members.js';
-export type { EtcdPort } from './etcd/port.js';
-export { type RemoveEtcdMemberOptions, removeEtcdMember } from './etcd/remove.js';
-export { type Executor, needsKubelet, type ProcessExecutorOptions } from './executor/port.js';
-export { type ChrootOptions, createChrootHost } from './host/chroot.js';
-export type { FileReader, Files, WantedFile } from './host/files.js';
-export type { Command, CommandResult, FileStat, Host, HostFacts, SocketAddress, StreamOptions } from './host/host.js';
-export { createHost } from './host/local.js';
-export { createMemoryHost, type MemoryHost, type MemoryHostOptions } from './host/memory.js';
-export type { HostPort } from './host/port.js';
-export { connectHost, type RemoteHost, type RemoteHostOptions } from './host/remote/host.js';
-export type { ServiceStatus, Services } from './host/services.js';
-export type { KubeconfigCluster, KubeconfigEntry, KubeconfigUser } from './kubeconfig/document.js';
-export { type CreateKubeconfigOptions, createKubeconfig } from './kubeconfig/value.js';
-export type { TlsSettings } from './net/dial.js';
-export type { HttpClient, HttpRequest, HttpResponse } from './net/http.js';
-export { newestKubernetesVersion } from './node/newest-version.js';
-export type { InitResult } from './node/prepare-init.js';
-export { type ApproverOptions, runApprover } from './node-passwords/approver.js';
-export { installApprover } from './node-passwords/install.js';
-export { generateCertificateKey } from './pki/certificate-key.js';
-export type { Identity } from './pki/identity.js';
-export type { KeySource } from './pki/key-source.js';
-export { caPins, matchesPins } from './pki/pins.js';
-export {
-  type CertificatePair,
-  type CertificateTerms,
-  type CreateCertificateOptions,
-  createCertificate,
-  createCertificateAuthority,
-} from './pki/values.js';
-export type { PlannedNode } from './plan/nodes.js';
-export type { Clock } from './time/clock.js';
-export type { Attempts } from './time/retry.js';
-export { insertAfter, insertBefore, removePhase, replacePhase } from './workflow/compose.js';
-export type { History } from './workflow/phase.js';
-export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './workflow/phase.js';
-export { type PhaseRecord, type RunOptions, type RunSummary, run } from './workflow/run.js';
-export type { SessionOptions } from './workflow/session.js';
-export { listPhases, type PlacedPhase } from './workflow/tree.js';
-export type { PrepareContext, Prepared, Workflow } from './workflow/workflow.js';
+} from './ports/cri/runtime.js';
+export type { EtcdConnection } from './ports/etcd/client.js';
+export type { EtcdAlarm, EtcdHealth, EtcdMember, EtcdMemberHealth } from './ports/etcd/members.js';
+export type { EtcdPort } from './ports/etcd/port.js';
+export { type Executor, needsKubelet, type ProcessExecutorOptions } from './ports/executor/port.js';
+export { type ChrootOptions, createChrootHost } from './ports/host/chroot.js';
+export type { FileReader, Files, WantedFile } from './ports/host/files.js';
+export type {
+  Command,
+  CommandResult,
+  FileStat,
+  Host,
+  HostFacts,
+  SocketAddress,
+  StreamOptions,
+} from './ports/host/host.js';
+export { createHost } from './ports/host/local.js';
+export { createMemoryHost, type MemoryHost, type MemoryHostOptions } from './ports/host/memory.js';
+export type { HostPort } from './ports/host/port.js';
+export { connectHost, type RemoteHost, type RemoteHostOptions } from './ports/host/remote/host.js';
+export type { ServiceStatus, Services } from './ports/host/services.js';
+export type { TlsSettings } from './ports/net/dial.js';
+export type { HttpClient, HttpRequest, HttpResponse } from './ports/net/http.js';

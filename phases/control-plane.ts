@@ -1,8 +1,8 @@
-import { apiServerComponent } from '../lib/components/api-server.js';
-import { controllerManagerComponent, schedulerComponent } from '../lib/components/controllers.js';
-import { gatherSurroundings } from '../lib/components/surroundings.js';
-import { ensureHardeningFiles } from '../lib/hardening/files.js';
-import type { Phase } from '../lib/workflow/phase.js';
+import type { Phase } from '../lib/engine/phase.js';
+import { apiServerComponent } from '../lib/model/components/api-server.js';
+import { controllerManagerComponent, schedulerComponent } from '../lib/model/components/controllers.js';
+import { gatherSurroundings } from '../lib/model/components/surroundings.js';
+import { ensureHardeningFiles } from '../lib/node/credentials/hardening.js';
 
 function componentPhase(name: string, title: string, describe: typeof apiServerComponent): Phase {
   return {

@@ -1,5 +1,5 @@
-import { etcdComponent, type InitialMember } from '../lib/components/etcd.js';
-import type { Phase, PhaseContext } from '../lib/workflow/phase.js';
+import type { Phase, PhaseContext } from '../lib/engine/phase.js';
+import { etcdComponent, type InitialMember } from '../lib/model/components/etcd.js';
 
 /** Runs this node's etcd member, as the founder of a cluster or among the given members. */
 export async function ensureLocalEtcd(

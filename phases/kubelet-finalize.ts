@@ -1,10 +1,10 @@
-import { TkadmError } from '../lib/errors/error.js';
-import { needsKubelet } from '../lib/executor/port.js';
-import { currentEntry, readKubeconfig } from '../lib/kubeconfig/document.js';
-import { rotatedCertificatePath } from '../lib/kubelet/files.js';
-import { kubeconfigPath } from '../lib/node/paths.js';
-import { definePhase, type Phase } from '../lib/workflow/phase.js';
-import { dumpYaml } from '../lib/yaml/dump.js';
+import { TkadmError } from '../lib/base/errors/error.js';
+import { dumpYaml } from '../lib/base/yaml/dump.js';
+import { definePhase, type Phase } from '../lib/engine/phase.js';
+import { currentEntry, readKubeconfig } from '../lib/model/kubeconfig/document.js';
+import { kubeconfigPath } from '../lib/model/paths.js';
+import { rotatedCertificatePath } from '../lib/node/kubelet/files.js';
+import { needsKubelet } from '../lib/ports/executor/port.js';
 
 const enableRotation = definePhase({
   name: 'enable-client-cert-rotation',

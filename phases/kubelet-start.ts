@@ -1,11 +1,11 @@
 import { kubeletConfig, unusualKubeletFields } from '../componentconfigs/kubelet.js';
-import { locate } from '../lib/config/locate.js';
-import { describeProblem } from '../lib/errors/error.js';
-import { needsKubelet } from '../lib/executor/port.js';
-import { ensureKubeletFiles } from '../lib/kubelet/files.js';
-import { clearStandaloneKubelet, ensureDropIn } from '../lib/kubelet/service.js';
-import { endOutdatedPods } from '../lib/node/outdated-pods.js';
-import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+import { describeProblem } from '../lib/base/errors/error.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
+import { locate } from '../lib/model/config/locate.js';
+import { ensureKubeletFiles } from '../lib/node/kubelet/files.js';
+import { clearStandaloneKubelet, ensureDropIn } from '../lib/node/kubelet/service.js';
+import { endOutdatedPods } from '../lib/node/rollout/outdated-pods.js';
+import { needsKubelet } from '../lib/ports/executor/port.js';
 
 /** Writes the kubelet's settings and starts it. Under a `root` it only writes them. */
 export const kubeletStart: Phase = definePhase({

@@ -1,8 +1,8 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { nodeRef } from '../lib/cluster/objects.js';
-import { needsKubelet } from '../lib/executor/port.js';
-import { waitForNode } from '../lib/kubelet/node-object.js';
-import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
+import { nodeRef } from '../lib/model/objects/refs.js';
+import { waitForNode } from '../lib/node/kubelet/node-object.js';
+import { needsKubelet } from '../lib/ports/executor/port.js';
 
 /** Gives the Node a control plane's labels, and the config's taints beside those it has. */
 export const markControlPlane: Phase = definePhase({

@@ -1,17 +1,17 @@
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
-import { componentImage, pauseImage, requiredImages } from '../lib/components/images.js';
-import type { RawDocument } from '../lib/config/config.js';
-import { argValue } from '../lib/config/derived.js';
-import { needsKubelet } from '../lib/executor/port.js';
-import { installedKubeletVersion } from '../lib/node/kubelet-version.js';
-import { applyPatches } from '../lib/patches/apply.js';
-import { readPatches } from '../lib/patches/read.js';
-import { runChecks } from '../lib/preflight/check.js';
-import { initChecks, joinChecks } from '../lib/preflight/node-checks.js';
-import { requireRoot } from '../lib/preflight/root.js';
-import { imagePull } from '../lib/preflight/runtime.js';
-import { releaseForKubelet } from '../lib/versions/table.js';
-import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
+import { releaseForKubelet } from '../lib/base/versions/table.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
+import { componentImage, pauseImage, requiredImages } from '../lib/model/components/images.js';
+import type { RawDocument } from '../lib/model/config/config.js';
+import { argValue } from '../lib/model/config/derived.js';
+import { applyPatches } from '../lib/model/patches/apply.js';
+import { runChecks } from '../lib/node/checks/check.js';
+import { initChecks, joinChecks } from '../lib/node/checks/node-checks.js';
+import { requireRoot } from '../lib/node/checks/root.js';
+import { imagePull } from '../lib/node/checks/runtime.js';
+import { installedKubeletVersion } from '../lib/node/kubelet/version.js';
+import { needsKubelet } from '../lib/ports/executor/port.js';
+import { readPatches } from '../lib/ports/files/patches.js';
 
 /** Checks that this host can become the first control plane, and pulls its images. */
 export const preflight: Phase = definePhase({

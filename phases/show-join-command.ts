@@ -1,8 +1,8 @@
-import { joinCommand } from '../lib/bootstrap/join-command.js';
-import { codeOf } from '../lib/errors/error.js';
-import { needsKubelet } from '../lib/executor/port.js';
-import { caPins } from '../lib/pki/pins.js';
-import { definePhase, type Phase } from '../lib/workflow/phase.js';
+import { codeOf } from '../lib/base/errors/error.js';
+import { definePhase, type Phase } from '../lib/engine/phase.js';
+import { joinCommand } from '../lib/model/bootstrap/join-command.js';
+import { caPins } from '../lib/model/pki/pins.js';
+import { needsKubelet } from '../lib/ports/executor/port.js';
 import { earlierTokens, publicEntry } from './bootstrap-token.js';
 
 /** Puts the join commands and the CA's pins into the result. */

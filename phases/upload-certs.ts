@@ -1,13 +1,13 @@
 import type { V1Secret } from '@kubernetes/client-node';
-import { issueToken, tokenSecret } from '../lib/bootstrap/token.js';
-import { BOOTSTRAPPERS_GROUP, group, readAccess } from '../lib/cluster/rbac.js';
-import { together } from '../lib/effects/together.js';
-import { codeOf, TkadmError } from '../lib/errors/error.js';
-import { readState } from '../lib/node/state.js';
-import { readClusterConfiguration } from '../lib/node/stored-config.js';
-import { generateCertificateKey } from '../lib/pki/certificate-key.js';
-import { definePhase, type Phase, type PhaseContext } from '../lib/workflow/phase.js';
-import { SHARED_SECRET, type SharedFile, seal, sharedFiles, unseal } from './certs/shared.js';
+import { together } from '../lib/base/effects/together.js';
+import { codeOf, TkadmError } from '../lib/base/errors/error.js';
+import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
+import { issueToken, tokenSecret } from '../lib/model/bootstrap/token.js';
+import { SHARED_SECRET, type SharedFile, seal, sharedFiles, unseal } from '../lib/model/catalogs/shared.js';
+import { BOOTSTRAPPERS_GROUP, group, readAccess } from '../lib/model/objects/rbac.js';
+import { generateCertificateKey } from '../lib/model/pki/certificate-key.js';
+import { readState } from '../lib/node/store/state.js';
+import { readClusterConfiguration } from '../lib/node/stored/cluster-config.js';
 
 /** It can be used for nothing. When it expires it is deleted, and takes the Secret that it owns with it. */
 const TIMER = { ttl: '2h', description: 'Proxy for managing TTL for the kubeadm-certs secret', usages: [], groups: [] };

@@ -1,17 +1,17 @@
 import type { KubernetesObject, V1ConfigMap } from '@kubernetes/client-node';
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
-import { refOf } from '../lib/cluster/objects.js';
-import type { ClusterPort } from '../lib/cluster/port.js';
-import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/cluster/rbac.js';
-import { dumpClusterConfiguration } from '../lib/config/stored.js';
-import { together } from '../lib/effects/together.js';
-import { refuseUnusedKey } from '../lib/hardening/files.js';
-import { hardenCluster } from '../lib/hardening/flags.js';
-import { recordEncryptionKey } from '../lib/hardening/key-record.js';
-import { recordCriSocket } from '../lib/kubelet/node-object.js';
-import { readProtections, storeProtections } from '../lib/node/protections.js';
-import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored-config.js';
-import { definePhase, type Phase } from '../lib/workflow/phase.js';
+import { together } from '../lib/base/effects/together.js';
+import { definePhase, type Phase } from '../lib/engine/phase.js';
+import { dumpClusterConfiguration } from '../lib/model/documents/stored.js';
+import { hardenCluster } from '../lib/model/hardening/flags.js';
+import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/model/objects/rbac.js';
+import { refOf } from '../lib/model/objects/refs.js';
+import { refuseUnusedKey } from '../lib/node/credentials/hardening.js';
+import { recordCriSocket } from '../lib/node/kubelet/node-object.js';
+import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored/cluster-config.js';
+import { recordEncryptionKey } from '../lib/node/stored/key-record.js';
+import { readProtections, storeProtections } from '../lib/node/stored/protections.js';
+import type { ClusterPort } from '../lib/ports/cluster/port.js';
 
 async function publish(cluster: ClusterPort, objects: readonly KubernetesObject[]): Promise<void> {
   await together(objects.map((object) => cluster.ensure(object)));

@@ -1,5 +1,5 @@
-import { CONTROL_PLANE_PODS } from '../lib/diagnosis/wait.js';
-import { definePhase, type Phase } from '../lib/workflow/phase.js';
+import { definePhase, type Phase } from '../lib/engine/phase.js';
+import { CONTROL_PLANE_PODS } from '../lib/node/diagnosis/wait.js';
 
 /** Waits until the API is ready and the other components are healthy, and names the cause if one cannot start. */
 export const waitControlPlane: Phase = definePhase({

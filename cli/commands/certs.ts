@@ -1,6 +1,6 @@
 import { posix, resolve } from 'node:path';
 import { generateCertificateKey } from '../../lib/index.js';
-import { renewables } from '../../phases/credentials/renewable.js';
+import { renewables } from '../../lib/operations/certificates/renewable.js';
 import {
   type CertificateOptions,
   checkExpiration,

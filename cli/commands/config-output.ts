@@ -1,8 +1,8 @@
 import { constants, type FileHandle, open, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { codeOf, messageOf, TkadmError } from '../../lib/errors/error.js';
-import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
+import { codeOf, messageOf, TkadmError } from '../../lib/base/errors/error.js';
+import { type SessionOptions, withSession } from '../../lib/engine/session.js';
 
 /** Saves a config where the user said. A device or a pipe, such as /dev/stdout, is written into rather than replaced. */
 export function saveConfig(

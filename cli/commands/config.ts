@@ -1,7 +1,6 @@
 import { kubeletConfig, kubeProxyConfig } from '../../componentconfigs/index.js';
-import { readConfigFile } from '../../lib/config/load.js';
-import { DEFAULT_CRI_SOCKET } from '../../lib/config/node-defaults.js';
-import { resolveInit } from '../../lib/config/resolve.js';
+import { NEWEST_VERIFIED_VERSION } from '../../lib/base/versions/table.js';
+import { withSession } from '../../lib/engine/session.js';
 import {
   type Config,
   configJsonSchema,
@@ -10,8 +9,9 @@ import {
   migrateConfig,
   validateConfig,
 } from '../../lib/index.js';
-import { NEWEST_VERIFIED_VERSION } from '../../lib/versions/table.js';
-import { withSession } from '../../lib/workflow/session.js';
+import { DEFAULT_CRI_SOCKET } from '../../lib/model/config/node-defaults.js';
+import { readConfigFile } from '../../lib/model/documents/load.js';
+import { resolveInit } from '../../lib/model/documents/resolve.js';
 import { type Command, defineCommand } from '../frame/command.js';
 import { configAt, readUnderRootfs } from '../frame/config.js';
 import { type FlagValues, type globalFlags, list, text, toggle } from '../frame/flags.js';

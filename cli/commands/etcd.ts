@@ -1,5 +1,3 @@
-import { alarmProblem, etcdProblems } from '../../lib/etcd/health.js';
-import { nameOf } from '../../lib/etcd/members.js';
 import {
   checkEtcd,
   defragmentEtcd,
@@ -8,6 +6,8 @@ import {
   removeEtcdMember,
   TkadmError,
 } from '../../lib/index.js';
+import { alarmProblem, etcdProblems } from '../../lib/ports/etcd/health.js';
+import { nameOf } from '../../lib/ports/etcd/members.js';
 import { defineCommand } from '../frame/command.js';
 import { toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';

@@ -1,6 +1,6 @@
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import { withSession } from '../../lib/engine/session.js';
 import { type Config, run } from '../../lib/index.js';
-import { withSession } from '../../lib/workflow/session.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
 import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';

@@ -1,5 +1,5 @@
-import { TkadmError } from '../../lib/errors/error.js';
-import { withSession } from '../../lib/workflow/session.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import { withSession } from '../../lib/engine/session.js';
 import type { Invocation } from '../frame/command.js';
 import { text } from '../frame/flags.js';
 import { usageError } from '../frame/usage.js';

@@ -1,6 +1,6 @@
-import { resolveReset } from '../../lib/config/maintenance.js';
-import { TkadmError } from '../../lib/errors/error.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
 import { run } from '../../lib/index.js';
+import { resolveReset } from '../../lib/model/documents/maintenance.js';
 import { reset } from '../../phases/index.js';
 import { configFrom } from '../frame/config.js';
 import { toggle } from '../frame/flags.js';

@@ -1,5 +1,5 @@
-import { dumpClusterConfiguration } from '../../lib/config/stored.js';
 import { type Config, run } from '../../lib/index.js';
+import { dumpClusterConfiguration } from '../../lib/model/documents/stored.js';
 import {
   diffUpgrade,
   planUpgrade,

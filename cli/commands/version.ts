@@ -12,14 +12,14 @@ export const command = defineCommand({
   flags: { output: choice('The format', ['short', 'json', 'yaml'], { short: 'o' }) },
   async run({ flags: { output }, session, terminal }) {
     if (!output && !isCalledKubeadm()) return terminal.print(OWN_VERSION_LINE);
-    const { newestKubernetesVersion } = await import('../../lib/node/newest-version.js');
+    const { newestKubernetesVersion } = await import('../../lib/node/defaults/newest-version.js');
     const gitVersion = await newestKubernetesVersion(session);
     const [major, minor] = gitVersion.slice(1).split('.');
     const own = { platform: PLATFORM, tkadmVersion: OWN_VERSION, nodeVersion: process.version };
     const info = { clientVersion: { major, minor, gitVersion, ...GO_BUILD, ...own } };
     if (output === 'short') terminal.print(gitVersion);
     else if (output === 'json') terminal.print(JSON.stringify(info, null, 2));
-    else if (output === 'yaml') terminal.write((await import('../../lib/yaml/dump.js')).dumpYaml(info));
+    else if (output === 'yaml') terminal.write((await import('../../lib/base/yaml/dump.js')).dumpYaml(info));
     else {
       const fields = `Major:"${major}", Minor:"${minor}", GitVersion:"${gitVersion}", TkadmVersion:"${OWN_VERSION}"`;
       terminal.print(`kubeadm version: &version.Info{${fields}, Platform:"${PLATFORM}"}`);

@@ -1,5 +1,5 @@
-import { withSession } from '../../lib/workflow/session.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import { withSession } from '../../lib/engine/session.js';
 import type { Invocation } from '../frame/command.js';
 import { text, toggle } from '../frame/flags.js';
 import { quoted, usageError } from '../frame/usage.js';

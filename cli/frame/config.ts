@@ -1,7 +1,7 @@
-import { TkadmError } from '../../lib/errors/error.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import { isRecord } from '../../lib/base/yaml/value.js';
+import { withSession } from '../../lib/engine/session.js';
 import { type Config, loadConfig, mergeConfig, parseConfig } from '../../lib/index.js';
-import { withSession } from '../../lib/workflow/session.js';
-import { isRecord } from '../../lib/yaml/value.js';
 import type { Invocation } from './command.js';
 
 type Context = Pick<Invocation, 'terminal' | 'session'>;

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import { messageOf, TkadmError } from '../../lib/errors/error.js';
-import type { Host } from '../../lib/host/host.js';
+import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
+import type { Host } from '../../lib/ports/host/host.js';
 import { createTerminal, type OwnedTerminal } from '../terminal/terminal.js';
 import type { Command } from './command.js';
 import { helpFor } from './help.js';
@@ -90,7 +90,7 @@ async function startLogging({ v: level = 0, vmodule = [] }: Parsed['flags']): Pr
 }
 
 async function hostAt(rootfs: string): Promise<Host> {
-  const { createChrootHost } = await import('../../lib/host/chroot.js');
+  const { createChrootHost } = await import('../../lib/ports/host/chroot.js');
   return createChrootHost({ directory: rootfs });
 }
 

@@ -1,4 +1,4 @@
-import { durationHint, tryParseDuration } from '../../lib/time/duration.js';
+import { durationHint, tryParseDuration } from '../../lib/base/time/duration.js';
 import { quoted, usageError } from './usage.js';
 
 /** What any flag may have besides its help. */

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { kubeconfigPath } from '../../lib/node/paths.js';
-import { type SessionOptions, withSession } from '../../lib/workflow/session.js';
+import { type SessionOptions, withSession } from '../../lib/engine/session.js';
+import { kubeconfigPath } from '../../lib/model/paths.js';
 import { text } from './flags.js';
 
 export const searchedKubeconfig = text('The credentials for the cluster', {

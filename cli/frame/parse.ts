@@ -1,5 +1,5 @@
 import yargs from 'yargs';
-import { nearest } from '../../lib/errors/nearest.js';
+import { nearest } from '../../lib/base/errors/nearest.js';
 import type { Command } from './command.js';
 import type { Flags, FlagValues, globalFlags } from './flags.js';
 import { flagsOf, type Located } from './locate.js';

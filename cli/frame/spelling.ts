@@ -1,4 +1,4 @@
-import { nearest } from '../../lib/errors/nearest.js';
+import { nearest } from '../../lib/base/errors/nearest.js';
 import type { Flags } from './flags.js';
 import { flagSpelt } from './locate.js';
 import { quoted, usageError } from './usage.js';

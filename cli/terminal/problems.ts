@@ -1,4 +1,4 @@
-import { describeProblem, messageOf, type Problem, type TkadmError } from '../../lib/errors/error.js';
+import { describeProblem, messageOf, type Problem, type TkadmError } from '../../lib/base/errors/error.js';
 import { indent, type Paint, printable } from './text.js';
 
 export function formatWarning(problem: Problem, paint: Paint): string {

@@ -1,6 +1,12 @@
-import type { TkadmEvent } from '../../lib/effects/events.js';
-import { redact } from '../../lib/effects/redact.js';
-import { codeOf, describeProblem, type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/errors/error.js';
+import type { TkadmEvent } from '../../lib/base/effects/events.js';
+import { redact } from '../../lib/base/effects/redact.js';
+import {
+  codeOf,
+  describeProblem,
+  type Problem,
+  TkadmError,
+  type TkadmErrorOptions,
+} from '../../lib/base/errors/error.js';
 import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';

@@ -1,10 +1,10 @@
 import type { KubernetesObject, V1Deployment, V1Service } from '@kubernetes/client-node';
-import { coreDnsConfigMap, coreDnsDeployment, coreDnsRbac, coreDnsService } from '../../lib/addons/coredns.js';
-import { refOf } from '../../lib/cluster/objects.js';
-import { together } from '../../lib/effects/together.js';
-import { applyPatches } from '../../lib/patches/apply.js';
-import { readPatches } from '../../lib/patches/read.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { together } from '../../lib/base/effects/together.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { coreDnsConfigMap, coreDnsDeployment, coreDnsRbac, coreDnsService } from '../../lib/model/addons/coredns.js';
+import { refOf } from '../../lib/model/objects/refs.js';
+import { applyPatches } from '../../lib/model/patches/apply.js';
+import { readPatches } from '../../lib/ports/files/patches.js';
 import { withAddonDisabled } from './disable.js';
 
 type Inputs = Pick<PhaseContext, 'config' | 'host' | 'report'>;

@@ -1,4 +1,4 @@
-import type { Config } from '../../lib/config/config.js';
+import type { Config } from '../../lib/model/config/config.js';
 
 /** The config with an addon turned off, so that the cluster remembers it and upgrades do not bring the addon in. */
 export function withAddonDisabled(config: Config, field: 'dns' | 'proxy'): Config {

@@ -1,4 +1,4 @@
-import type { Phase } from '../../lib/workflow/phase.js';
+import type { Phase } from '../../lib/engine/phase.js';
 import { coreDns } from './coredns.js';
 import { kubeProxy } from './kube-proxy.js';
 

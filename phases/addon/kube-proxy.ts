@@ -1,10 +1,10 @@
 import type { KubernetesObject, V1DaemonSet } from '@kubernetes/client-node';
 import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
-import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/addons/kube-proxy.js';
-import { together } from '../../lib/effects/together.js';
-import { applyPatches } from '../../lib/patches/apply.js';
-import { readPatches } from '../../lib/patches/read.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { together } from '../../lib/base/effects/together.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/model/addons/kube-proxy.js';
+import { applyPatches } from '../../lib/model/patches/apply.js';
+import { readPatches } from '../../lib/ports/files/patches.js';
 import { withAddonDisabled } from './disable.js';
 
 /** What the phase gives a new cluster: the DaemonSet, then what it needs. It asks no cluster. */

@@ -1,12 +1,12 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
-import { refOf } from '../../lib/cluster/objects.js';
-import { differingKeys } from '../../lib/components/differences.js';
-import { componentImage } from '../../lib/components/images.js';
-import type { ResolvedCluster } from '../../lib/config/resolved.js';
-import { readClusterConfiguration } from '../../lib/node/stored-config.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
-import { type Addon, findAddon, forbidden, runningImage, updateAddon } from '../running/addons.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { componentImage } from '../../lib/model/components/images.js';
+import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
+import { refOf } from '../../lib/model/objects/refs.js';
+import { differingKeys } from '../../lib/node/desired/differences.js';
+import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
+import { type Addon, findAddon, forbidden, runningImage, updateAddon } from '../addon/running.js';
 
 /** Installs an addon that the config turns on, and gives one that is there what the config changes about it. */
 export function addonChange(addon: Addon): Phase {

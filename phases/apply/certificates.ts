@@ -1,15 +1,15 @@
 import type { X509Certificate } from 'node:crypto';
-import { TkadmError } from '../../lib/errors/error.js';
-import { canonicalIp } from '../../lib/net/address.js';
-import type { Identity } from '../../lib/pki/identity.js';
-import { readBundle, readKey, writeCertificate } from '../../lib/pki/store.js';
-import { missingNames } from '../../lib/pki/verify.js';
-import { type Step, stage } from '../../lib/rollout/step.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { requireAuthority } from '../certs/authority.js';
-import { baseOf, isInUse, LEAVES } from '../certs/catalog.js';
-import { issueNow } from '../certs/leaf.js';
-import { CERTIFICATES_OF } from '../running/certificates.js';
+import { canonicalIp } from '../../lib/base/addresses/address.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { baseOf, isInUse, LEAVES } from '../../lib/model/catalogs/certificates.js';
+import type { Identity } from '../../lib/model/pki/identity.js';
+import { missingNames } from '../../lib/model/pki/verify.js';
+import { CERTIFICATES_OF } from '../../lib/node/changes/certificates.js';
+import { requireAuthority } from '../../lib/node/credentials/authority.js';
+import { issueNow } from '../../lib/node/credentials/leaf.js';
+import { type Step, stage } from '../../lib/node/rollout/step.js';
+import { readBundle, readKey, writeCertificate } from '../../lib/ports/files/pki.js';
 
 /** A step for each certificate whose names are not those of the config. Its key stays. */
 export async function reissueSteps(context: PhaseContext): Promise<Step[]> {

@@ -1,18 +1,18 @@
 // Moving a cluster from its first API server's own address to a shared one.
 
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import { CLUSTER_INFO, clusterInfo } from '../../lib/bootstrap/cluster-info.js';
-import { readTokens } from '../../lib/bootstrap/token.js';
-import { objectPath } from '../../lib/cluster/objects.js';
-import { controlPlaneUrl, featureGate } from '../../lib/config/derived.js';
-import { amended, readStored, writeKubeconfig } from '../../lib/kubeconfig/client.js';
-import { currentEntry, parseKubeconfig } from '../../lib/kubeconfig/document.js';
-import { canonicalIp } from '../../lib/net/address.js';
-import { type KubeconfigName, kubeconfigPath } from '../../lib/node/paths.js';
-import { KUBEADM_CONFIG } from '../../lib/node/stored-config.js';
-import { rollOut } from '../../lib/rollout/rollout.js';
-import { type FileChange, stage, writeChanges } from '../../lib/rollout/step.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { canonicalIp } from '../../lib/base/addresses/address.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { CLUSTER_INFO, clusterInfo } from '../../lib/model/bootstrap/cluster-info.js';
+import { readTokens } from '../../lib/model/bootstrap/token.js';
+import { controlPlaneUrl, featureGate } from '../../lib/model/config/derived.js';
+import { amended, readStored, writeKubeconfig } from '../../lib/model/kubeconfig/client.js';
+import { currentEntry, parseKubeconfig } from '../../lib/model/kubeconfig/document.js';
+import { objectPath } from '../../lib/model/objects/refs.js';
+import { type KubeconfigName, kubeconfigPath } from '../../lib/model/paths.js';
+import { rollOut } from '../../lib/node/rollout/rollout.js';
+import { type FileChange, stage, writeChanges } from '../../lib/node/rollout/step.js';
+import { KUBEADM_CONFIG } from '../../lib/node/stored/cluster-config.js';
 
 /** Points this node's kubeconfigs and `cluster-info` at the control-plane endpoint, once that answers. */
 export async function followEndpoint(context: PhaseContext): Promise<void> {

@@ -1,11 +1,11 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
-import { sortedByName } from '../../lib/components/overrides.js';
-import { parseFlagsFile } from '../../lib/kubelet/flags.js';
-import { lacksConfig } from '../../lib/kubelet/service.js';
-import { KUBELET_FLAGS } from '../../lib/node/paths.js';
-import type { Step } from '../../lib/rollout/step.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { kubeletChanges } from '../running/kubelet.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { sortedByName } from '../../lib/model/components/overrides.js';
+import { KUBELET_FLAGS } from '../../lib/model/paths.js';
+import { kubeletChanges } from '../../lib/node/changes/kubelet.js';
+import { parseFlagsFile } from '../../lib/node/kubelet/flags.js';
+import { lacksConfig } from '../../lib/node/kubelet/service.js';
+import type { Step } from '../../lib/node/rollout/step.js';
 
 /** These move with the release of the tool that wrote them, and are no reason to restart a kubelet. */
 const GENERATED_FLAGS = ['pod-infra-container-image', 'container-runtime-endpoint'];

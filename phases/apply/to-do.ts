@@ -1,9 +1,9 @@
 // The Nodes that have yet to follow a change of the stored config. Each carries a mark until it does.
 
 import type { V1Node } from '@kubernetes/client-node';
-import { nodeRef } from '../../lib/cluster/objects.js';
-import { together } from '../../lib/effects/together.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { together } from '../../lib/base/effects/together.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { nodeRef } from '../../lib/model/objects/refs.js';
 
 const MARK = 'tkadm/apply-pending';
 const NODES = { apiVersion: 'v1', kind: 'Node' };

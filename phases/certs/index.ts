@@ -1,9 +1,17 @@
-import { ensureEncryptionKey } from '../../lib/hardening/files.js';
-import { isExternal } from '../../lib/pki/store.js';
-import { countKeys, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
-import { ensureAuthority, makesSharedKeys, missingSharedFiles } from './authority.js';
-import { AUTHORITIES, type AuthoritySpec, baseOf, isInUse, type LeafSpec, leavesOf, type Pair } from './catalog.js';
-import { ensureLeaf } from './leaf.js';
+import { countKeys, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
+import {
+  AUTHORITIES,
+  type AuthoritySpec,
+  baseOf,
+  isInUse,
+  type LeafSpec,
+  leavesOf,
+  type Pair,
+} from '../../lib/model/catalogs/certificates.js';
+import { ensureAuthority, makesSharedKeys, missingSharedFiles } from '../../lib/node/credentials/authority.js';
+import { ensureEncryptionKey } from '../../lib/node/credentials/hardening.js';
+import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
+import { isExternal } from '../../lib/ports/files/pki.js';
 import { ensureServiceAccountKey, SERVICE_ACCOUNT } from './service-account.js';
 
 async function lacksKey({ config, host }: PhaseContext, pair: Pair): Promise<boolean> {

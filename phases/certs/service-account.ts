@@ -1,9 +1,9 @@
-import { TkadmError } from '../../lib/errors/error.js';
-import { encodePublicKey } from '../../lib/pki/keys.js';
-import { ensureKey } from '../../lib/pki/store.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { makesSharedKeys, missingSharedFiles } from './authority.js';
-import { baseOf, type Pair } from './catalog.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { baseOf, type Pair } from '../../lib/model/catalogs/certificates.js';
+import { encodePublicKey } from '../../lib/model/pki/keys.js';
+import { makesSharedKeys, missingSharedFiles } from '../../lib/node/credentials/authority.js';
+import { ensureKey } from '../../lib/ports/files/pki.js';
 
 export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };
 

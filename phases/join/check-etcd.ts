@@ -1,22 +1,29 @@
 import type { X509Certificate } from 'node:crypto';
-import type { ExternalEtcd } from '../../lib/config/resolved.js';
-import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/errors/error.js';
-import { readTls } from '../../lib/etcd/access.js';
-import type { EtcdConnection } from '../../lib/etcd/client.js';
-import { etcdProblems, lackOfQuorum } from '../../lib/etcd/health.js';
-import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/etcd/members.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { presenting } from '../../lib/kubeconfig/client.js';
-import { documentOf } from '../../lib/kubeconfig/document.js';
-import { kubeconfigPath } from '../../lib/node/paths.js';
-import type { Identity } from '../../lib/pki/identity.js';
-import { issueCertificate } from '../../lib/pki/issue.js';
-import { encodeKey, generateKey } from '../../lib/pki/keys.js';
-import { readAuthority } from '../../lib/pki/store.js';
-import { hasEtcdNodes } from '../../lib/plan/nodes.js';
-import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
-import { ADMIN_GROUP, type AuthoritySpec, baseOf, CLUSTER_CA, clientIdentity, ETCD_CA } from '../certs/catalog.js';
+import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/base/errors/error.js';
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
+import {
+  ADMIN_GROUP,
+  type AuthoritySpec,
+  baseOf,
+  CLUSTER_CA,
+  clientIdentity,
+  ETCD_CA,
+} from '../../lib/model/catalogs/certificates.js';
+import type { ExternalEtcd } from '../../lib/model/config/resolved.js';
+import { presenting } from '../../lib/model/kubeconfig/client.js';
+import { documentOf } from '../../lib/model/kubeconfig/document.js';
+import { kubeconfigPath } from '../../lib/model/paths.js';
+import type { Identity } from '../../lib/model/pki/identity.js';
+import { issueCertificate } from '../../lib/model/pki/issue.js';
+import { encodeKey, generateKey } from '../../lib/model/pki/keys.js';
+import { hasEtcdNodes } from '../../lib/model/plan/nodes.js';
+import { readTls } from '../../lib/ports/etcd/access.js';
+import type { EtcdConnection } from '../../lib/ports/etcd/client.js';
+import { etcdProblems, lackOfQuorum } from '../../lib/ports/etcd/health.js';
+import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/ports/etcd/members.js';
+import { readAuthority } from '../../lib/ports/files/pki.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 import { gatherSharedFiles } from './download-certs.js';
 import { etcdIdentity, ownMember } from './etcd-member.js';
 import { joinSettings, onControlPlane } from './settings.js';

@@ -1,10 +1,10 @@
 // The phases that only a control plane runs when it joins, under kubeadm's names.
 
-import { TkadmError } from '../../lib/errors/error.js';
-import { ensureApprover } from '../../lib/node-passwords/service.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-client.js';
+import { ensureApprover } from '../../lib/operations/approver/service.js';
 import { joinCerts } from '../certs/index.js';
-import { ensureKubeletClientRights } from '../certs/kubelet-client.js';
 import { controlPlane } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
 import { markControlPlane } from '../mark-control-plane.js';

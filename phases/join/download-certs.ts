@@ -1,13 +1,8 @@
 import type { V1Secret } from '@kubernetes/client-node';
-import type { Config } from '../../lib/config/config.js';
-import { codeOf, TkadmError } from '../../lib/errors/error.js';
-import { documentOf } from '../../lib/kubeconfig/document.js';
-import { caPins, matchesPins } from '../../lib/pki/pins.js';
-import { hasEtcdNodes } from '../../lib/plan/nodes.js';
-import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
-import { missingSharedFiles } from '../certs/authority.js';
-import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
+import { codeOf, TkadmError } from '../../lib/base/errors/error.js';
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
+import { baseOf, CLUSTER_CA } from '../../lib/model/catalogs/certificates.js';
 import {
   modeOfShared,
   SHARED_ENCRYPTION_KEY,
@@ -15,8 +10,13 @@ import {
   type SharedFile,
   sharedFiles,
   unseal,
-} from '../certs/shared.js';
-import { unsealAll } from '../plan/sealing.js';
+} from '../../lib/model/catalogs/shared.js';
+import type { Config } from '../../lib/model/config/config.js';
+import { documentOf } from '../../lib/model/kubeconfig/document.js';
+import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
+import { hasEtcdNodes } from '../../lib/model/plan/nodes.js';
+import { missingSharedFiles } from '../../lib/node/credentials/authority.js';
+import { unsealAll } from '../workflows/planned/sealing.js';
 import { discoveredCa, joinSettings, otherCa } from './settings.js';
 
 const UPLOAD_AGAIN =

@@ -1,18 +1,18 @@
 // This node's place in etcd. Each step starts from what etcd and the disk say now, so a run may end anywhere.
 
-import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/components/etcd.js';
-import { argValue } from '../../lib/config/derived.js';
-import type { Health } from '../../lib/diagnosis/health.js';
-import { waitForKubelet, waitForStaticPods } from '../../lib/diagnosis/wait.js';
-import { together } from '../../lib/effects/together.js';
-import { messageOf, TkadmError } from '../../lib/errors/error.js';
-import { initialMembersOf, podFlag } from '../../lib/etcd/access.js';
-import { type EtcdMember, hasPeerUrl } from '../../lib/etcd/members.js';
-import { wasRemoved } from '../../lib/etcd/port.js';
-import { readManifest } from '../../lib/node/stored-config.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { together } from '../../lib/base/effects/together.js';
+import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/model/components/etcd.js';
+import { argValue } from '../../lib/model/config/derived.js';
+import type { Health } from '../../lib/node/diagnosis/health.js';
+import { waitForKubelet, waitForStaticPods } from '../../lib/node/diagnosis/wait.js';
+import { replacingEtcdPod, stopEtcd, wakeApiServer } from '../../lib/node/rollout/early-pods.js';
+import { readManifest } from '../../lib/node/stored/cluster-config.js';
+import { initialMembersOf, podFlag } from '../../lib/ports/etcd/access.js';
+import { type EtcdMember, hasPeerUrl } from '../../lib/ports/etcd/members.js';
+import { wasRemoved } from '../../lib/ports/etcd/port.js';
 import { ensureLocalEtcd } from '../etcd.js';
-import { replacingEtcdPod, stopEtcd, wakeApiServer } from './early-pods.js';
 
 const WITHDRAWAL_TIMEOUT = 5_000;
 

@@ -1,10 +1,10 @@
-import { nodeRef } from '../../lib/cluster/objects.js';
-import { together } from '../../lib/effects/together.js';
-import { waitForCertificate } from '../../lib/kubelet/bootstrap.js';
-import { recordCriSocket, waitForNode } from '../../lib/kubelet/node-object.js';
-import { kubeconfigPath } from '../../lib/node/paths.js';
-import { registeredName } from '../../lib/node/stored-config.js';
-import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
+import { together } from '../../lib/base/effects/together.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
+import { nodeRef } from '../../lib/model/objects/refs.js';
+import { kubeconfigPath } from '../../lib/model/paths.js';
+import { waitForCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
+import { recordCriSocket, waitForNode } from '../../lib/node/kubelet/node-object.js';
+import { registeredName } from '../../lib/node/stored/cluster-config.js';
 import { hasLocalKubelet } from './settings.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */

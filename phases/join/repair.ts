@@ -1,14 +1,14 @@
 // What a second join mends on a node that has joined. It writes only what is lost, so hand edits stay, and it stops no pod.
 
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
-import { nodeRef } from '../../lib/cluster/objects.js';
-import { hasValidCertificate } from '../../lib/kubelet/bootstrap.js';
-import { ensureKubeletFiles, rotatedCertificatePath } from '../../lib/kubelet/files.js';
-import { lacksConfig } from '../../lib/kubelet/service.js';
-import { restartKubelet } from '../../lib/rollout/restart-kubelet.js';
-import { stage } from '../../lib/rollout/step.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { rotatedCertificate } from './membership.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { nodeRef } from '../../lib/model/objects/refs.js';
+import { hasValidCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
+import { ensureKubeletFiles, rotatedCertificatePath } from '../../lib/node/kubelet/files.js';
+import { lacksConfig } from '../../lib/node/kubelet/service.js';
+import { restartKubelet } from '../../lib/node/rollout/restart-kubelet.js';
+import { stage } from '../../lib/node/rollout/step.js';
+import { rotatedCertificate } from '../workflows/join/membership.js';
 
 /** Writes the kubelet's files that are lost, and restarts it if that or anything else keeps it from being this node's. */
 export async function repairKubelet(context: PhaseContext): Promise<void> {

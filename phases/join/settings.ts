@@ -1,9 +1,9 @@
 // What join's phases ask of the config that its `prepare` made.
 
-import { featureGate } from '../../lib/config/derived.js';
-import { TkadmError } from '../../lib/errors/error.js';
-import type { KubeconfigEntry } from '../../lib/kubeconfig/document.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { featureGate } from '../../lib/model/config/derived.js';
+import type { KubeconfigEntry } from '../../lib/model/kubeconfig/document.js';
 
 type Configured = Pick<PhaseContext, 'config'>;
 

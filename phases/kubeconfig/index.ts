@@ -1,9 +1,9 @@
-import { kubeconfigPath } from '../../lib/node/paths.js';
-import { isExternal } from '../../lib/pki/store.js';
-import { countKeys, type Phase } from '../../lib/workflow/phase.js';
-import { baseOf, CLUSTER_CA } from '../certs/catalog.js';
-import { KUBECONFIGS, type KubeconfigSpec } from './catalog.js';
-import { ensureKubeconfig } from './ensure.js';
+import { countKeys, type Phase } from '../../lib/engine/phase.js';
+import { baseOf, CLUSTER_CA } from '../../lib/model/catalogs/certificates.js';
+import { KUBECONFIGS, type KubeconfigSpec } from '../../lib/model/catalogs/kubeconfigs.js';
+import { kubeconfigPath } from '../../lib/model/paths.js';
+import { ensureKubeconfig } from '../../lib/node/credentials/kubeconfig.js';
+import { isExternal } from '../../lib/ports/files/pki.js';
 
 function kubeconfigPhase(spec: KubeconfigSpec): Phase {
   return {

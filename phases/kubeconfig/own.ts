@@ -1,9 +1,9 @@
-import { checkComponentName } from '../../lib/components/component.js';
-import { localApiUrl } from '../../lib/config/derived.js';
-import { kubeconfigPath, OWN_KUBECONFIGS_DIRECTORY } from '../../lib/node/paths.js';
-import type { Phase } from '../../lib/workflow/phase.js';
-import { clientIdentity } from '../certs/catalog.js';
-import { ensureKubeconfig } from './ensure.js';
+import type { Phase } from '../../lib/engine/phase.js';
+import { clientIdentity } from '../../lib/model/catalogs/certificates.js';
+import { checkComponentName } from '../../lib/model/components/component.js';
+import { localApiUrl } from '../../lib/model/config/derived.js';
+import { kubeconfigPath, OWN_KUBECONFIGS_DIRECTORY } from '../../lib/model/paths.js';
+import { ensureKubeconfig } from '../../lib/node/credentials/kubeconfig.js';
 
 /** Whose kubeconfig to write. */
 export interface ComponentKubeconfigOptions {

@@ -1,20 +1,20 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
-import { completeInitNode, completeJoinNode, DEFAULT_CRI_SOCKET } from '../../lib/config/node-defaults.js';
-import { Report } from '../../lib/config/report.js';
-import { resolveCluster } from '../../lib/config/resolve.js';
-import { checkConfig } from '../../lib/config/schema/check.js';
-import { detectCriSocket, socketPath } from '../../lib/cri/detect.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { readKubeletFile } from '../../lib/kubelet/files.js';
-import { defaultVersion } from '../../lib/node/default-version.js';
-import { reportWarnings, requireLinux } from '../../lib/node/found-defaults.js';
-import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/node/paths.js';
-import { describeNode } from '../../lib/node/stored-config.js';
-import { applyPatches } from '../../lib/patches/apply.js';
-import { readPatches } from '../../lib/patches/read.js';
-import { findTool } from '../../lib/prepare/system.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import type { PrepareContext, Prepared } from '../../lib/engine/workflow.js';
+import { completeInitNode, completeJoinNode, DEFAULT_CRI_SOCKET } from '../../lib/model/config/node-defaults.js';
+import { Report } from '../../lib/model/config/report.js';
+import { resolveCluster } from '../../lib/model/documents/resolve.js';
+import { applyPatches } from '../../lib/model/patches/apply.js';
+import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/model/paths.js';
+import { checkConfig } from '../../lib/model/validation/check.js';
+import { detectCriSocket, socketPath } from '../../lib/node/defaults/cri-socket.js';
+import { reportWarnings, requireLinux } from '../../lib/node/defaults/found.js';
+import { defaultVersion } from '../../lib/node/defaults/version.js';
+import { readKubeletFile } from '../../lib/node/kubelet/files.js';
+import { findTool } from '../../lib/node/prepare/system.js';
+import { describeNode } from '../../lib/node/stored/cluster-config.js';
+import { readPatches } from '../../lib/ports/files/patches.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 
 const CRIO_SOCKET = 'unix:///var/run/crio/crio.sock';
 /** Where the kubelet's packages take extra flags from. */

@@ -1,13 +1,13 @@
-import { pauseImage } from '../../lib/components/images.js';
-import type { CgroupDriver } from '../../lib/cri/runtime.js';
-import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
-import { CNI_FOLDER, ensureCniPlugins, wantedCniFolders } from '../../lib/prepare/cni.js';
-import type { CriConfig } from '../../lib/prepare/containerd/config.js';
-import { driverInUse, findContainerd, runContainerd } from '../../lib/prepare/containerd/service.js';
-import { applySettings, cniFoldersOf } from '../../lib/prepare/containerd/settings.js';
-import { installPackages } from '../../lib/prepare/packages.js';
-import { findTool } from '../../lib/prepare/system.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { pauseImage } from '../../lib/model/components/images.js';
+import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
+import { CNI_FOLDER, ensureCniPlugins, wantedCniFolders } from '../../lib/node/prepare/cni.js';
+import type { CriConfig } from '../../lib/node/prepare/containerd/config.js';
+import { driverInUse, findContainerd, runContainerd } from '../../lib/node/prepare/containerd/service.js';
+import { applySettings, cniFoldersOf } from '../../lib/node/prepare/containerd/settings.js';
+import { installPackages } from '../../lib/node/prepare/packages.js';
+import { findTool } from '../../lib/node/prepare/system.js';
+import type { CgroupDriver } from '../../lib/ports/cri/runtime.js';
 import { isContainerd, kubeletSetting } from './config.js';
 
 const OFFICIAL_PAUSE = /^(registry\.k8s\.io|k8s\.gcr\.io)\/pause:/;

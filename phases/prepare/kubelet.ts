@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { type Problem, TkadmError } from '../../lib/errors/error.js';
-import { unitCommandLine } from '../../lib/host/own-command.js';
-import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
-import { installProgram, releaseUrl } from '../../lib/prepare/programs.js';
-import { ensureService, findTool } from '../../lib/prepare/system.js';
-import { kubeletSkewProblem } from '../../lib/versions/skew.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
+import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
+import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
+import { installProgram, releaseUrl } from '../../lib/node/prepare/programs.js';
+import { ensureService, findTool } from '../../lib/node/prepare/system.js';
+import { unitCommandLine } from '../../lib/ports/host/own-command.js';
 
 /** Where the kubelet's package puts it, so that installing the package later replaces this copy. */
 const KUBELET = '/usr/bin/kubelet';

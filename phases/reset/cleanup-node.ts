@@ -1,4 +1,5 @@
-import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/errors/error.js';
+import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/base/errors/error.js';
+import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
 import {
   KUBELET_DIRECTORY,
   KUBERNETES_DIRECTORY,
@@ -6,14 +7,13 @@ import {
   kubeconfigPath,
   MANIFESTS_DIRECTORY,
   OWN_KUBECONFIGS_DIRECTORY,
-} from '../../lib/node/paths.js';
-import { STATE_FILE } from '../../lib/node/state.js';
-import { removeApprover } from '../../lib/node-passwords/service.js';
-import { PATCHES_FILE } from '../../lib/patches/remembered.js';
-import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/plan/record.js';
-import { JOURNAL_FILE } from '../../lib/rollout/journal.js';
-import { definePhase, type Phase, type PhaseContext } from '../../lib/workflow/phase.js';
-import { removeRegisterService } from '../plan/deferred.js';
+} from '../../lib/model/paths.js';
+import { JOURNAL_FILE } from '../../lib/node/store/journal.js';
+import { PATCHES_FILE } from '../../lib/node/store/patches.js';
+import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/node/store/plan.js';
+import { STATE_FILE } from '../../lib/node/store/state.js';
+import { removeApprover } from '../../lib/operations/approver/service.js';
+import { removeRegisterService } from '../workflows/planned/deferred.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
 

@@ -1,4 +1,4 @@
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
 
 /** Empties a folder, and names the mounts in it. Those are not the kubelet's, so they are not reset's to undo. */
 export async function emptyFolder({ host, report }: PhaseContext, folder: string): Promise<void> {

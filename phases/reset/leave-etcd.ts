@@ -1,7 +1,10 @@
-import { etcdPeerUrl } from '../../lib/components/etcd.js';
-import { messageOf, TkadmError } from '../../lib/errors/error.js';
-import { podFlag } from '../../lib/etcd/access.js';
-import { etcdProblems } from '../../lib/etcd/health.js';
+import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { etcdPeerUrl } from '../../lib/model/components/etcd.js';
+import { readManifest } from '../../lib/node/stored/cluster-config.js';
+import { removalObstacle } from '../../lib/operations/etcd/remove.js';
+import { podFlag } from '../../lib/ports/etcd/access.js';
+import { etcdProblems } from '../../lib/ports/etcd/health.js';
 import {
   type EtcdHealth,
   type EtcdMember,
@@ -10,10 +13,7 @@ import {
   survivesStop,
   votersOf,
   withMemberRunning,
-} from '../../lib/etcd/members.js';
-import { removalObstacle } from '../../lib/etcd/remove.js';
-import { readManifest } from '../../lib/node/stored-config.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+} from '../../lib/ports/etcd/members.js';
 
 const GIVE_UP = 'To give up the cluster, pass --force.';
 

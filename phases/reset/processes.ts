@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
-import { resolveReset } from '../../lib/config/maintenance.js';
-import { resolveConfig } from '../../lib/config/value.js';
-import { together } from '../../lib/effects/together.js';
-import { SERVERS } from '../../lib/executor/process/executor.js';
-import { requireStateDirectory } from '../../lib/executor/process/prepare.js';
-import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/executor/process/record.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { KUBELET_DIRECTORY, KUBERNETES_DIRECTORY } from '../../lib/node/paths.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import type { PrepareContext, Prepared } from '../../lib/workflow/workflow.js';
+import { together } from '../../lib/base/effects/together.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import type { PrepareContext, Prepared } from '../../lib/engine/workflow.js';
+import { resolveReset } from '../../lib/model/documents/maintenance.js';
+import { resolveConfig } from '../../lib/model/documents/value.js';
+import { KUBELET_DIRECTORY, KUBERNETES_DIRECTORY } from '../../lib/model/paths.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
+import { SERVERS } from '../../lib/ports/processes/executor.js';
+import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/ports/processes/record.js';
+import { requireStateDirectory } from '../workflows/init/processes.js';
 
 /** The record says all that there is to undo, so the config is one of defaults. */
 export async function prepareProcessReset({ given, host }: PrepareContext): Promise<Prepared> {

@@ -1,8 +1,8 @@
-import { manifestPath } from '../../lib/node/paths.js';
-import { definePhase, type Phase } from '../../lib/workflow/phase.js';
+import { definePhase, type Phase } from '../../lib/engine/phase.js';
+import { manifestPath } from '../../lib/model/paths.js';
+import { RETIRED_ETCD } from '../workflows/reset/prepare.js';
 import { emptyFolder } from './empty-folder.js';
 import { leaveEtcd } from './leave-etcd.js';
-import { RETIRED_ETCD } from './prepare.js';
 
 const USUAL_DATA_FOLDER = '/var/lib/etcd';
 

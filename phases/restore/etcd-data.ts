@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
-import { hostPathOfFlag } from '../../lib/backup/pods.js';
-import { etcdComponent } from '../../lib/components/etcd.js';
-import type { JobOutcome } from '../../lib/cri/runtime.js';
-import { containerLogLines, verdictOf } from '../../lib/diagnosis/log-lines.js';
-import { TkadmError } from '../../lib/errors/error.js';
-import { podFlag } from '../../lib/etcd/access.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
-import type { Backup } from '../backup/verify.js';
+import { TkadmError } from '../../lib/base/errors/error.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { etcdComponent } from '../../lib/model/components/etcd.js';
+import { hostPathOfFlag } from '../../lib/model/components/pods.js';
+import type { Backup } from '../../lib/operations/backup/verify.js';
+import type { JobOutcome } from '../../lib/ports/cri/runtime.js';
+import { podFlag } from '../../lib/ports/etcd/access.js';
+import { containerLogLines, verdictOf } from '../../lib/ports/executor/log-lines.js';
 import { restoredPod } from './manifests.js';
 
 /** Where etcd's data is to be, and where it is made ready. One is inside the other, so that moving it is one step. */

@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { nodeRef, refOf, SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
-import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import type { Phase } from '../../lib/workflow/phase.js';
+import type { Phase } from '../../lib/engine/phase.js';
+import { nodeRef, refOf, SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
+import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
 import type { Plan } from './record.js';
 
 /** The control planes of the backup, other than this node. An etcd member has its Node's name. */

@@ -1,16 +1,16 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { carryEdits } from '../../lib/backup/edits.js';
-import { hostPathOfFlag, hostVolumes, parsePod } from '../../lib/backup/pods.js';
-import type { Component } from '../../lib/components/component.js';
-import { controlPlaneComponents } from '../../lib/components/control-plane.js';
-import { etcdComponent } from '../../lib/components/etcd.js';
-import { staticPod } from '../../lib/components/static-pod.js';
-import { CA_FOLDERS, gatherSurroundings } from '../../lib/components/surroundings.js';
-import { podFlag } from '../../lib/etcd/access.js';
-import { manifestPath } from '../../lib/node/paths.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
-import { dumpYaml } from '../../lib/yaml/dump.js';
-import { type Backup, savedFile } from '../backup/verify.js';
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import type { Component } from '../../lib/model/components/component.js';
+import { controlPlaneComponents } from '../../lib/model/components/control-plane.js';
+import { etcdComponent } from '../../lib/model/components/etcd.js';
+import { hostPathOfFlag, hostVolumes, parsePod } from '../../lib/model/components/pods.js';
+import { staticPod } from '../../lib/model/components/static-pod.js';
+import { CA_FOLDERS, gatherSurroundings } from '../../lib/model/components/surroundings.js';
+import { manifestPath } from '../../lib/model/paths.js';
+import { carryEdits } from '../../lib/node/desired/edits.js';
+import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
+import { podFlag } from '../../lib/ports/etcd/access.js';
 
 /** They speak of the old members. */
 const STALE_ETCD_FLAGS = ['--initial-cluster-state', '--force-new-cluster'];

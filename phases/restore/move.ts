@@ -1,5 +1,5 @@
-import { codeOf, TkadmError } from '../../lib/errors/error.js';
-import type { HostPort } from '../../lib/host/port.js';
+import { codeOf, TkadmError } from '../../lib/base/errors/error.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 
 /** The names of the files of etcd's write-ahead log. Their folder may hold more, or be a mount point. */
 export async function logFilesIn(host: HostPort, folder: string): Promise<string[]> {

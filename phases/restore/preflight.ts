@@ -1,13 +1,13 @@
-import { parsePod } from '../../lib/backup/pods.js';
-import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { splitHostPort } from '../../lib/net/address.js';
-import { hasAddress } from '../../lib/node/default-address.js';
-import { manifestPath } from '../../lib/node/paths.js';
-import { type Check, error, type Finding } from '../../lib/preflight/check.js';
-import { initChecks } from '../../lib/preflight/node-checks.js';
-import { withDeadline } from '../../lib/time/retry.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
-import { type Backup, savedFile } from '../backup/verify.js';
+import { splitHostPort } from '../../lib/base/addresses/address.js';
+import { withDeadline } from '../../lib/base/time/retry.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { parsePod } from '../../lib/model/components/pods.js';
+import { manifestPath } from '../../lib/model/paths.js';
+import { type Check, error, type Finding } from '../../lib/node/checks/check.js';
+import { initChecks } from '../../lib/node/checks/node-checks.js';
+import { hasAddress } from '../../lib/node/defaults/address.js';
+import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
+import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
 import { checkHost } from '../preflight.js';
 
 const ANSWER_WITHIN = 2_000;

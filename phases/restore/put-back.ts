@@ -1,5 +1,5 @@
-import { KUBERNETES_DIRECTORY } from '../../lib/node/paths.js';
-import type { Phase } from '../../lib/workflow/phase.js';
+import type { Phase } from '../../lib/engine/phase.js';
+import { KUBERNETES_DIRECTORY } from '../../lib/model/paths.js';
 import { etcdPlaces } from './etcd-data.js';
 import { logFilesIn, moveAcrossDisks } from './move.js';
 import { type Plan, recordProgress } from './record.js';

@@ -1,12 +1,19 @@
 // The node's record says `restore` while one is under way, and afterwards what it said on the node that was backed up.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { ResolvedConfig } from '../../lib/config/resolved.js';
-import { codeOf } from '../../lib/errors/error.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { nodeSettings } from '../../lib/node/settings.js';
-import { type NodeState, parseState, readState, removeState, STATE_FILE, writeState } from '../../lib/node/state.js';
-import { type Backup, savedFile } from '../backup/verify.js';
+import { codeOf } from '../../lib/base/errors/error.js';
+import type { ResolvedConfig } from '../../lib/model/config/resolved.js';
+import { nodeSettings } from '../../lib/node/store/settings.js';
+import {
+  type NodeState,
+  parseState,
+  readState,
+  removeState,
+  STATE_FILE,
+  writeState,
+} from '../../lib/node/store/state.js';
+import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 
 /** All that is settled about a restore before it starts. */
 export interface Plan extends Backup {

@@ -1,20 +1,20 @@
 import { posix } from 'node:path';
-import { isInside } from '../../lib/backup/pods.js';
-import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { encryptionFile } from '../../lib/hardening/flags.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { rotatedCertificatePath } from '../../lib/kubelet/files.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { KUBECONFIGS } from '../../lib/model/catalogs/kubeconfigs.js';
+import { isInside } from '../../lib/model/components/pods.js';
+import { encryptionFile } from '../../lib/model/hardening/flags.js';
 import {
   KUBELET_INSTANCE_CONFIG,
   KUBERNETES_DIRECTORY,
   kubeconfigPath,
   TKADM_DIRECTORY,
-} from '../../lib/node/paths.js';
-import { STATE_FILE } from '../../lib/node/state.js';
-import { strayManifests } from '../../lib/rollout/strays.js';
-import type { Phase, PhaseContext } from '../../lib/workflow/phase.js';
-import { pkiFiles, remadeFiles } from '../backup/catalog.js';
-import { KUBECONFIGS } from '../kubeconfig/catalog.js';
+} from '../../lib/model/paths.js';
+import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
+import { rotatedCertificatePath } from '../../lib/node/kubelet/files.js';
+import { strayManifests } from '../../lib/node/rollout/strays.js';
+import { STATE_FILE } from '../../lib/node/store/state.js';
+import { pkiFiles, remadeFiles } from '../../lib/operations/backup/catalog.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 import { etcdPlaces } from './etcd-data.js';
 import { logFilesIn, moveAcrossDisks } from './move.js';
 import { type Plan, recordProgress, unfinishedRestore } from './record.js';

@@ -1,18 +1,18 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { componentImage, requiredImages } from '../../lib/components/images.js';
-import { etcdProblems, lackOfQuorum } from '../../lib/etcd/health.js';
-import { isReady } from '../../lib/kubelet/node-object.js';
-import { installedKubeletVersion } from '../../lib/node/kubelet-version.js';
-import { manifestPath } from '../../lib/node/paths.js';
-import { type Check, error, type Finding, runChecks, warning } from '../../lib/preflight/check.js';
-import { upgradeChecks } from '../../lib/preflight/node-checks.js';
-import { containerRuntime, imagePull } from '../../lib/preflight/runtime.js';
-import { parseVersion, tryParseVersion } from '../../lib/versions/version.js';
-import type { PhaseContext } from '../../lib/workflow/phase.js';
+import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
+import { componentImage, requiredImages } from '../../lib/model/components/images.js';
+import { manifestPath } from '../../lib/model/paths.js';
+import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
+import { CONTROL_PLANE_LABEL } from '../../lib/node/changes/node.js';
+import { type Check, error, type Finding, runChecks, warning } from '../../lib/node/checks/check.js';
+import { upgradeChecks } from '../../lib/node/checks/node-checks.js';
+import { containerRuntime, imagePull } from '../../lib/node/checks/runtime.js';
+import { isReady } from '../../lib/node/kubelet/node-object.js';
+import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
+import { etcdProblems, lackOfQuorum } from '../../lib/ports/etcd/health.js';
+import { ADDONS, findAddon } from '../addon/running.js';
 import { refusesCgroupV1 } from '../preflight.js';
-import { ADDONS, findAddon } from '../running/addons.js';
-import { storedKubeletConfig } from '../running/kubelet.js';
-import { CONTROL_PLANE_LABEL } from '../running/node.js';
 
 /** Refuses to upgrade a node whose next kubelet would not start, and a control plane that is not well. */
 export async function checkNode(context: PhaseContext): Promise<void> {

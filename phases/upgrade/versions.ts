@@ -3,16 +3,16 @@
 import type { V1Node, V1Pod } from '@kubernetes/client-node';
 import compare from 'semver/functions/compare.js';
 import prerelease from 'semver/functions/prerelease.js';
-import { SYSTEM_NAMESPACE } from '../../lib/cluster/objects.js';
-import type { ClusterPort } from '../../lib/cluster/port.js';
-import { tagOf } from '../../lib/components/images.js';
-import { CONTROL_PLANE_PODS } from '../../lib/diagnosis/wait.js';
-import { together } from '../../lib/effects/together.js';
-import { type Problem, TkadmError } from '../../lib/errors/error.js';
-import type { HostPort } from '../../lib/host/port.js';
-import { readManifest } from '../../lib/node/stored-config.js';
-import { kubeletSkewProblem } from '../../lib/versions/skew.js';
-import { parseVersion, tryParseVersion } from '../../lib/versions/version.js';
+import { together } from '../../lib/base/effects/together.js';
+import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
+import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
+import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
+import { tagOf } from '../../lib/model/components/images.js';
+import { SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
+import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
+import { readManifest } from '../../lib/node/stored/cluster-config.js';
+import type { ClusterPort } from '../../lib/ports/cluster/port.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
 
 /** One program on one node. */
 export interface Running {

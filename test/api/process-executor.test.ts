@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { shellQuote } from '../../lib/host/shell.js';
+import { shellQuote } from '../../lib/base/shell.js';
 import {
   eventually,
   KUBERNETES_VERSION,

@@ -1,6 +1,6 @@
 import { run } from 'tkadm';
 import { init, reset } from 'tkadm/phases';
-import { unseal } from '../../phases/certs/shared.js';
+import { unseal } from '../../lib/model/catalogs/shared.js';
 import { programTest, runCommand } from '../hosts/index.js';
 import { linkPrograms } from '../support/programs.js';
 import { scratchFolder } from '../support/scratch.js';

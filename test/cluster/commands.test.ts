@@ -1,4 +1,4 @@
-import { sign } from '../../lib/bootstrap/cluster-info.js';
+import { sign } from '../../lib/model/bootstrap/cluster-info.js';
 import { KUBERNETES_VERSION, sharedLab, type TestHost } from '../hosts/index.js';
 
 const TOKEN = 'abcdef.0123456789abcdef';

@@ -1,7 +1,7 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ExecutionContext } from 'ava';
-import { shellQuote } from '../../lib/host/shell.js';
+import { shellQuote } from '../../lib/base/shell.js';
 import { runc } from '../hosts/container.js';
 import { joinArguments, type Lab, runCommand, sharedLab, tryCommand } from '../hosts/index.js';
 import { nodeNames } from '../support/hosts.js';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { applyPatches } from '../../lib/patches/apply.js';
+import { applyPatches } from '../../lib/model/patches/apply.js';
 import { programPath, programTest, runCommand } from '../hosts/index.js';
 
 const NAMES = ['a', 'b', 'c', 'd', 'e', 'f'];

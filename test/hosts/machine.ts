@@ -1,6 +1,6 @@
 import { constants, copyFile, cp, mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { shellQuote } from '../../lib/host/shell.js';
+import { shellQuote } from '../../lib/base/shell.js';
 import { type CommandResult, runCommand, succeeded, tryCommand } from './command.js';
 import { eventually } from './eventually.js';
 import { machineFiles, makeDisk } from './install/machine-disks.js';

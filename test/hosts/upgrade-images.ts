@@ -1,4 +1,4 @@
-import { releaseFor } from '../../lib/versions/table.js';
+import { releaseFor } from '../../lib/base/versions/table.js';
 import type { TestHost } from './host.js';
 import { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';
 

@@ -1,5 +1,5 @@
-import { COMPONENT_FIELDS } from '../../lib/config/schema/component-types.js';
-import type { GoFields, GoType } from '../../lib/config/schema/go-types.js';
+import { COMPONENT_FIELDS } from '../../lib/model/schema/component-types.js';
+import type { GoFields, GoType } from '../../lib/model/schema/go-types.js';
 import {
   clusterDocument,
   initDocument,

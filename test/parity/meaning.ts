@@ -1,5 +1,5 @@
 import { load } from 'js-yaml';
-import { isRecord } from '../../lib/yaml/value.js';
+import { isRecord } from '../../lib/base/yaml/value.js';
 import { type CertificateContext, certificateMeaning, keyMeaning } from './certificates.js';
 
 /** Rebuilds a value from its leaves up. `edit` gets each field's dotted path, and drops it by returning nothing. */

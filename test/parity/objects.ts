@@ -1,6 +1,6 @@
 import { load, loadAll } from 'js-yaml';
-import { releaseFor } from '../../lib/versions/table.js';
-import { isRecord } from '../../lib/yaml/value.js';
+import { releaseFor } from '../../lib/base/versions/table.js';
+import { isRecord } from '../../lib/base/yaml/value.js';
 import { eventually, type TestHost } from '../hosts/index.js';
 import type { CertificateContext } from './certificates.js';
 import { isEmptyMap, kubeconfigMeaning, linesOf, rewrite } from './meaning.js';

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { ownAccess, readTls } from '../../lib/etcd/access.js';
-import { callEtcd } from '../../lib/etcd/rpc.js';
+import { withSession } from '../../lib/engine/session.js';
 import { dumpConfig } from '../../lib/index.js';
-import { withSession } from '../../lib/workflow/session.js';
+import { ownAccess, readTls } from '../../lib/ports/etcd/access.js';
+import { callEtcd } from '../../lib/ports/etcd/rpc.js';
 import { programTest, runCommand } from '../hosts/index.js';
 import { scriptedApi } from '../support/scripted-api.js';
 import { savedNode } from '../unit/backup/support.js';

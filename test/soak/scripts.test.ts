@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { dumpYaml } from '../../lib/yaml/dump.js';
-import { parseYaml } from '../../lib/yaml/parse.js';
+import { dumpYaml } from '../../lib/base/yaml/dump.js';
+import { parseYaml } from '../../lib/base/yaml/parse.js';
 import {
   hostTest,
   installPodNetwork,

@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { issueCertificate } from '../../lib/pki/issue.js';
+import { issueCertificate } from '../../lib/model/pki/issue.js';
 import { programPath, type TestHost } from '../hosts/index.js';
 import { onHost } from '../hosts/places.js';
 import { copyFiles } from './hosts.js';

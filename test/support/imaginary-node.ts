@@ -3,10 +3,10 @@ import { createServer } from 'node:http2';
 import { type AddressInfo, connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import type { ExecutionContext } from 'ava';
-import { encode, type Fields, Message } from '../../lib/cri/wire.js';
-import type { Host, HostFacts } from '../../lib/host/host.js';
-import { createHost } from '../../lib/host/local.js';
-import { createMemoryHost } from '../../lib/host/memory.js';
+import { encode, type Fields, Message } from '../../lib/ports/grpc/wire.js';
+import type { Host, HostFacts } from '../../lib/ports/host/host.js';
+import { createHost } from '../../lib/ports/host/local.js';
+import { createMemoryHost } from '../../lib/ports/host/memory.js';
 
 /** A message, a gRPC failure, or a connection that breaks. */
 export type CriAnswer = Fields | [status: number, detail: string] | 'hang up';

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { findPhase } from '../../lib/workflow/tree.js';
+import { findPhase } from '../../lib/engine/tree.js';
 import { init, join } from '../../phases/index.js';
 import type { TestHost } from '../hosts/index.js';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
-import { withSession } from '../../../lib/workflow/session.js';
+import { withSession } from '../../../lib/engine/session.js';
+import { saveWayBack } from '../../../lib/operations/backup/way-back.js';
 import { verifyBackup } from '../../../phases/index.js';
-import { saveWayBack } from '../../../phases/running/way-back.js';
 import { programPath, programTest, runCommand } from '../../hosts/index.js';
 import { clusterWith, configOf, contextOf } from '../upgrade/support.js';
 import { API_FILES, savedNode } from './support.js';

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import test from 'ava';
 import fc from 'fast-check';
-import { isSignedBy, sign } from '../../../lib/bootstrap/cluster-info.js';
-import { joinCommand } from '../../../lib/bootstrap/join-command.js';
-import { generateToken, issueToken, parseToken, tokenIn, tokenSecret } from '../../../lib/bootstrap/token.js';
+import { isSignedBy, sign } from '../../../lib/model/bootstrap/cluster-info.js';
+import { joinCommand } from '../../../lib/model/bootstrap/join-command.js';
+import { generateToken, issueToken, parseToken, tokenIn, tokenSecret } from '../../../lib/model/bootstrap/token.js';
 
 const tokens = fc.stringMatching(/^[a-z0-9]{6}\.[a-z0-9]{16}$/);
 const check = (property) => fc.assert(property, { seed: 7 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
-import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
+import { parseYamlDocuments } from '../../../lib/base/yaml/parse.js';
 import { tryCommand } from '../../hosts/index.js';
 import { document } from '../config/support.js';
 import { scratch, TKADM, TOKEN, tkadm, VERSION } from './support.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { root } from '../../../cli/commands/index.js';
 import { helpFor } from '../../../cli/frame/help.js';
 import { locate } from '../../../cli/frame/locate.js';
-import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
+import { parseYamlDocuments } from '../../../lib/base/yaml/parse.js';
 import { programTest } from '../../hosts/index.js';
 import { kubeadm, scratch, tkadm, VERSION } from './support.js';
 

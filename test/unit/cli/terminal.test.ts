@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import test from 'ava';
 import { createLiveDisplay } from '../../../cli/terminal/live.js';
 import { formatError } from '../../../cli/terminal/problems.js';
-import { TkadmError } from '../../../lib/errors/error.js';
+import { TkadmError } from '../../../lib/base/errors/error.js';
 
 const unpainted = (_style: string, words: string) => words;
 const moduleAt = (path: string) => JSON.stringify(new URL(`../../../cli/${path}.js`, import.meta.url));

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import test from 'ava';
-import { documentOf } from '../../../lib/kubeconfig/document.js';
+import { documentOf } from '../../../lib/model/kubeconfig/document.js';
 import { authority, httpsServer } from '../discovery/support.js';
 import { scratch, TOKEN, tkadm } from './support.js';
 

@@ -1,8 +1,8 @@
 import { symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
-import { NEWEST_VERIFIED_VERSION } from '../../../lib/versions/table.js';
-import { parseYaml } from '../../../lib/yaml/parse.js';
+import { NEWEST_VERIFIED_VERSION } from '../../../lib/base/versions/table.js';
+import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { programTest, runCommand } from '../../hosts/index.js';
 import { kubeadm, scratch, TKADM } from './support.js';
 

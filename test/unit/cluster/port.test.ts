@@ -1,8 +1,8 @@
 import test from 'ava';
-import { nodeRef } from '../../../lib/cluster/objects.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { dumpConfig } from '../../../lib/index.js';
-import { readNodeConfig } from '../../../lib/node/stored-config.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { nodeRef } from '../../../lib/model/objects/refs.js';
+import { readNodeConfig } from '../../../lib/node/stored/cluster-config.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 

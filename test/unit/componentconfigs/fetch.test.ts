@@ -5,8 +5,8 @@ import {
   kubeletConfig,
   kubeProxyConfig,
 } from '../../../componentconfigs/index.js';
-import { preloadClient } from '../../../lib/cluster/credentials.js';
-import { resolveInit } from '../../../lib/config/resolve.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
+import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 

@@ -1,12 +1,12 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import test from 'ava';
 import { kubeletConfig, kubeProxyConfig } from '../../../componentconfigs/index.js';
-import { differingKeys } from '../../../lib/components/differences.js';
+import { parseYaml } from '../../../lib/base/yaml/parse.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { parseConfig } from '../../../lib/index.js';
-import { ensureKubeletFiles } from '../../../lib/kubelet/files.js';
-import { KUBELET_CONFIG } from '../../../lib/node/paths.js';
-import { withSession } from '../../../lib/workflow/session.js';
-import { parseYaml } from '../../../lib/yaml/parse.js';
+import { KUBELET_CONFIG } from '../../../lib/model/paths.js';
+import { differingKeys } from '../../../lib/node/desired/differences.js';
+import { ensureKubeletFiles } from '../../../lib/node/kubelet/files.js';
 import {
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,

@@ -1,12 +1,12 @@
 import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import test from 'ava';
-import { controlPlaneComponents } from '../../../lib/components/control-plane.js';
-import { etcdComponent } from '../../../lib/components/etcd.js';
-import { requiredImages } from '../../../lib/components/images.js';
-import { argValue } from '../../../lib/config/derived.js';
-import { resolveInit } from '../../../lib/config/resolve.js';
+import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { run } from '../../../lib/index.js';
-import { parseYaml } from '../../../lib/yaml/parse.js';
+import { controlPlaneComponents } from '../../../lib/model/components/control-plane.js';
+import { etcdComponent } from '../../../lib/model/components/etcd.js';
+import { requiredImages } from '../../../lib/model/components/images.js';
+import { argValue } from '../../../lib/model/config/derived.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
 import { controlPlane, etcd } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 import { HOST } from '../config/support.js';

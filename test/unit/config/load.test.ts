@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import test from 'ava';
-import { configJsonSchema } from '../../../lib/config/json-schema.js';
-import { loadConfig, parseConfig } from '../../../lib/config/load.js';
-import { locate } from '../../../lib/config/locate.js';
-import { mergeConfig } from '../../../lib/config/merge.js';
-import { validateConfig } from '../../../lib/config/validate.js';
+import { locate } from '../../../lib/model/config/locate.js';
+import { mergeConfig } from '../../../lib/model/config/merge.js';
+import { configJsonSchema } from '../../../lib/model/documents/json-schema.js';
+import { loadConfig, parseConfig } from '../../../lib/model/documents/load.js';
+import { validateConfig } from '../../../lib/model/documents/validate.js';
 import { document, FIXTURES, placesOf, problemsOf } from './support.js';
 
 const refusals = (input: string | Uint8Array) =>

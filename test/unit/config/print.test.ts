@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import test from 'ava';
 import { fromJSONSchema } from 'zod';
-import { configJsonSchema } from '../../../lib/config/json-schema.js';
-import { parseConfig } from '../../../lib/config/load.js';
-import { migrateConfig } from '../../../lib/config/migrate.js';
-import { defaultConfig, dumpConfig } from '../../../lib/config/print.js';
-import { resolveInit } from '../../../lib/config/resolve.js';
-import { validateConfig } from '../../../lib/config/validate.js';
-import { parseYamlDocuments } from '../../../lib/yaml/parse.js';
+import { parseYamlDocuments } from '../../../lib/base/yaml/parse.js';
+import { configJsonSchema } from '../../../lib/model/documents/json-schema.js';
+import { parseConfig } from '../../../lib/model/documents/load.js';
+import { migrateConfig } from '../../../lib/model/documents/migrate.js';
+import { defaultConfig, dumpConfig } from '../../../lib/model/documents/print.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
+import { validateConfig } from '../../../lib/model/documents/validate.js';
 import { document, FIXTURES, HOST } from './support.js';
 
 const validFiles = () =>

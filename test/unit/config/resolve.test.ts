@@ -1,13 +1,13 @@
 import { readdirSync } from 'node:fs';
 import test from 'ava';
-import type { Config } from '../../../lib/config/config.js';
-import { apiServiceIp, controlPlaneUrl, dnsServiceIp, keyAlgorithm } from '../../../lib/config/derived.js';
-import { loadConfig, parseConfig } from '../../../lib/config/load.js';
-import { resolveReset, resolveUpgrade } from '../../../lib/config/maintenance.js';
-import { mergeConfig } from '../../../lib/config/merge.js';
-import { resolveCluster, resolveInit, resolveJoinNode } from '../../../lib/config/resolve.js';
-import { dumpClusterConfiguration, parseClusterConfiguration } from '../../../lib/config/stored.js';
-import { validateConfig } from '../../../lib/config/validate.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import { apiServiceIp, controlPlaneUrl, dnsServiceIp, keyAlgorithm } from '../../../lib/model/config/derived.js';
+import { mergeConfig } from '../../../lib/model/config/merge.js';
+import { loadConfig, parseConfig } from '../../../lib/model/documents/load.js';
+import { resolveReset, resolveUpgrade } from '../../../lib/model/documents/maintenance.js';
+import { resolveCluster, resolveInit, resolveJoinNode } from '../../../lib/model/documents/resolve.js';
+import { dumpClusterConfiguration, parseClusterConfiguration } from '../../../lib/model/documents/stored.js';
+import { validateConfig } from '../../../lib/model/documents/validate.js';
 import { document, FIXTURES, HOST, problemsOf } from './support.js';
 
 const resolved = (given: Config, found = {}) => resolveInit(given, { ...HOST, ...found }).config;

@@ -1,4 +1,4 @@
-import { type Problem, TkadmError } from '../../../lib/errors/error.js';
+import { type Problem, TkadmError } from '../../../lib/base/errors/error.js';
 
 export const FIXTURES = 'test/fixtures/configs';
 export const HOST = { hostname: 'CP1', criSocket: 'unix:///run/cri.sock', advertiseAddress: '10.0.0.11' };

@@ -1,11 +1,11 @@
 import { PassThrough } from 'node:stream';
 import test, { type ExecutionContext } from 'ava';
-import { pullImages } from '../../../lib/components/pull-images.js';
-import { detectCriSocket } from '../../../lib/cri/detect.js';
-import type { ContainerRuntime } from '../../../lib/cri/runtime.js';
-import type { TkadmError } from '../../../lib/errors/error.js';
-import type { SocketAddress } from '../../../lib/host/host.js';
-import { type SessionOptions, withSession } from '../../../lib/workflow/session.js';
+import type { TkadmError } from '../../../lib/base/errors/error.js';
+import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
+import { detectCriSocket } from '../../../lib/node/defaults/cri-socket.js';
+import { pullImages } from '../../../lib/operations/images/pull.js';
+import type { ContainerRuntime } from '../../../lib/ports/cri/runtime.js';
+import type { SocketAddress } from '../../../lib/ports/host/host.js';
 import { type CriAnswer, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 import { skippingClock } from '../discovery/support.js';
 

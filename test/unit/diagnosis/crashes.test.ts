@@ -1,6 +1,6 @@
 import test from 'ava';
-import type { DiagnosisContext } from '../../../lib/diagnosis/kubelet.js';
-import { watchStaticPods } from '../../../lib/diagnosis/static-pods.js';
+import type { DiagnosisContext } from '../../../lib/node/diagnosis/kubelet.js';
+import { watchStaticPods } from '../../../lib/node/diagnosis/static-pods.js';
 
 const API = 'kube-apiserver';
 const LINE = 'error creating storage factory';

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { watchStaticPods } from '../../../lib/diagnosis/static-pods.js';
+import { watchStaticPods } from '../../../lib/node/diagnosis/static-pods.js';
 
 /** An API server whose container is in this state when the wait begins, and has refused a flag at the first look. */
 async function restartsAfter(stateAtStart: string) {

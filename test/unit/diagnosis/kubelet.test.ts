@@ -1,7 +1,7 @@
 import test from 'ava';
-import { type DiagnosisContext, watchKubelet } from '../../../lib/diagnosis/kubelet.js';
+import { NotYet } from '../../../lib/base/time/retry.js';
 import { TkadmError } from '../../../lib/index.js';
-import { NotYet } from '../../../lib/time/retry.js';
+import { type DiagnosisContext, watchKubelet } from '../../../lib/node/diagnosis/kubelet.js';
 
 const RUNNING = { exists: true, active: true, failed: false };
 const crashed = (invocation: string) => ({ exists: true, active: false, failed: true, changing: true, invocation });

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { containerLogLines, verdictOf } from '../../../lib/diagnosis/log-lines.js';
+import { containerLogLines, verdictOf } from '../../../lib/ports/executor/log-lines.js';
 
 const klog = (level: string, text: string) => `${level}0102 15:04:05.000000       1 run.go:72] ${text}`;
 const USAGE = ['Usage:', '  --ca string   Error: open /etc/x: no such file or directory', 'error handling flags'];

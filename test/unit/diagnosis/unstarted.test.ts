@@ -1,8 +1,8 @@
 import test from 'ava';
-import type { NodeOnHost } from '../../../lib/diagnosis/kubelet.js';
-import { whyUnstarted } from '../../../lib/diagnosis/unstarted.js';
+import { NotYet } from '../../../lib/base/time/retry.js';
 import { TkadmError } from '../../../lib/index.js';
-import { NotYet } from '../../../lib/time/retry.js';
+import type { NodeOnHost } from '../../../lib/node/diagnosis/kubelet.js';
+import { whyUnstarted } from '../../../lib/node/diagnosis/unstarted.js';
 
 const syncError = (reason: string) => `E1225 "Error syncing pod, skipping" err="${reason}" pod="kube-system/etcd-cp1"`;
 

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import test, { type ExecutionContext } from 'ava';
 import { createHost, validateConfig } from '../../../lib/index.js';
-import { documentOf, type KubeconfigCluster, type KubeconfigUser } from '../../../lib/kubeconfig/document.js';
+import { documentOf, type KubeconfigCluster, type KubeconfigUser } from '../../../lib/model/kubeconfig/document.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 import { authority, discovered, httpsServer, published, type Reply, TOKEN } from './support.js';

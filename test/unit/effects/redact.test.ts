@@ -1,6 +1,6 @@
 import test, { type ExecutionContext } from 'ava';
-import { redact } from '../../../lib/effects/redact.js';
-import { dumpYaml } from '../../../lib/yaml/dump.js';
+import { redact } from '../../../lib/base/effects/redact.js';
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 
 for (const [text, shown] of [
   ['use abcdef.0123456789abcdef.', 'use abcdef.(hidden).'],

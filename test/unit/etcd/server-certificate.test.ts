@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
+import { withSession } from '../../../lib/engine/session.js';
 import { checkEtcd, defragmentEtcd } from '../../../lib/index.js';
-import { issueCertificate, type Signer } from '../../../lib/pki/issue.js';
-import { encodeKey, generateKey } from '../../../lib/pki/keys.js';
-import { readAuthority } from '../../../lib/pki/store.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { issueCertificate, type Signer } from '../../../lib/model/pki/issue.js';
+import { encodeKey, generateKey } from '../../../lib/model/pki/keys.js';
+import { readAuthority } from '../../../lib/ports/files/pki.js';
 import { programPath, programTest, runCommand } from '../../hosts/index.js';
 import { loopbackEtcd } from './support.js';
 

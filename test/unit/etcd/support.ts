@@ -5,12 +5,12 @@ import { connect as connectHttp2, createSecureServer, type IncomingHttpHeaders }
 import { type AddressInfo, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import type { ExecutionContext } from 'ava';
-import { encode, type Fields } from '../../../lib/cri/wire.js';
-import { ownAccess, readTls } from '../../../lib/etcd/access.js';
-import { callEtcd } from '../../../lib/etcd/rpc.js';
+import { withSession } from '../../../lib/engine/session.js';
 import type { EtcdMember, EtcdPort, Host } from '../../../lib/index.js';
 import { createHost, run } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { ownAccess, readTls } from '../../../lib/ports/etcd/access.js';
+import { callEtcd } from '../../../lib/ports/etcd/rpc.js';
+import { encode, type Fields } from '../../../lib/ports/grpc/wire.js';
 import { certs } from '../../../phases/index.js';
 import { programPath, runCommand } from '../../hosts/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';

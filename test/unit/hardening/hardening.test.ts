@@ -2,8 +2,6 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
-import { resolveInit } from '../../../lib/config/resolve.js';
-import { withoutHardening } from '../../../lib/hardening/flags.js';
 import {
   type Config,
   mergeConfig,
@@ -12,6 +10,8 @@ import {
   type TkadmConfiguration,
   validateConfig,
 } from '../../../lib/index.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
+import { withoutHardening } from '../../../lib/model/hardening/flags.js';
 import { certs, controlPlane } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 

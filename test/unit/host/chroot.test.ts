@@ -1,6 +1,6 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import test from 'ava';
-import { createChrootHost } from '../../../lib/host/chroot.js';
+import { createChrootHost } from '../../../lib/ports/host/chroot.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 test('a link is read inside the folder, also behind an absolute link', async (t) => {

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, lstat, mkdir, readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import test from 'ava';
+import { withSession } from '../../../lib/engine/session.js';
 import { createHost } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 const onHost = (options, work) => withSession(options, ({ host }) => work(host));

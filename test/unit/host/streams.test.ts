@@ -2,9 +2,9 @@ import { readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test from 'ava';
-import { overlayFiles } from '../../../lib/host/overlay.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { createChrootHost, createHost } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { overlayFiles } from '../../../lib/ports/host/overlay.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 async function* pieces(between: () => Promise<unknown> = async () => {}) {

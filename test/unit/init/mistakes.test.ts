@@ -3,10 +3,10 @@
 import { X509Certificate } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import test, { type ExecutionContext } from 'ava';
-import { podProbe } from '../../../lib/diagnosis/health.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { type Config, createHost, mergeConfig, run } from '../../../lib/index.js';
-import { describeNode } from '../../../lib/node/stored-config.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { podProbe } from '../../../lib/node/diagnosis/health.js';
+import { describeNode } from '../../../lib/node/stored/cluster-config.js';
 import { addonObjects, certs, controlPlane, init, kubeconfig } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';

@@ -1,9 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join as joinPath } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 import { type Config, run } from '../../../lib/index.js';
-import { documentOf, type KubeconfigEntry } from '../../../lib/kubeconfig/document.js';
-import { dumpYaml } from '../../../lib/yaml/dump.js';
+import { documentOf, type KubeconfigEntry } from '../../../lib/model/kubeconfig/document.js';
 import { join } from '../../../phases/index.js';
 import { scratch } from '../cli/support.js';
 import { document } from '../config/support.js';

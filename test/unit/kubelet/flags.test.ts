@@ -1,7 +1,7 @@
 import test from 'ava';
-import { resolveInit, resolveJoinNode } from '../../../lib/config/resolve.js';
 import type { Config } from '../../../lib/index.js';
-import { flagsFile, kubeletFlags } from '../../../lib/kubelet/flags.js';
+import { resolveInit, resolveJoinNode } from '../../../lib/model/documents/resolve.js';
+import { flagsFile, kubeletFlags } from '../../../lib/node/kubelet/flags.js';
 import { HOST } from '../config/support.js';
 
 function flagsOf(kubeletVersion: string, given: Config) {

@@ -1,8 +1,8 @@
 import test from 'ava';
-import { createFileReader } from '../../../lib/host/files.js';
-import { createServices } from '../../../lib/host/services.js';
-import { readServiceCommand } from '../../../lib/host/unit-files.js';
-import { missingDropIn } from '../../../lib/kubelet/service.js';
+import { missingDropIn } from '../../../lib/node/kubelet/service.js';
+import { createFileReader } from '../../../lib/ports/host/files.js';
+import { createServices } from '../../../lib/ports/host/services.js';
+import { readServiceCommand } from '../../../lib/ports/host/unit-files.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 
 const UNIT = '/usr/lib/systemd/system/kubelet.service';

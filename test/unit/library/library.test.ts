@@ -5,10 +5,10 @@ import test from 'ava';
 import * as tkadm from 'tkadm';
 import { certs, controlPlane, etcd, init, join as joinCluster, kubeconfig } from 'tkadm/phases';
 import { withExternalCloud } from '../../../examples/cloud-controller-manager.js';
-import { etcdComponent } from '../../../lib/components/etcd.js';
-import { launchOf } from '../../../lib/executor/process/command.js';
-import { withSession } from '../../../lib/workflow/session.js';
-import { parseYaml } from '../../../lib/yaml/parse.js';
+import { parseYaml } from '../../../lib/base/yaml/parse.js';
+import { withSession } from '../../../lib/engine/session.js';
+import { etcdComponent } from '../../../lib/model/components/etcd.js';
+import { launchOf } from '../../../lib/ports/processes/command.js';
 import { runCommand, tryCommand } from '../../hosts/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 

@@ -1,8 +1,14 @@
 import { BlockList, SocketAddress } from 'node:net';
 import test from 'ava';
 import fc from 'fast-check';
-import { canonicalIp, formatIp, joinHostPort, splitHostPort, trySplitHostPort } from '../../../lib/net/address.js';
-import { addressAt, parseSubnet, subnetContains, tryParseSubnet } from '../../../lib/net/subnet.js';
+import {
+  canonicalIp,
+  formatIp,
+  joinHostPort,
+  splitHostPort,
+  trySplitHostPort,
+} from '../../../lib/base/addresses/address.js';
+import { addressAt, parseSubnet, subnetContains, tryParseSubnet } from '../../../lib/base/addresses/subnet.js';
 
 const RUNS = { seed: 1, numRuns: 1000 };
 const group = fc.oneof(fc.constant(0), fc.nat(0xffff));

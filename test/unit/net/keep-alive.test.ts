@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import test from 'ava';
+import { withSession } from '../../../lib/engine/session.js';
 import { createHost } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
 
 test('polling over one connection leaves no listeners behind', async (t) => {
   const server = createServer((_, response) => response.end()).listen(0, '127.0.0.1');

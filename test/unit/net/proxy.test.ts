@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import test from 'ava';
-import { proxyFor } from '../../../lib/net/proxy.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { proxyFor } from '../../../lib/base/addresses/proxy.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
 for (const [url, noProxy, isProxied] of [

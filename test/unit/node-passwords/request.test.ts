@@ -2,13 +2,13 @@ import { type KeyObject, sign } from 'node:crypto';
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
-import { unitCommandLine } from '../../../lib/host/own-command.js';
-import { ensurePassword, PASSWORD_FILE, verifierOf } from '../../../lib/node-passwords/password.js';
-import { claimRequest, readClaim } from '../../../lib/node-passwords/request.js';
-import type { Identity } from '../../../lib/pki/identity.js';
-import { generateKey } from '../../../lib/pki/keys.js';
-import { createSigningRequest } from '../../../lib/pki/request.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { withSession } from '../../../lib/engine/session.js';
+import type { Identity } from '../../../lib/model/pki/identity.js';
+import { generateKey } from '../../../lib/model/pki/keys.js';
+import { createSigningRequest } from '../../../lib/model/pki/request.js';
+import { ensurePassword, PASSWORD_FILE, verifierOf } from '../../../lib/node/passwords/password.js';
+import { claimRequest, readClaim } from '../../../lib/node/passwords/request.js';
+import { unitCommandLine } from '../../../lib/ports/host/own-command.js';
 import { scratchFolder } from '../../support/scratch.js';
 
 const [key, password, stranger] = [

@@ -1,7 +1,7 @@
 import test from 'ava';
+import { withSession } from '../../../lib/engine/session.js';
 import { createHost } from '../../../lib/index.js';
-import { installedKubeletVersion } from '../../../lib/node/kubelet-version.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { installedKubeletVersion } from '../../../lib/node/kubelet/version.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 
 test('a run asks the kubelet for its version once, and again when it has been replaced', async (t) => {

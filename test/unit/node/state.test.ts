@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import test, { type ExecutionContext } from 'ava';
-import { findNodeDefaults } from '../../../lib/node/found-defaults.js';
-import { continueFrom } from '../../../lib/node/history.js';
-import { parseState, readState, STATE_FILE } from '../../../lib/node/state.js';
-import { withSession } from '../../../lib/workflow/session.js';
+import { withSession } from '../../../lib/engine/session.js';
+import { findNodeDefaults } from '../../../lib/node/defaults/found.js';
+import { continueFrom } from '../../../lib/node/history/earlier-run.js';
+import { parseState, readState, STATE_FILE } from '../../../lib/node/store/state.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { authority } from '../discovery/support.js';
 

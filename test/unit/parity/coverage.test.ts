@@ -1,6 +1,6 @@
 import test from 'ava';
 import * as z from 'zod/mini';
-import { clusterSchema, initSchema } from '../../../lib/config/schema/v1beta4.js';
+import { clusterSchema, initSchema } from '../../../lib/model/schema/v1beta4.js';
 import { FIELD_CASES } from '../../parity/cases.js';
 import { rewrite } from '../../parity/meaning.js';
 import { PATCH_CASES } from '../../parity/patch-cases.js';

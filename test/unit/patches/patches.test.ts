@@ -2,9 +2,9 @@ import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import test from 'ava';
 import fc from 'fast-check';
 import library from 'fast-json-patch';
+import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { run } from '../../../lib/index.js';
-import { applyPatches } from '../../../lib/patches/apply.js';
-import { parseYaml } from '../../../lib/yaml/parse.js';
+import { applyPatches } from '../../../lib/model/patches/apply.js';
 import { etcd } from '../../../phases/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 

@@ -1,12 +1,12 @@
 import { createHash, createPublicKey } from 'node:crypto';
 import test from 'ava';
 import fc from 'fast-check';
-import { encodeBundle, parseBundle } from '../../../lib/pki/bundle.js';
-import { createAuthority, issueCertificate, reissueCertificate } from '../../../lib/pki/issue.js';
-import { createKeySource } from '../../../lib/pki/key-source.js';
-import { algorithmOf, encodeKey, generateKey, parseKey } from '../../../lib/pki/keys.js';
-import { caPins, matchesPins } from '../../../lib/pki/pins.js';
-import { chainOf, expiryOf, missingNames, subjectOf } from '../../../lib/pki/verify.js';
+import { encodeBundle, parseBundle } from '../../../lib/model/pki/bundle.js';
+import { createAuthority, issueCertificate, reissueCertificate } from '../../../lib/model/pki/issue.js';
+import { createKeySource } from '../../../lib/model/pki/key-source.js';
+import { algorithmOf, encodeKey, generateKey, parseKey } from '../../../lib/model/pki/keys.js';
+import { caPins, matchesPins } from '../../../lib/model/pki/pins.js';
+import { chainOf, expiryOf, missingNames, subjectOf } from '../../../lib/model/pki/verify.js';
 import { DAY } from './support.js';
 
 async function authority(algorithm: Parameters<typeof generateKey>[0] = 'ECDSA-P256') {

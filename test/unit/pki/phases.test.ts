@@ -1,9 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { statSync } from 'node:fs';
 import test from 'ava';
+import { countKeys } from '../../../lib/engine/phase.js';
+import { listPhases } from '../../../lib/engine/tree.js';
 import type { Phase } from '../../../lib/index.js';
-import { countKeys } from '../../../lib/workflow/phase.js';
-import { listPhases } from '../../../lib/workflow/tree.js';
 import { certs, joinCerts } from '../../../phases/certs/index.js';
 import { joinKubeconfig, kubeconfig } from '../../../phases/kubeconfig/index.js';
 import { daysAhead, handshake, scratchNode, staged } from './support.js';

@@ -7,6 +7,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { connect, createServer } from 'node:tls';
 import type { ExecutionContext } from 'ava';
+import { systemClock } from '../../../lib/base/time/clock.js';
+import { listPhases } from '../../../lib/engine/tree.js';
+import type { Prepared, Workflow } from '../../../lib/engine/workflow.js';
 import {
   type Clock,
   type Config,
@@ -16,12 +19,9 @@ import {
   run,
   type TkadmEvent,
 } from '../../../lib/index.js';
-import { currentEntry, parseKubeconfig } from '../../../lib/kubeconfig/document.js';
-import { initResult, prepareInit } from '../../../lib/node/prepare-init.js';
-import { systemClock } from '../../../lib/time/clock.js';
-import { listPhases } from '../../../lib/workflow/tree.js';
-import type { Prepared, Workflow } from '../../../lib/workflow/workflow.js';
+import { currentEntry, parseKubeconfig } from '../../../lib/model/kubeconfig/document.js';
 import { certs, kubeconfig } from '../../../phases/index.js';
+import { initResult, prepareInit } from '../../../phases/workflows/init/prepare.js';
 
 export const DAY = 86_400_000;
 

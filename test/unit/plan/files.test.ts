@@ -1,9 +1,9 @@
 import { readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import test from 'ava';
 import { loadConfig, parseConfig, type TkadmError, validateConfig } from '../../../lib/index.js';
-import { caPins } from '../../../lib/pki/pins.js';
+import { caPins } from '../../../lib/model/pki/pins.js';
 import { createPlanSecrets, type PlanOptions } from '../../../phases/index.js';
-import { unsealAll } from '../../../phases/plan/sealing.js';
+import { unsealAll } from '../../../phases/workflows/planned/sealing.js';
 import { programTest, runCommand } from '../../hosts/index.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { kubeadm, tkadm } from '../cli/support.js';

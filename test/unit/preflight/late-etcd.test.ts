@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import test from 'ava';
 import { type Clock, resolveConfig, run, type TkadmError } from '../../../lib/index.js';
-import { error, runChecks } from '../../../lib/preflight/check.js';
-import { externalEtcdVersion } from '../../../lib/preflight/external-etcd.js';
+import { error, runChecks } from '../../../lib/node/checks/check.js';
+import { externalEtcdVersion } from '../../../lib/node/checks/external-etcd.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 
 /** Time passes only in pauses, and at once. */

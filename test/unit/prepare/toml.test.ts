@@ -1,7 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { readToml, removeTomlItems, setTomlKey } from '../../../lib/prepare/toml.js';
-import { valueAt } from '../../../lib/yaml/value.js';
+import { valueAt } from '../../../lib/base/yaml/value.js';
+import { readToml, removeTomlItems, setTomlKey } from '../../../lib/node/prepare/toml.js';
 
 const EDITS = {
   'a value is replaced, and its comment stays': ["[a.b]\n\tc='x'  # why\n", '[a.b]\n\tc=true  # why\n'],

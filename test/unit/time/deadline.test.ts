@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import test from 'ava';
-import { growingDeadline, NotYet } from '../../../lib/time/retry.js';
+import { growingDeadline, NotYet } from '../../../lib/base/time/retry.js';
 
 test('a deadline grows until an answer that is always slow gets through', async (t) => {
   const inTime = growingDeadline(100);

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { formatDuration, parseDuration, tryParseDuration } from '../../../lib/time/duration.js';
+import { formatDuration, parseDuration, tryParseDuration } from '../../../lib/base/time/duration.js';
 
 test('durations read and print as in Go', (t) => {
   const given = ['0', '90s', '1.5h', '.5s', '1500us', '7ns', '-1m', '+2h', '876000h', '1.s'];

@@ -1,8 +1,8 @@
 import test from 'ava';
 import { kubeProxyConfig } from '../../../componentconfigs/kube-proxy.js';
 import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
-import { differingKeys, podDifferences } from '../../../lib/components/differences.js';
 import { parseConfig } from '../../../lib/index.js';
+import { differingKeys, podDifferences } from '../../../lib/node/desired/differences.js';
 import {
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,

@@ -1,9 +1,9 @@
 import test from 'ava';
-import { etcdComponent } from '../../../lib/components/etcd.js';
+import { withSession } from '../../../lib/engine/session.js';
 import type { Config, TkadmError } from '../../../lib/index.js';
-import { withSession } from '../../../lib/workflow/session.js';
-import { checkingMembers } from '../../../phases/running/etcd-minor.js';
-import { type EtcdChoice, manifestSteps } from '../../../phases/running/manifests.js';
+import { etcdComponent } from '../../../lib/model/components/etcd.js';
+import { checkingMembers } from '../../../lib/node/changes/etcd-minor.js';
+import { type EtcdChoice, manifestSteps } from '../../../lib/node/changes/manifests.js';
 import { programTest } from '../../hosts/index.js';
 import { freeUrl, type LoopbackEtcd, loopbackEtcd } from '../etcd/support.js';
 import { configOf, contextOf, controlPlaneFiles } from './support.js';

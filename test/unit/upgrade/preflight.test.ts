@@ -1,6 +1,6 @@
 import test from 'ava';
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 import { run, type TkadmError } from '../../../lib/index.js';
-import { dumpYaml } from '../../../lib/yaml/dump.js';
 import { upgradeNode } from '../../../phases/index.js';
 import { CGROUP_V1, imaginaryNode } from '../../support/imaginary-node.js';
 import { clusterWith, configOf } from './support.js';

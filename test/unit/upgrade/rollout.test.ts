@@ -1,15 +1,15 @@
 // Faults that real hosts cannot be made to have on cue. test/soak has the rest.
 
 import test, { type ExecutionContext } from 'ava';
-import type { Container, ContainerRuntime } from '../../../lib/cri/runtime.js';
+import { withSession } from '../../../lib/engine/session.js';
 import type { HostPort } from '../../../lib/index.js';
-import { KUBELET_CONFIG, manifestPath } from '../../../lib/node/paths.js';
-import { requireSpareMember } from '../../../lib/rollout/etcd.js';
-import { JOURNAL_FILE } from '../../../lib/rollout/journal.js';
-import { rollOut, settleRollout } from '../../../lib/rollout/rollout.js';
-import type { RolloutContext, Step } from '../../../lib/rollout/step.js';
-import { withSession } from '../../../lib/workflow/session.js';
-import { restartForCertificates } from '../../../phases/credentials/restart.js';
+import { KUBELET_CONFIG, manifestPath } from '../../../lib/model/paths.js';
+import { requireSpareMember } from '../../../lib/node/rollout/etcd.js';
+import { rollOut, settleRollout } from '../../../lib/node/rollout/rollout.js';
+import type { RolloutContext, Step } from '../../../lib/node/rollout/step.js';
+import { JOURNAL_FILE } from '../../../lib/node/store/journal.js';
+import { restartForCertificates } from '../../../lib/operations/certificates/restart.js';
+import type { Container, ContainerRuntime } from '../../../lib/ports/cri/runtime.js';
 import { configOf, contextOf, controlPlaneFiles, etcdHealth } from './support.js';
 
 const PODS = ['etcd', 'kube-apiserver', 'kube-scheduler'];

@@ -1,10 +1,10 @@
 import type { ExecutionContext } from 'ava';
-import type { ClusterPort } from '../../../lib/cluster/port.js';
-import { resolveInit } from '../../../lib/config/resolve.js';
-import type { EtcdHealth } from '../../../lib/etcd/members.js';
+import { run } from '../../../lib/engine/run.js';
+import type { Session } from '../../../lib/engine/session.js';
 import type { Config, SessionOptions } from '../../../lib/index.js';
-import { run } from '../../../lib/workflow/run.js';
-import type { Session } from '../../../lib/workflow/session.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
+import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
+import type { EtcdHealth } from '../../../lib/ports/etcd/members.js';
 import { certs, controlPlane, etcd, kubeconfig } from '../../../phases/index.js';
 import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 

@@ -1,7 +1,7 @@
 import test from 'ava';
-import { featureGate } from '../../../lib/config/derived.js';
-import { kubeletSkewProblem } from '../../../lib/versions/skew.js';
-import { releaseFor, releaseForKubelet, unverifiedWarning } from '../../../lib/versions/table.js';
+import { kubeletSkewProblem } from '../../../lib/base/versions/skew.js';
+import { releaseFor, releaseForKubelet, unverifiedWarning } from '../../../lib/base/versions/table.js';
+import { featureGate } from '../../../lib/model/config/derived.js';
 
 const ROWS = [
   ['v1.33.4', '3.5.24-0 v1.12.1 3.10.1', true, 'admin-group'],

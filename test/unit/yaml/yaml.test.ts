@@ -1,7 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { dumpYaml } from '../../../lib/yaml/dump.js';
-import { parseYaml, YAML_LIMITS } from '../../../lib/yaml/parse.js';
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
+import { parseYaml, YAML_LIMITS } from '../../../lib/base/yaml/parse.js';
 
 test('scalars and merge keys read as in Go', (t) => {
   const scalars = parseYaml('[no, On, 0644, 1_000, 0x1F, 1e3, 2020-01-01, 1:20, "no", ~]', 'f');

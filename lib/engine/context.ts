@@ -1,0 +1,120 @@
+import { createGate, type Gate } from '../base/effects/gate.js';
+import { keyAlgorithm } from '../model/config/derived.js';
+import { kubeconfigPath } from '../model/paths.js';
+import { createKeySource } from '../model/pki/key-source.js';
+import { waitForStaticPods } from '../node/diagnosis/wait.js';
+import { createClusterPort } from '../ports/cluster/port.js';
+import { createEtcdPort } from '../ports/etcd/port.js';
+import { createStaticPodExecutor } from '../ports/executor/static-pods.js';
+import type { HostPort } from '../ports/host/port.js';
+import { createProcessExecutor } from '../ports/processes/executor.js';
+import type { Outputs, PhaseContext, PhaseOptions } from './phase.js';
+import { callersConnection, type Session } from './session.js';
+import type { Prepared } from './workflow.js';
+
+/** A run's context, and its twin that only reports what it would change. */
+export interface Contexts {
+  readonly live: PhaseContext;
+  readonly verifying: PhaseContext;
+}
+
+export function createContexts(session: Session, prepared: Prepared, options: PhaseOptions): Contexts {
+  const { history = 'none', clusterIsAbsent = false } = prepared;
+  const config = deepFreeze(structuredClone(prepared.config));
+  const outputs: Outputs = {};
+  const keys = createKeySource(keyAlgorithm(config.cluster), session.gate.signal);
+  // The verifying context has it too: a process that has died is started again, as a kubelet would start a pod.
+  const processes =
+    options.executor &&
+    createProcessExecutor({
+      host: session.host,
+      gate: session.gate,
+      config,
+      options: options.executor,
+      apiAt: (server) =>
+        session.cluster.using({
+          kubeconfig: kubeconfigPath('admin', options.kubeconfigDirectory),
+          server,
+          proxy: false,
+        }),
+    });
+
+  function contextFor(gate: Gate, host: HostPort, beforeUse?: () => Promise<void>): PhaseContext {
+    const connection = {
+      timeout: config.node.timeouts.kubernetesAPICall,
+      ...(callersConnection(options, host) ?? prepared.connection ?? { kubeconfig: kubeconfigPath('admin') }),
+    };
+    const cluster = createClusterPort({
+      host,
+      gate,
+      connection,
+      beforeUse,
+      rehearsal: { objects: new Map(), isEmpty: clusterIsAbsent },
+    });
+    const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForStaticPods(context, names);
+    const context: PhaseContext = {
+      config,
+      options,
+      history,
+      host,
+      cluster,
+      etcd: createEtcdPort({
+        host,
+        gate,
+        cluster,
+        settings: config.cluster,
+        timeout: config.node.timeouts.etcdAPICall,
+      }),
+      executor: processes ?? createStaticPodExecutor({ host, config, report: gate.report, waitUntilHealthy }),
+      keys,
+      outputs,
+      report: gate.report,
+      clock: gate.clock,
+      signal: gate.signal,
+    };
+    return context;
+  }
+
+  const plain = contextFor(session.gate, session.host);
+  const beforeWrite = once(async () => prepared.beforeFirstWrite?.(plain));
+  const beforeCall = once(async () => prepared.beforeFirstCall?.(plain));
+  const announcingHost: HostPort = {
+    ...session.host,
+    ensureFile: (file) => beforeWrite().then(() => session.host.ensureFile(file)),
+    ensureDirectory: (directory) => beforeWrite().then(() => session.host.ensureDirectory(directory)),
+  };
+  const verifyingGate = createVerifyingGate(session);
+  return {
+    live: contextFor(session.gate, announcingHost, beforeCall),
+    verifying: contextFor(verifyingGate, session.hostBehind(verifyingGate)),
+  };
+}
+
+function createVerifyingGate(session: Session): Gate {
+  const { clock, signal, report } = session.gate;
+  return createGate({
+    dryRun: true,
+    clock,
+    signal,
+    emit(event) {
+      if (event.kind === 'warning') report.warn(event.message, event);
+      if (event.kind !== 'change' || event.action === 'run') return;
+      const state = event.action === 'create' ? 'is missing' : 'is not as this config makes it';
+      const hint = `It was left alone. To write it, run the phase ${session.phase} by itself.`;
+      report.warn(`${event.target} ${state}`, { hint });
+    },
+  });
+}
+
+function once(work: () => Promise<void>): () => Promise<void> {
+  let started: Promise<void> | undefined;
+  return () => {
+    started ??= work();
+    return started;
+  };
+}
+
+function deepFreeze<T>(value: T): T {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}

@@ -1,0 +1,104 @@
+import type { Reporter } from '../base/effects/events.js';
+import { TkadmError } from '../base/errors/error.js';
+import type { Clock } from '../base/time/clock.js';
+import type { Config } from '../model/config/config.js';
+import type { ResolvedConfig } from '../model/config/resolved.js';
+import type { KeySource } from '../model/pki/key-source.js';
+import type { KubeconfigSource } from '../ports/cluster/credentials.js';
+import type { ClusterPort } from '../ports/cluster/port.js';
+import type { EtcdPort } from '../ports/etcd/port.js';
+import type { Executor, ProcessExecutorOptions } from '../ports/executor/port.js';
+import type { HostPort } from '../ports/host/port.js';
+
+/** Choices for one run that have no field in a config file. */
+export interface PhaseOptions {
+  /** The credentials that `cluster` uses, in place of the node's own. */
+  readonly kubeconfig?: KubeconfigSource;
+  /** Where kubeconfig files are written. `/etc/kubernetes` by default. */
+  readonly kubeconfigDirectory?: string;
+  /** Makes init store the shared certificates in the cluster, encrypted, for other control planes to fetch. */
+  readonly uploadCerts?: boolean;
+  /** What runs the control plane. Static pods by default. */
+  readonly executor?: ProcessExecutorOptions;
+  /** A folder of the host, or a URL, that prepare takes a missing kubelet from. The official release by default. */
+  readonly programs?: string;
+}
+
+/** What phases hand to later phases and to the result. Secrets travel here, and never in events. */
+export interface Outputs {
+  /** The first bootstrap token. */
+  token?: string;
+  /** The pins of the cluster's CA certificates. */
+  caCertHashes?: string[];
+  /** What a worker runs to join, as one line. */
+  joinCommand?: string;
+  /** What another control plane runs to join, as one line. Only with a control-plane endpoint. */
+  controlPlaneJoinCommand?: string;
+  /** The key to the uploaded certificates. */
+  certificateKey?: string;
+}
+
+/** What an earlier run of the same workflow left on this node. A single phase always sees `none`. */
+export type History = 'none' | 'unfinished' | 'finished';
+
+/** All that a phase may use. */
+export interface PhaseContext {
+  readonly config: ResolvedConfig;
+  readonly options: PhaseOptions;
+  readonly history: History;
+  readonly host: HostPort;
+  readonly cluster: ClusterPort;
+  readonly etcd: EtcdPort;
+  readonly executor: Executor;
+  readonly keys: KeySource;
+  readonly report: Reporter;
+  readonly outputs: Outputs;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
+/** One step of a workflow. It says what must be true, and the ports in its context make it so. */
+export interface Phase {
+  /** One segment. The phase's path comes from its place in the tree. */
+  readonly name: string;
+  /** One line, for help and progress. */
+  readonly summary: string;
+  /** They run in order, after this phase's own `run`. */
+  readonly children?: readonly Phase[];
+  /** The phase and its children are skipped unless this is true. A string says why not. */
+  when?(context: PhaseContext): boolean | string | Promise<boolean | string>;
+  run?(context: PhaseContext): Promise<void> | void;
+  /** @internal How many keys `run` will take. It is asked before the first phase, so that they are made meanwhile. */
+  keysNeeded?(context: PhaseContext): number | Promise<number>;
+  /**
+   * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
+   * `verify` turns each change into a warning; `skip` leaves it out. Its own children inherit it, and phases that
+   * composing puts among them do not.
+   */
+  readonly rerun?: 'converge' | 'verify' | 'skip';
+  /** Amends the config when the phase is skipped, removed or replaced. */
+  whenOmitted?(config: Config): Config;
+}
+
+/** Checks a phase and gives it its type. */
+export function definePhase(phase: Phase): Phase {
+  const problem = problemWith(phase);
+  if (problem === undefined) return phase;
+  throw new TkadmError({
+    code: 'invalid-phase',
+    message: `The phase ${JSON.stringify(phase.name)} ${problem}`,
+    hint: 'Give it a name such as "my-phase", a summary, and `run` or `children`.',
+  });
+}
+
+/** How many keys these phases will take, their children aside. One that cannot tell will say why when it runs. */
+export async function countKeys(phases: readonly Phase[], context: PhaseContext): Promise<number> {
+  const counts = await Promise.allSettled(phases.map(async (phase) => (await phase.keysNeeded?.(context)) ?? 0));
+  return counts.reduce((sum, count) => sum + (count.status === 'fulfilled' ? count.value : 0), 0);
+}
+
+function problemWith({ name, run, children }: Phase): string | undefined {
+  if (typeof name !== 'string' || !/^\w[\w.-]*$/.test(name)) return 'needs a name of letters, digits and dashes';
+  if (name === 'all') return 'has the name that stands for all children of a phase';
+  return run || children ? undefined : 'does nothing';
+}

@@ -1,0 +1,146 @@
+import { setMaxListeners } from 'node:events';
+import { resolve } from 'node:path';
+import type { EventBody, TkadmEvent } from '../base/effects/events.js';
+import { createGate, type Gate } from '../base/effects/gate.js';
+import { redact } from '../base/effects/redact.js';
+import { messageOf, TkadmError } from '../base/errors/error.js';
+import { type Clock, systemClock } from '../base/time/clock.js';
+import { kubeconfigPath } from '../model/paths.js';
+import type { KubeconfigSource } from '../ports/cluster/credentials.js';
+import { type ClusterConnection, type ClusterPort, createClusterPort } from '../ports/cluster/port.js';
+import { createEtcdPort, type EtcdPort } from '../ports/etcd/port.js';
+import type { Host } from '../ports/host/host.js';
+import { createHost } from '../ports/host/local.js';
+import { createHostPort, type HostPort } from '../ports/host/port.js';
+
+/** What every function that touches a host or a cluster takes. */
+export interface SessionOptions {
+  /** The machine to work on. This one by default. */
+  readonly host?: Host;
+  /** A folder to keep all files under. Services, the container runtime and mounts are then refused. */
+  readonly root?: string;
+  /** The credentials for the cluster. The node's own by default. */
+  readonly kubeconfig?: KubeconfigSource;
+  /** Reports what would change, and changes nothing. */
+  readonly dryRun?: boolean;
+  readonly onEvent?: (event: TkadmEvent) => void;
+  readonly signal?: AbortSignal;
+  readonly clock?: Clock;
+}
+
+/** The ports of one call into the library. Nothing in it is shared with another call. */
+export interface Session {
+  readonly gate: Gate;
+  readonly host: HostPort;
+  /** Through the caller's kubeconfig, or else admin.conf. */
+  readonly cluster: ClusterPort;
+  /** As this node's manifests describe it. Each call is retried for ten seconds. */
+  readonly etcd: EtcdPort;
+  /** The path that events are stamped with. */
+  phase: string | undefined;
+  emit(event: EventBody): void;
+  /** The same host behind another gate. */
+  hostBehind(gate: Gate): HostPort;
+  /** Keeps every other tkadm off this host until the session ends. */
+  lock(): Promise<void>;
+  /** The same, but only from the first change that is not to an API object. */
+  lockOnceNeeded(): void;
+}
+
+/** Opens the ports, does the work, and closes them. Whatever goes wrong comes out as a {@link TkadmError}. */
+export async function withSession<T>(
+  options: SessionOptions & { readonly apiTimeout?: number },
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const { host: machine = createHost(), clock = systemClock, dryRun = false } = options;
+  const root = options.root === undefined ? undefined : resolve(options.root);
+  const ended = new AbortController();
+  const signal = AbortSignal.any([ended.signal, ...(options.signal ? [options.signal] : [])]);
+  setMaxListeners(0, signal);
+  const closers: (() => unknown)[] = [() => ended.abort()];
+
+  const emit = (event: EventBody): void =>
+    options.onEvent?.({ ...event, phase: session.phase, time: clock.now().toISOString() });
+  const hostBehind = (gate: Gate): HostPort =>
+    createHostPort({ host: machine, root, gate, onClose: (close) => closers.push(close) });
+  let locking: Promise<() => Promise<void>> | undefined;
+  let locksOnceNeeded = false;
+  async function lock(): Promise<void> {
+    if (dryRun) return;
+    signal.throwIfAborted();
+    locking ??= machine.lock(`run:${root ?? '/'}`).then((release) => release ?? refuseSecondRun());
+    await locking;
+  }
+  closers.push(() =>
+    locking?.then(
+      (release) => release(),
+      () => {},
+    ),
+  );
+  const plainGate = createGate({ dryRun, clock, signal, emit });
+  const gate: Gate = {
+    ...plainGate,
+    async change(change, perform): Promise<void> {
+      if (locksOnceNeeded && change.port !== 'cluster') await lock();
+      return plainGate.change(change, perform);
+    },
+  };
+  const host = hostBehind(gate);
+  const connection = {
+    kubeconfig: kubeconfigPath('admin'),
+    ...callersConnection(options, host),
+    timeout: options.apiTimeout,
+  };
+  const cluster = createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } });
+  const session: Session = {
+    gate,
+    host,
+    cluster,
+    etcd: createEtcdPort({ host, gate, cluster }),
+    phase: undefined,
+    emit,
+    hostBehind,
+    lock,
+    lockOnceNeeded(): void {
+      locksOnceNeeded = true;
+    },
+  };
+
+  try {
+    signal.throwIfAborted();
+    return await work(session);
+  } catch (thrown) {
+    const error = options.signal?.aborted ? cancelled(options.signal.reason) : asTkadmError(thrown);
+    error.phase ??= session.phase;
+    throw error;
+  } finally {
+    for (const close of closers) await close();
+  }
+}
+
+/** The connection that the caller's own kubeconfig gives, if there is one. */
+export function callersConnection(
+  { kubeconfig }: Pick<SessionOptions, 'kubeconfig'>,
+  host: HostPort,
+): ClusterConnection | undefined {
+  return kubeconfig === undefined ? undefined : { kubeconfig, files: host.inputs };
+}
+
+function refuseSecondRun(): never {
+  throw new TkadmError({
+    code: 'already-running',
+    message: 'Another tkadm is changing this host',
+    hint: 'Wait for it to end, and run the same command again.',
+  });
+}
+
+function cancelled(cause: unknown): TkadmError {
+  const message = `Stopped before the end: ${messageOf(cause)}`;
+  return new TkadmError({ code: 'cancelled', message, hint: 'Run the same command again to go on.', cause });
+}
+
+function asTkadmError(cause: unknown): TkadmError {
+  if (cause instanceof TkadmError) return cause;
+  const hint = 'Run it again with -v 5, or DEBUG=tkadm:*, to see what led to this.';
+  return new TkadmError({ code: 'unexpected', message: redact(messageOf(cause)), hint, cause });
+}

@@ -1,0 +1,61 @@
+import type { Attempts } from '../base/time/retry.js';
+import type { Config } from '../model/config/config.js';
+import type { ResolvedConfig } from '../model/config/resolved.js';
+import type { ClusterConnection } from '../ports/cluster/port.js';
+import type { History, Phase, PhaseContext } from './phase.js';
+import type { PlacedPhase } from './tree.js';
+
+/** What `prepare` may use. Its `cluster` has the caller's kubeconfig, or else admin.conf. */
+export interface PrepareContext
+  extends Pick<PhaseContext, 'options' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
+  readonly given: Config;
+  /** @internal Retries something that only reads, such as discovery. */
+  retry<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** The paths of the phases that are to run. */
+  readonly phases: readonly string[];
+  /** @internal False for a single phase, or a bare list of them. */
+  readonly isWhole: boolean;
+}
+
+/** What `prepare` settles before the first phase. */
+export interface Prepared {
+  readonly config: ResolvedConfig;
+  /** What the phases' `cluster` connects with. */
+  readonly connection?: ClusterConnection;
+  /** @internal There is no cluster yet, so a dry run imagines an empty one. */
+  readonly clusterIsAbsent?: boolean;
+  /** @internal */
+  readonly history?: History;
+  /** @internal The paths of the phases that finished in an earlier run, and so follow their `rerun`. */
+  readonly settled?: readonly string[];
+  /** @internal Runs once, before phases first call the cluster. */
+  beforeFirstCall?(context: PhaseContext): Promise<void>;
+  /** @internal Runs once, before a phase first writes a file. */
+  beforeFirstWrite?(context: PhaseContext): Promise<void>;
+  /** @internal Runs after the last phase, with the paths of those that ran. */
+  finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
+}
+
+/** @internal What a run does in place of the workflow and the config that it was given. */
+export interface Choice<Result extends object> {
+  readonly workflow: Workflow<Result>;
+  readonly config: Config;
+}
+
+/** A step that prepares the config, phases that run in order, and a result. */
+export interface Workflow<Result extends object = object> {
+  readonly name: string;
+  readonly phases: readonly Phase[];
+  /** @internal The phases that composing put in. */
+  readonly added?: readonly PlacedPhase[];
+  /** @internal The phases that composing removed or replaced, with their children. */
+  readonly omitted?: readonly PlacedPhase[];
+  /** @internal The part of a config that says how this workflow is to run. */
+  runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
+  /** @internal Comes first, and may hand the run to another workflow. Skips and removals carry over by path. */
+  choose?(context: PrepareContext): Promise<Choice<Result> | undefined>;
+  prepare(context: PrepareContext): Promise<Prepared>;
+  /** @internal Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
+  prepareProcesses?(context: PrepareContext): Promise<Prepared>;
+  result(context: PhaseContext): Result | Promise<Result>;
+}

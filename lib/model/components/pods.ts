@@ -1,0 +1,42 @@
+// A static pod's manifest, and how the paths that it sees stand to the host's.
+
+import { posix } from 'node:path';
+import type { V1HostPathVolumeSource, V1Pod } from '@kubernetes/client-node';
+import { codeOf } from '../../base/errors/error.js';
+import { parseYaml } from '../../base/yaml/parse.js';
+import { valueAt } from '../../base/yaml/value.js';
+import { podFlag } from '../../ports/etcd/access.js';
+
+/** The pod in a manifest, if it holds one. */
+export function parsePod(manifest: Buffer | undefined): V1Pod | undefined {
+  try {
+    const pod = parseYaml(`${manifest ?? ''}`, 'manifest');
+    return Array.isArray(valueAt(pod, ['spec', 'containers'])) ? (pod as V1Pod) : undefined;
+  } catch (error) {
+    if (codeOf(error) === 'invalid-yaml') return undefined;
+    throw error;
+  }
+}
+
+export function isInside(path: string, folder: string): boolean {
+  return `${posix.resolve('/', path)}/`.startsWith(posix.join(posix.resolve('/', folder), '/'));
+}
+
+export function hostVolumes(pod: V1Pod): V1HostPathVolumeSource[] {
+  return pod.spec?.volumes?.flatMap(({ hostPath }) => hostPath ?? []) ?? [];
+}
+
+/** Where a path of the pod's first container is on the host. Nothing for what is in its image. */
+export function hostPathOf(pod: V1Pod, path: string): string | undefined {
+  const [mount] = (pod.spec?.containers[0]?.volumeMounts ?? [])
+    .filter(({ mountPath }) => isInside(path, mountPath))
+    .sort((first, second) => second.mountPath.length - first.mountPath.length);
+  const top = pod.spec?.volumes?.find(({ name }) => name === mount?.name)?.hostPath?.path;
+  return mount && top && posix.resolve('/', top, mount.subPath ?? '', posix.relative(mount.mountPath, path));
+}
+
+/** Where on the host the file or folder is that one of the pod's flags names. */
+export function hostPathOfFlag(pod: V1Pod, flag: string): string | undefined {
+  const path = podFlag(pod, flag);
+  return path ? hostPathOf(pod, path) : undefined;
+}

@@ -1,0 +1,87 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import { TkadmError } from '../../base/errors/error.js';
+import { dumpYaml } from '../../base/yaml/dump.js';
+import { isRecord } from '../../base/yaml/value.js';
+
+/** A kind of object, in one namespace or outside any. */
+export interface Collection {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  /** Its name in URLs, if that is not the kind's English plural. */
+  readonly plural?: string;
+}
+
+/** Names one object. */
+export interface ObjectRef extends Collection {
+  readonly name: string;
+}
+
+export const SYSTEM_NAMESPACE = 'kube-system';
+
+export function configMapRef(name: string, namespace: string = SYSTEM_NAMESPACE): ObjectRef {
+  return { apiVersion: 'v1', kind: 'ConfigMap', namespace, name };
+}
+
+export function secretRef(name: string): ObjectRef {
+  return { apiVersion: 'v1', kind: 'Secret', namespace: SYSTEM_NAMESPACE, name };
+}
+
+export function nodeRef(name: string): ObjectRef {
+  return { apiVersion: 'v1', kind: 'Node', name };
+}
+
+export function refOf({ apiVersion, kind, metadata }: KubernetesObject): ObjectRef {
+  if (apiVersion && kind && metadata?.name)
+    return { apiVersion, kind, name: metadata.name, namespace: metadata.namespace };
+  throw new TkadmError({
+    code: 'invalid-object',
+    message: `An object (${kind ?? 'of no kind'}) lacks its apiVersion, kind or metadata.name`,
+    hint: 'Give it all three, and metadata.namespace if its kind has namespaces.',
+  });
+}
+
+export function collectionPath({ apiVersion, kind, namespace, plural }: Collection): string {
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}${scope}/${plural ?? pluralOf(kind.toLowerCase())}`;
+}
+
+export function objectPath(ref: ObjectRef): string {
+  return `${collectionPath(ref)}/${encodeURIComponent(ref.name)}`;
+}
+
+function pluralOf(kind: string): string {
+  if (kind === 'endpoints') return kind;
+  return /(s|x|ch|sh)$/.test(kind) ? `${kind}es` : `${kind.replace(/([^aeiou])y$/, '$1ie')}s`;
+}
+
+export function describeRef({ kind, namespace, name }: ObjectRef): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+/** Whether `live` has every field of `wanted`. What the server added does not count, but a list's length does. */
+export function holds(live: unknown, wanted: unknown): boolean {
+  if (wanted === undefined) return true;
+  if (wanted === null) return live === undefined || live === null;
+  if (Array.isArray(wanted)) {
+    const items: unknown = live ?? [];
+    return (
+      Array.isArray(items) && items.length === wanted.length && wanted.every((item, index) => holds(items[index], item))
+    );
+  }
+  if (!isRecord(wanted)) return live === wanted;
+  const fields = live ?? {};
+  return isRecord(fields) && Object.entries(wanted).every(([key, value]) => holds(fields[key], value));
+}
+
+/** The object as a diff shows it: without the server's bookkeeping, and without a Secret's values. */
+export function showObject(object: KubernetesObject | undefined): string {
+  if (!object) return '';
+  const { managedFields, resourceVersion, uid, creationTimestamp, generation, ...metadata } = object.metadata ?? {};
+  const { status, ...shown }: Record<string, unknown> = { ...object, metadata };
+  for (const field of object.kind === 'Secret' ? ['data', 'stringData'] : []) {
+    const values = shown[field];
+    if (isRecord(values)) shown[field] = Object.fromEntries(Object.keys(values).map((key) => [key, '(hidden)']));
+  }
+  return dumpYaml(shown);
+}

@@ -1,0 +1,32 @@
+import { X509Certificate } from 'node:crypto';
+import { TkadmError } from '../../base/errors/error.js';
+import { pemBlocks } from './pem.js';
+
+/** The certificates of one file. The first is the one that the file is about. */
+export type Bundle = readonly [X509Certificate, ...X509Certificate[]];
+
+/** Reads every certificate in a PEM text. `source` names it in errors. */
+export function parseBundle(pem: string, source: string): Bundle {
+  const invalid = (problem: string, cause?: unknown): TkadmError =>
+    new TkadmError({
+      code: 'invalid-certificate',
+      message: `Cannot use ${source}: ${problem}`,
+      hint: 'Put a good copy in its place, in PEM form.',
+      cause,
+    });
+  const [first, ...rest] = pemBlocks(pem)
+    .filter(({ label }) => label === 'CERTIFICATE')
+    .map(({ text }, index) => {
+      try {
+        return new X509Certificate(text);
+      } catch (cause) {
+        throw invalid(`certificate ${index + 1} in it is damaged`, cause);
+      }
+    });
+  if (!first) throw invalid('it holds no certificate');
+  return [first, ...rest];
+}
+
+export function encodeBundle(certificates: readonly X509Certificate[]): string {
+  return certificates.map((certificate) => certificate.toString()).join('');
+}

@@ -1,0 +1,150 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { codeOf } from '../../base/errors/error.js';
+import { stopwatch } from '../../base/time/clock.js';
+import { NotYet } from '../../base/time/retry.js';
+import type { Container } from '../../ports/cri/runtime.js';
+import { cannotStart, keepsMissingPeer } from '../../ports/executor/blame.js';
+import { containerLogLines, type LogVerdict, verdictOf } from '../../ports/executor/log-lines.js';
+import { everySecond } from './every-second.js';
+import type { Health } from './health.js';
+import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
+import { whyUnstarted } from './unstarted.js';
+
+/** A static pod that is not healthy yet. */
+export interface AilingPod {
+  readonly name: string;
+  readonly pod: V1Pod;
+  /** What its probe says. */
+  readonly health: Health;
+}
+
+interface Crash extends LogVerdict {
+  /** In milliseconds. Nothing counts for one that the runtime could not start, or that ran out of memory. */
+  readonly ranFor: number;
+}
+
+export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
+
+/** A cause that could pass by itself must still hold after this long. */
+const SETTLING = 10_000;
+/** The kubelet's next try after a first crash is at most this far away. It pauses longer only after repeated ones. */
+const FIRST_BACK_OFF = 15_000;
+/** A program that ran this long did start. On a starved host it then gives up on a slow peer, and is tried again. */
+const LONGEST_FAILED_START = 8_000;
+
+/**
+ * Makes a check to call all through a wait, with the pods that are not healthy, each after those it needs. It throws an
+ * error once one of them cannot start, and a {@link NotYet} for a cause that may go away. Otherwise it returns what is
+ * wrong for now, if anything.
+ * @param isFresh the kubelet was just started by this run, so older containers do not count and it may be started again
+ */
+export async function watchStaticPods(
+  context: DiagnosisContext,
+  isFresh: boolean,
+): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
+  const { config, host, clock } = context;
+  const runtime = host.runtime(config.node.criSocket);
+  const containers = (): Promise<Container[]> => runtime.containers(SYSTEM_PODS).catch(unlessRuntimeIsDown);
+  const atStart = isFresh ? await containers() : [];
+  const earlier = new Set(atStart.map(({ id }) => id));
+  const stillRunning = new Set(atStart.filter(({ state }) => state !== 'exited').map(({ id }) => id));
+  const waited = stopwatch(clock);
+  const lastCrashes = new Map<string, Crash>();
+  const firstCrashes = new Map<string, { id: string; at: number }>();
+  const excused = new Set<string>();
+  let beforeRetry: ReadonlySet<string> | undefined;
+
+  /** One that was just starting when the wait began may be an older manifest's, and the kubelet now backs off from it. */
+  async function retryIfRefused(old: Container | undefined): Promise<void> {
+    if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
+    if ((await readCrash(context, old))?.kind === 'bad-flag') await host.services.restart('kubelet', { reload: false });
+  }
+
+  /** For a kubelet that is left alone. Attempts say nothing there, since they count over the pod's whole life. */
+  function keepsCrashing(name: string, { id }: Container): boolean {
+    if (excused.has(id)) return false;
+    const first = firstCrashes.get(name) ?? { id, at: waited() };
+    firstCrashes.set(name, first);
+    return first.id === id ? waited() - first.at > FIRST_BACK_OFF : waited() > SETTLING;
+  }
+
+  async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
+    const listed = await containers();
+    const all = listed.filter(({ id }) => !earlier.has(id));
+    let reason: string | undefined;
+    let passing: NotYet | undefined;
+    for (const [place, { name, pod, health }] of ailing.entries()) {
+      const newest = newestContainer(all, name, config.node.name);
+      if (!newest) await retryIfRefused(newestContainer(listed, name, config.node.name));
+      const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
+      // A cause that may go away must not hide one of a later pod that will not.
+      if (failure instanceof NotYet) passing ??= failure;
+      else if (failure) throw failure;
+      const crash = newest?.state === 'exited' ? await readCrash(context, newest, Number.POSITIVE_INFINITY) : undefined;
+      if (crash) lastCrashes.set(name, crash);
+      if (!newest || !crash || crash.ranFor > LONGEST_FAILED_START) {
+        // It is still the reason while the next try runs, since the wait may end then.
+        const last = lastCrashes.get(name);
+        if (last && !needsEarlier(ailing, place))
+          reason ??= `${name}: ${health}, and it last exited with: ${last.line}`;
+        continue;
+      }
+      if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
+      // While something that it needs is down, only a cause of its own counts against it.
+      if ((crash.kind === 'crash' || crash.kind === 'no-answer') && needsEarlier(ailing, place)) {
+        excused.add(newest.id);
+        continue;
+      }
+      if (crash.kind === 'no-answer') {
+        passing ??= keepsMissingPeer(name, crash);
+        continue;
+      }
+      const isConfirmed = isFresh
+        ? beforeRetry !== undefined && !beforeRetry.has(newest.id)
+        : keepsCrashing(name, newest);
+      if (isConfirmed) throw await cannotStart(host, config, name, crash);
+      if (isFresh && !beforeRetry && newest.attempt > 0 && waited() > SETTLING) {
+        // The kubelet's next try is up to 15 s away. Starting it again clears its back-off, and settles the matter now.
+        beforeRetry = new Set(all.map(({ id }) => id));
+        await host.services.restart('kubelet');
+      }
+      return reason ?? `${name} exited and is to start again: ${crash.line}`;
+    }
+    if (passing) throw passing;
+    return reason;
+  }
+
+  return everySecond(clock, look);
+}
+
+export function newestContainer(all: readonly Container[], staticPod: string, nodeName: string): Container | undefined {
+  return all.find(({ labels }) => labels['io.kubernetes.pod.name'] === `${staticPod}-${nodeName}`);
+}
+
+function needsEarlier(ailing: readonly AilingPod[], place: number): boolean {
+  return ailing.slice(0, place).some(({ name }) => name === 'etcd' || name === 'kube-apiserver');
+}
+
+/** The kubelet's watch reports a runtime that stays down. */
+export function unlessRuntimeIsDown(error: unknown): [] {
+  if (codeOf(error)?.startsWith('runtime-')) return [];
+  throw error;
+}
+
+/** Why a container exited, if it did so within that many milliseconds of its start. */
+export async function readCrash(
+  { config, host }: NodeOnHost,
+  { id }: Container,
+  within: number = LONGEST_FAILED_START,
+): Promise<Crash | undefined> {
+  const status = await host
+    .runtime(config.node.criSocket)
+    .containerStatus(id)
+    .catch((error: unknown) => unlessRuntimeIsDown(error).at(0));
+  if (!status || status.exitCode === 0) return undefined;
+  if (status.reason === 'StartError') return { ...verdictOf([status.message]), ranFor: 0 };
+  if (status.reason === 'OOMKilled') return { ...verdictOf(['it ran out of memory']), ranFor: 0 };
+  const ranFor = (status.finishedAt ?? 0) - (status.startedAt ?? 0);
+  if (ranFor > within) return undefined;
+  return { ...verdictOf(containerLogLines((await host.readText(status.logPath)) ?? '')), ranFor };
+}

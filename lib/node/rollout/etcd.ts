@@ -1,0 +1,74 @@
+// What is done before this node's etcd member is restarted.
+
+import { posix } from 'node:path';
+import { TkadmError } from '../../base/errors/error.js';
+import type { PhaseContext } from '../../engine/phase.js';
+import { KUBERNETES_DIRECTORY } from '../../model/paths.js';
+import { podFlag } from '../../ports/etcd/access.js';
+import { etcdProblems } from '../../ports/etcd/health.js';
+import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
+import { readManifest } from '../stored/cluster-config.js';
+import type { RolloutContext } from './step.js';
+
+/** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */
+export const SNAPSHOT_DIRECTORY: string = `${KUBERNETES_DIRECTORY}/tmp`;
+const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
+const SNAPSHOTS_KEPT = 3;
+/** What is saved before etcd moves to another minor starts like this. Only the next such move replaces it. */
+export const WAY_BACK: string = `${SNAPSHOT_DIRECTORY}/tkadm-before-etcd-upgrade`;
+
+/** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
+export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, health: EtcdHealth): Promise<boolean> {
+  const peerUrls = podFlag(await readManifest(host, 'etcd'), 'initial-advertise-peer-urls')?.split(',') ?? [];
+  const voters = votersOf(health.members);
+  const own = voters.find((member) => peerUrls.some((url) => hasPeerUrl(member, url)));
+  return voters.length > 1 && own?.isHealthy === true && !survivesStop(health, own.id);
+}
+
+/** Only its own name does that. `all` is often left in a config file from init, and was never about an outage. */
+function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
+  return config.node.ignorePreflightErrors.includes('etcdquorum');
+}
+
+/**
+ * Whether a restart here would end the quorum of a cluster that has a member down. With all members healthy, one or two
+ * of them cannot avoid a pause, and are back when the restart is over.
+ */
+async function wouldLoseQuorum(context: RolloutContext, health: EtcdHealth): Promise<boolean> {
+  return votersOf(health.members).some(({ isHealthy }) => !isHealthy) && quorumNeedsThisNode(context, health);
+}
+
+/** Whether a restart that undoes a change would stop the whole cluster. If no member answers, it cannot. */
+export async function isTooRiskyToUndo(context: RolloutContext): Promise<boolean> {
+  const health = acceptsOutage(context) ? undefined : await context.etcd.health().catch(() => undefined);
+  return health !== undefined && wouldLoseQuorum(context, health);
+}
+
+/** Refuses to go on if another member is down and the quorum depends on this one. */
+export async function requireSpareMember(context: RolloutContext): Promise<void> {
+  const health = await context.etcd.health();
+  if (!(await quorumNeedsThisNode(context, health))) return;
+  if (acceptsOutage(context) || !(await wouldLoseQuorum(context, health)))
+    return context.report.warn(
+      "etcd loses its quorum while this node's member restarts, and the API is away meanwhile",
+    );
+  throw new TkadmError({
+    code: 'etcd-quorum-at-risk',
+    message: "Nothing was restarted: etcd would lose its quorum while this node's member is down",
+    problems: etcdProblems(health),
+    hint: 'Bring the other members back first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
+  });
+}
+
+/** Saves a snapshot of etcd, and deletes all but the newest few. */
+export async function snapshotEtcd({
+  host,
+  etcd,
+  clock,
+}: Pick<PhaseContext, 'host' | 'etcd' | 'clock'>): Promise<void> {
+  const name = `tkadm-etcd-${clock.now().toISOString().slice(0, 19).replaceAll(':', '-')}.db`;
+  await host.ensureDirectory({ path: SNAPSHOT_DIRECTORY, mode: 0o700 });
+  await host.writeStream({ path: posix.join(SNAPSHOT_DIRECTORY, name), mode: 0o600, content: () => etcd.snapshot() });
+  const older = (await host.list(SNAPSHOT_DIRECTORY))?.filter((other) => SNAPSHOT_NAME.test(other) && other !== name);
+  for (const old of older?.slice(0, 1 - SNAPSHOTS_KEPT) ?? []) await host.remove(posix.join(SNAPSHOT_DIRECTORY, old));
+}

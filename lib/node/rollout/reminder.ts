@@ -1,0 +1,27 @@
+import { stopwatch } from '../../base/time/clock.js';
+import { MANIFESTS_DIRECTORY, manifestPath } from '../../model/paths.js';
+import { hasPod } from './containers.js';
+import type { RolloutContext } from './step.js';
+
+/** After a pod's sandbox has stopped, the kubelet needs about this long to be done with it. */
+const CLEANING_UP = 1_000;
+
+/**
+ * A new static pod arrives while the old one is still there, so the kubelet puts it off for ten seconds. This makes a
+ * check to call through that wait: once the old pod is gone, it has the manifest arrive again.
+ */
+export function createReminder(context: RolloutContext, name: string): () => Promise<void> {
+  const { host, clock } = context;
+  let goneFor: (() => number) | undefined;
+  let isDone = false;
+  return async () => {
+    if (isDone) return;
+    goneFor = (await hasPod(context, name)) ? undefined : (goneFor ?? stopwatch(clock));
+    if (!goneFor || goneFor() < CLEANING_UP) return;
+    isDone = true;
+    // The kubelet ignores names that start with a dot. After a kill between the two moves, the journal has the text.
+    const [path, hidden] = [manifestPath(name), `${MANIFESTS_DIRECTORY}/.${name}.tkadm-aside`];
+    await host.notes.move({ from: path, to: hidden });
+    await host.notes.move({ from: hidden, to: path });
+  };
+}

@@ -1,0 +1,30 @@
+import { stopwatch } from '../../base/time/clock.js';
+import { type Health, kubeletProbe } from '../diagnosis/health.js';
+import { watchKubelet } from '../diagnosis/kubelet.js';
+import { HINT } from '../diagnosis/wait.js';
+import { ensureDropIn } from '../kubelet/service.js';
+import { type RolloutContext, type Step, writeChanges } from './step.js';
+
+/** A kubelet answers its health check before it has tried all its settings. */
+const STEADY = 2_000;
+
+/** Writes a step's files, restarts the kubelet, and waits until it has stayed healthy for a moment. */
+export async function restartKubelet(context: RolloutContext, step: Step): Promise<void> {
+  const { config, host, clock } = context;
+  await writeChanges(host, step.files);
+  // Not among the step's files: going back to a kubelet without its config would end every pod.
+  await ensureDropIn(host);
+  await host.services.restart('kubelet');
+  const [ask, look] = [await kubeletProbe(host), watchKubelet(context)];
+  let healthyFor: (() => number) | undefined;
+  await host.waitFor({
+    what: 'the new kubelet',
+    timeout: config.node.timeouts.kubeletHealthCheck,
+    hint: HINT,
+    async check(signal): Promise<Health> {
+      const health = (await look()) ?? (await ask(signal));
+      healthyFor = health === true ? (healthyFor ?? stopwatch(clock)) : undefined;
+      return healthyFor ? healthyFor() > STEADY || 'it has only just started' : health;
+    },
+  });
+}

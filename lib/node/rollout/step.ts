@@ -1,0 +1,66 @@
+import type { PhaseContext } from '../../engine/phase.js';
+import { parsePod } from '../../model/components/pods.js';
+import { manifestPath } from '../../model/paths.js';
+import type { EtcdPort } from '../../ports/etcd/port.js';
+import type { HostPort } from '../../ports/host/port.js';
+
+export interface RolloutContext
+  extends Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
+  readonly etcd: Pick<EtcdPort, 'health'>;
+}
+
+/** A file as it is, and as it is to be. An absent text is an absent file. */
+export interface FileChange {
+  readonly path: string;
+  readonly before?: string;
+  readonly after?: string;
+  readonly mode: number;
+  readonly secret?: boolean;
+}
+
+/** One program to restart, and the files that change with it. */
+export interface Step {
+  /** A static pod, or `kubelet`. */
+  readonly name: string;
+  readonly files: readonly FileChange[];
+  /** Once the new program has run, the old one must not: the data may be of a newer format. */
+  readonly isOneWay?: boolean;
+}
+
+/** The files that `write` would change through the host that it is given. None is changed. */
+export async function stage(host: HostPort, write: (staging: HostPort) => Promise<unknown>): Promise<FileChange[]> {
+  const changes: FileChange[] = [];
+  await write({
+    ...host,
+    async ensureFile({ path, content, mode, secret }): Promise<boolean> {
+      const after = Buffer.from(typeof content === 'function' ? await content() : content).toString();
+      const before = await host.readText(path);
+      if (before !== after) changes.push({ path, before, after, mode, secret });
+      return before !== after;
+    },
+  });
+  return changes;
+}
+
+export async function writeChanges(host: HostPort, files: readonly FileChange[]): Promise<void> {
+  for (const { path, after, mode, secret } of files) {
+    if (after === undefined) await host.remove(path);
+    else await host.ensureFile({ path, content: after, mode, secret });
+  }
+}
+
+/** The step that undoes this one. */
+export function reversed({ name, files }: Step): Step {
+  return { name, files: files.map((file) => ({ ...file, before: file.after, after: file.before })) };
+}
+
+/** Whether the kubelet is to make another pod, rather than another container in the same one. */
+export function replacesPod({ name, files }: Step): boolean {
+  return files.some(({ path }) => path === manifestPath(name));
+}
+
+/** Whether the new manifest has another image, so that the old pod cannot be what it means. */
+export function changesImage({ name, files }: Step): boolean {
+  const imageIn = (text = ''): string | undefined => parsePod(Buffer.from(text))?.spec?.containers[0]?.image;
+  return files.some(({ path, before, after }) => path === manifestPath(name) && imageIn(before) !== imageIn(after));
+}

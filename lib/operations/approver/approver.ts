@@ -1,0 +1,118 @@
+import type { V1CertificateSigningRequest, V1ConfigMap } from '@kubernetes/client-node';
+import type { Gate } from '../../base/effects/gate.js';
+import { messageOf, TkadmError } from '../../base/errors/error.js';
+import { withDeadline } from '../../base/time/retry.js';
+import { type SessionOptions, withSession } from '../../engine/session.js';
+import { collectionPath, objectPath } from '../../model/objects/refs.js';
+import { TKADM_DIRECTORY } from '../../model/paths.js';
+import { CSRS } from '../../node/discovery/kubelet-certificate.js';
+import { adoptRecords } from '../../node/passwords/records.js';
+import { CLAIM_SELECTOR } from '../../node/passwords/request.js';
+import { type ApiClient, createApiClient } from '../../ports/cluster/client.js';
+import { isKubeconfigPath, loadKubeConfig } from '../../ports/cluster/credentials.js';
+import type { ClusterPort } from '../../ports/cluster/port.js';
+import { decide } from './decide.js';
+
+export const APPROVER_KUBECONFIG = `${TKADM_DIRECTORY}/approver.conf`;
+export const WATCHING = 'Watching for claims to node names';
+export const TRYING_AGAIN = 'Trying again';
+
+const CLAIMS = `${collectionPath(CSRS)}?labelSelector=${encodeURIComponent(CLAIM_SELECTOR)}`;
+const IDLE_SECONDS = 20;
+/** For so long after a claim, its Node is looked for every second. */
+const NODE_EXPECTED = 600_000;
+const AFTER_FAILURE = 1_000;
+const CALL_TIMEOUT = 5_000;
+
+/** What {@link runApprover} takes. Its kubeconfig is by default the one that init and join write for it. */
+export interface ApproverOptions extends Omit<SessionOptions, 'dryRun'> {
+  /** Called once, when it has read all that it needs from the host: the moment to give up root. */
+  readonly onLoaded?: () => void;
+}
+
+interface Parts {
+  readonly gate: Gate;
+  readonly cluster: ClusterPort;
+  readonly client: ApiClient;
+}
+
+/**
+ * Approves each CSR that is signed with the password of the node that it names, and denies those that fail to be.
+ * Verdicts are `info` events. It outlasts any outage of the API, and returns once the signal aborts.
+ */
+export async function runApprover({ onLoaded, ...options }: ApproverOptions = {}): Promise<void> {
+  await withSession({ ...options, dryRun: false }, async ({ gate, host, cluster }) => {
+    const source = options.kubeconfig ?? APPROVER_KUBECONFIG;
+    if (isKubeconfigPath(source) && !(await host.inputs.stat(source))) {
+      const hint = 'On a control plane, `tkadm approver install` writes it and starts the service.';
+      throw new TkadmError({ code: 'missing-kubeconfig', message: `There is no kubeconfig at ${source}`, hint });
+    }
+    const kubeconfig = await loadKubeConfig(source, host.inputs);
+    const client = createApiClient({ kubeconfig, files: host, http: host.http });
+    onLoaded?.();
+    await serve({ gate, client, cluster: cluster.using({ kubeconfig, timeout: CALL_TIMEOUT }) });
+  });
+}
+
+async function serve(parts: Parts): Promise<void> {
+  const { report, clock, signal } = parts.gate;
+  let state: string | undefined;
+  const announce = (message: string): void => {
+    if (message !== state) report.info(message);
+    state = message;
+  };
+  while (!signal.aborted) {
+    try {
+      const { version, seconds } = await settleAll(parts);
+      announce(WATCHING);
+      await nextChange(parts, version, seconds);
+    } catch (error) {
+      if (signal.aborted) return;
+      announce(`${TRYING_AGAIN}: ${messageOf(error)}`);
+      await clock.sleep(AFTER_FAILURE, signal).catch(() => {});
+    }
+  }
+}
+
+/** Settles every open claim, and returns from where and for how long to watch. */
+async function settleAll(parts: Parts): Promise<{ version?: string; seconds: number }> {
+  const { gate, cluster, client } = parts;
+  const list = await client.list<V1CertificateSigningRequest>({ path: CLAIMS, signal: gate.signal });
+  const failures: unknown[] = [];
+  // One that cannot be settled must not hold up the others.
+  for (const request of list.items.filter(isOpen).sort((a, b) => createdAt(a) - createdAt(b)))
+    await settle(parts, request).catch((error) => failures.push(error));
+  const waiting = await adoptRecords(cluster);
+  if (failures.length > 0) throw failures[0];
+  const isNodeNear = waiting.some((record) => gate.clock.now().getTime() - createdAt(record) < NODE_EXPECTED);
+  return { version: list.metadata?.resourceVersion, seconds: isNodeNear ? 1 : IDLE_SECONDS };
+}
+
+function createdAt({ metadata }: V1CertificateSigningRequest | V1ConfigMap): number {
+  return new Date(metadata?.creationTimestamp ?? 0).getTime();
+}
+
+/** What a node asks for itself is for the built-in approver. */
+function isOpen({ spec, status }: V1CertificateSigningRequest): boolean {
+  return !status?.conditions?.length && !spec.username?.startsWith('system:node:');
+}
+
+async function settle({ gate, cluster, client }: Parts, request: V1CertificateSigningRequest): Promise<void> {
+  const name = request.metadata?.name ?? '';
+  const verdict = await decide(cluster, request);
+  // With its uid and version in it, the verdict can land only on the very object that was judged.
+  const body = { ...request, ...CSRS, status: { conditions: [{ ...verdict, status: 'True' }] } };
+  const path = `${objectPath({ ...CSRS, name })}/approval`;
+  const { status } = await client.send({ method: 'PUT', path, body, signal: gate.signal });
+  // Another approver was first, or the CSR is gone.
+  if (status === 409 || status === 404) return;
+  if (status >= 300) throw new Error(`the API server answered ${status} to the verdict on the CSR ${name}`);
+  gate.report.info(`${verdict.type} the CSR ${name} of ${request.spec.username}: ${verdict.message}`);
+}
+
+async function nextChange({ gate, client }: Parts, version: string | undefined, seconds: number): Promise<void> {
+  const path = `${CLAIMS}&watch=true&timeoutSeconds=${seconds}&resourceVersion=${version}`;
+  await withDeadline(gate.signal, seconds * 1000 + CALL_TIMEOUT, async (signal) => {
+    for await (const _event of client.lines({ path, signal })) return;
+  });
+}

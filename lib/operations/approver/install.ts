@@ -1,0 +1,45 @@
+import { TkadmError } from '../../base/errors/error.js';
+import { type SessionOptions, withSession } from '../../engine/session.js';
+import { dropPasswords, requirePasswords } from '../../node/passwords/rights.js';
+import { localApiEndpoint, readNodeConfig } from '../../node/stored/cluster-config.js';
+import { type Protections, readProtections, storeProtections } from '../../node/stored/protections.js';
+import { type ControlPlaneNode, ensureApprover, removeApprover } from './service.js';
+
+/**
+ * Makes the cluster and this control plane as the `nodePasswords` setting says: the given one, or else the cluster's.
+ * Returns the settings that hold. It changes nothing where that setting has never been made.
+ */
+export async function ensureNodePasswords(context: ControlPlaneNode): Promise<Protections> {
+  const { config, host, cluster } = context;
+  const protections = await readProtections(cluster, { given: config.given.tkadm });
+  if (protections.nodePasswords === undefined) return protections;
+  await storeProtections(cluster, { nodePasswords: protections.nodePasswords });
+  if (!protections.nodePasswords) {
+    await dropPasswords(cluster);
+    await removeApprover(host);
+    return protections;
+  }
+  await requirePasswords(cluster);
+  await ensureApprover(context);
+  return protections;
+}
+
+/** Installs the approver on this control plane again: after tkadm has moved, or if kubeadm joined the node. */
+export function installApprover(options: SessionOptions = {}): Promise<void> {
+  return withSession(options, async (session) => {
+    const { host, cluster, gate } = session;
+    const { report, clock, signal } = gate;
+    if (!(await localApiEndpoint(host))) {
+      const hint = 'Run this on a control plane.';
+      throw new TkadmError({ code: 'not-a-control-plane', message: 'This node has no API server', hint });
+    }
+    await session.lock();
+    if (!(await readProtections(cluster)).nodePasswords) {
+      const hint = 'Set `nodePasswords: true` in a TkadmConfiguration, and run `tkadm apply --config FILE`.';
+      throw new TkadmError({ code: 'invalid-usage', message: 'This cluster does not use node passwords', hint });
+    }
+    const config = await readNodeConfig({ host, cluster, report, signal, options });
+    await requirePasswords(cluster);
+    await ensureApprover({ config, host, cluster, report, clock });
+  });
+}

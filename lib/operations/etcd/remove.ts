@@ -1,0 +1,50 @@
+import { TkadmError } from '../../base/errors/error.js';
+import { type SessionOptions, withSession } from '../../engine/session.js';
+import { etcdProblems } from '../../ports/etcd/health.js';
+import { type EtcdHealth, type EtcdMember, nameOf, survivesRemoval, votersOf } from '../../ports/etcd/members.js';
+
+/** Which member to remove. */
+export interface RemoveEtcdMemberOptions extends SessionOptions {
+  /** Its name, or its ID in hexadecimal. */
+  readonly member: string;
+}
+
+/** Takes a member out of etcd, dead or alive, and returns it. It refuses if the others would have no quorum. */
+export function removeEtcdMember({ member: word, ...options }: RemoveEtcdMemberOptions): Promise<EtcdMember> {
+  return withSession(options, async ({ etcd }) => {
+    const health = await etcd.health();
+    const member = memberCalled(word, health.members);
+    const obstacle = removalObstacle(health, member);
+    if (obstacle) throw obstacle;
+    await etcd.remove(member);
+    const { id, name, peerUrls, clientUrls, isLearner } = member;
+    return { id, name, peerUrls, clientUrls, isLearner };
+  });
+}
+
+function memberCalled(word: string, members: readonly EtcdMember[]): EtcdMember {
+  const [member, ...others] = members.filter(({ id, name }) => word !== '' && (word === name || word === id));
+  if (member && others.length === 0) return member;
+  throw new TkadmError({
+    code: 'unknown-etcd-member',
+    message: `etcd has ${member ? 'more than one' : 'no'} member called ${JSON.stringify(word)}`,
+    hint: `Give the name or the ID of one of these: ${members.map(({ id, name }) => `${name || 'unnamed'} (${id})`).join(', ')}.`,
+  });
+}
+
+/** Why this member must stay, if it must. */
+export function removalObstacle(health: EtcdHealth, member: EtcdMember): TkadmError | undefined {
+  if (health.hasQuorum && (member.isLearner || survivesRemoval(health, member.id))) return undefined;
+  const problems = etcdProblems({ ...health, alarms: [] });
+  if (!health.hasQuorum)
+    return new TkadmError({ code: 'etcd-unhealthy', message: 'Without quorum, etcd cannot remove a member', problems });
+  const isLast = votersOf(health.members).length === 1;
+  return new TkadmError({
+    code: 'etcd-quorum-at-risk',
+    message: isLast
+      ? `${nameOf(member)} is etcd's only voter, and holds all of the cluster's data`
+      : `Without ${nameOf(member)}, etcd would have no quorum`,
+    problems,
+    hint: isLast ? 'Join another control plane first.' : 'Bring the others back or remove them first.',
+  });
+}

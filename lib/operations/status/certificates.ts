@@ -1,0 +1,62 @@
+import { expiryOf, formatTime } from '../../model/pki/verify.js';
+import { kubeletCertificate } from '../../node/stored/cluster-config.js';
+import { expirationOf } from '../certificates/expiration.js';
+import { error, type Finding, JOIN_AGAIN, type StatusContext, type StatusProblem, warning } from './check.js';
+
+const NOTICE = 30 * 86_400_000;
+
+interface Dated {
+  readonly name: string;
+  readonly expiry: number;
+  readonly remedy: string;
+  /** It is renewed without anyone's help, so only its having expired is news. */
+  readonly renewsItself?: boolean;
+}
+
+export async function certificateStatus(context: StatusContext): Promise<Finding> {
+  const { config, host, clock } = context;
+  const isControlPlane = config.node.role === 'control-plane';
+  const { certificates = [], certificateAuthorities = [] } =
+    config.node.role === 'worker' ? {} : await expirationOf(context);
+  const renew = 'Run `tkadm certs renew all --restart`.';
+  const dated: Dated[] = [...certificates, ...certificateAuthorities].flatMap(
+    ({ name, expirationDate, caName, externallyManaged }) => {
+      const remedy = !caName
+        ? 'Rotate the CA, as the Kubernetes documentation describes.'
+        : externallyManaged
+          ? 'Have your external CA issue a new one.'
+          : renew;
+      return expirationDate ? [{ name, expiry: Date.parse(expirationDate), remedy }] : [];
+    },
+  );
+  const kubelet = context.isUnregistered ? undefined : await kubeletCertificate(host);
+  if (kubelet) {
+    const remedy = isControlPlane ? renew : JOIN_AGAIN;
+    dated.push({ name: 'kubelet.conf', expiry: expiryOf(kubelet).getTime(), remedy, renewsItself: true });
+  }
+
+  const now = clock.now().getTime();
+  const problems = dated.flatMap(({ name, expiry, remedy, renewsItself }): StatusProblem[] => {
+    if (expiry <= now) return [error(`The certificate of ${name} expired at ${formatTime(new Date(expiry))}`, remedy)];
+    return expiry - now < NOTICE && !renewsItself
+      ? [warning(`The certificate of ${name} expires at ${formatTime(new Date(expiry))}`, remedy)]
+      : [];
+  });
+  // Only the first control plane has super-admin.conf, and it is best kept elsewhere.
+  const missing = [...certificates, ...certificateAuthorities].filter(
+    ({ name, missing }) => missing && name !== 'super-admin.conf',
+  );
+  const [first] = dated.toSorted((a, b) => a.expiry - b.expiry);
+  return {
+    detail: first ? `first to expire: ${first.name}, ${formatTime(new Date(first.expiry)).slice(0, 10)}` : 'none',
+    problems: [
+      ...problems,
+      ...missing.map(({ name }) =>
+        error(
+          `The certificate of ${name} is missing`,
+          'Put it back, or make it again with its phase of `tkadm init phase`.',
+        ),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,71 @@
+import { type SessionOptions, withSession } from '../../engine/session.js';
+import { CONTROL_PLANE_PODS } from '../../node/diagnosis/wait.js';
+import { readState } from '../../node/store/state.js';
+import { hasApprover } from '../approver/service.js';
+import { approverStatus } from './approver.js';
+import { certificateStatus } from './certificates.js';
+import { check, error, type StatusCheck } from './check.js';
+import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
+import { driftStatus } from './drift.js';
+import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
+import { isNode, setupStatus } from './setup.js';
+import { survey } from './survey.js';
+
+/** How a node is doing. */
+export interface NodeStatus {
+  readonly nodeName: string;
+  /** The list is open. `none` is a host that is not a node. */
+  readonly role: 'control-plane' | 'worker' | 'etcd' | 'none';
+  /** No check has an error. */
+  readonly healthy: boolean;
+  /** Each after those that it depends on, so the first error is the one to mend. */
+  readonly checks: readonly StatusCheck[];
+}
+
+/** Says how this node is doing, and how to mend what is wrong. It only reads, and needs no API server. */
+export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promise<NodeStatus> {
+  return withSession(options, async (session) => {
+    const { host } = session;
+    const state = await readState(host);
+    if (state?.status !== 'unfinished' && !(await isNode(host))) {
+      const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
+      const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
+      return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
+    }
+
+    const { context, api } = await survey(session, options);
+    const { config, pods, hasStoredConfig } = context;
+    const { role } = config.node;
+    const components = {
+      'control-plane': CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || config.cluster.etcd.local),
+      etcd: ['etcd'],
+      worker: [],
+    }[role];
+    const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
+    const checks = await Promise.all([
+      check('setup', () => setupStatus(context, state)),
+      check('runtime', () => runtimeStatus(context)),
+      check('kubelet', () => kubeletStatus(context)),
+      check('certificates', () => certificateStatus(context)),
+      ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
+      ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
+      api,
+      ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
+      check('versions', () => versionStatus(context)),
+      ...(hasStoredConfig
+        ? [
+            check('node', () => nodeObjectStatus(context)),
+            check('CSRs', () => csrStatus(context)),
+            check('files', () => driftStatus(context)),
+          ]
+        : []),
+    ]);
+    session.gate.signal.throwIfAborted();
+    return {
+      nodeName: config.node.name,
+      role: config.node.role,
+      healthy: checks.every(({ state }) => state !== 'error'),
+      checks,
+    };
+  });
+}

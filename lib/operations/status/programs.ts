@@ -1,0 +1,123 @@
+// What runs on this host: the runtime, the kubelet and the static pods.
+
+import type { V1Pod } from '@kubernetes/client-node';
+import { messageOf } from '../../base/errors/error.js';
+import { kubeletSkewProblem } from '../../base/versions/skew.js';
+import { pauseImage, tagOf } from '../../model/components/images.js';
+import { kubeconfigPath, manifestPath } from '../../model/paths.js';
+import { kubeletProbe, podProbe } from '../../node/diagnosis/health.js';
+import { cgroupDriverProblem, kubeletVerdict } from '../../node/diagnosis/kubelet.js';
+import { newestContainer, readCrash, SYSTEM_PODS } from '../../node/diagnosis/static-pods.js';
+import { whyUnstarted } from '../../node/diagnosis/unstarted.js';
+import { lacksConfig, runningKubelet } from '../../node/kubelet/service.js';
+import { installedKubeletVersion } from '../../node/kubelet/version.js';
+import { error, type Finding, PATIENCE, type StatusContext, warning } from './check.js';
+
+export async function runtimeStatus(context: StatusContext): Promise<Finding> {
+  const { config, host, hasStoredConfig } = context;
+  const runtime = host.runtime(config.node.criSocket);
+  const [{ name, version }, { conditions, sandboxImage }] = await Promise.all([runtime.version(), runtime.status()]);
+  const problems = conditions
+    .filter(({ type, ok }) => type === 'RuntimeReady' && !ok)
+    .map(({ message, reason }) =>
+      error(`The runtime is not ready: ${message || reason}`, 'Read its log, and restart it.'),
+    );
+  const wanted = pauseImage(config.cluster);
+  if (hasStoredConfig && sandboxImage && sandboxImage !== wanted) {
+    const message = `The runtime starts pods with ${sandboxImage}, and \`config images list\` has ${wanted}: where only the listed images are at hand, no pod starts`;
+    problems.push(warning(message, `Set the runtime's sandbox image to ${wanted}, and restart it.`));
+  }
+  const drivers = await cgroupDriverProblem(context);
+  return {
+    detail: `${name} ${version}`,
+    problems: [...problems, ...(drivers ? [warning(drivers.message, drivers.hint)] : [])],
+  };
+}
+
+export async function kubeletStatus({ host, signal }: StatusContext): Promise<Finding> {
+  const [unit, health] = await Promise.all([
+    host.services.status('kubelet'),
+    kubeletProbe(host, PATIENCE).then((ask) => ask(signal)),
+  ]);
+  if (await lacksConfig(host)) {
+    const hasNone = !unit?.active || (await runningKubelet(host))?.isStandalone;
+    const message = hasNone
+      ? "The kubelet's service does not pass it this node's config, so it runs no pods"
+      : "The kubelet's service no longer passes it this node's config, as when kubeadm's package is removed. Its next start will end every pod";
+    return { detail: 'no config', problems: [error(message, 'Run `tkadm apply`, which adds a drop-in that does.')] };
+  }
+  if (health === true) {
+    const isForgotten = unit?.exists && !unit.enabled;
+    return {
+      detail: 'running',
+      problems: isForgotten ? [warning('The kubelet will not start at boot', 'Run `systemctl enable kubelet`.')] : [],
+    };
+  }
+  if (unit?.failed) {
+    const { line } = await kubeletVerdict(host, unit.invocation);
+    return {
+      detail: 'failing',
+      problems: [error(`The kubelet exits: ${line}`, 'Correct that, and run `systemctl restart kubelet`.')],
+    };
+  }
+  if (unit?.active)
+    return {
+      detail: 'not healthy',
+      problems: [error(`The kubelet runs, but ${health}`, 'Read `journalctl -u kubelet`.')],
+    };
+  return { detail: 'stopped', problems: [error('The kubelet is stopped', 'Run `systemctl start kubelet`.')] };
+}
+
+export async function componentStatus(context: StatusContext, name: string, pod: V1Pod | undefined): Promise<Finding> {
+  const { config, host, signal } = context;
+  const damage = context.damaged.get(name);
+  if (damage) return { detail: 'unreadable manifest', problems: [damage] };
+  if (!pod)
+    return {
+      detail: 'missing',
+      problems: [
+        error(
+          `There is no ${manifestPath(name)}`,
+          'Put it back, or write it again with its phase of `tkadm init phase`.',
+        ),
+      ],
+    };
+  const health = await podProbe(context, pod, kubeconfigPath('admin'), PATIENCE)(signal).catch(messageOf);
+  if (health === true) return { detail: `healthy, ${tagOf(pod)}` };
+
+  const containers = await host
+    .runtime(config.node.criSocket)
+    .containers(SYSTEM_PODS)
+    .catch(() => []);
+  const newest = newestContainer(containers, name, config.node.name);
+  const crash = newest?.state === 'exited' ? await readCrash(context, newest, Number.POSITIVE_INFINITY) : undefined;
+  if (crash)
+    return {
+      detail: 'crashing',
+      problems: [
+        error(`${name} exits: ${crash.line}`, `Correct that in ${manifestPath(name)}, after any problem above.`),
+      ],
+    };
+  const obstacle = newest?.state === 'running' ? undefined : await whyUnstarted(context, name, pod);
+  const hint = `Mend any problem above first, then read its log in /var/log/pods/kube-system_${name}-*.`;
+  return { detail: 'not healthy', problems: [error(obstacle?.message ?? `${name} is not healthy: ${health}`, hint)] };
+}
+
+export async function versionStatus({ config, host, pods, hasStoredConfig }: StatusContext): Promise<Finding> {
+  const kubelet = await installedKubeletVersion(host);
+  const controlPlane = config.cluster.kubernetesVersion;
+  const isKnown = hasStoredConfig || pods.has('kube-apiserver');
+  const skew = kubelet && isKnown ? kubeletSkewProblem({ kubelet, controlPlane }) : undefined;
+  const behind = [...pods].filter(
+    ([name, pod]) => isKnown && name !== 'etcd' && tagOf(pod) !== controlPlane.replace('+', '_'),
+  );
+  return {
+    detail: `cluster ${isKnown ? controlPlane : 'unknown'}, kubelet ${kubelet ?? 'unknown'}`,
+    problems: [
+      ...(skew ? [error(skew.message.replace(/^t/, 'T'), skew.hint)] : []),
+      ...behind.map(([name, pod]) =>
+        warning(`${name} is at ${tagOf(pod)}, and the cluster at ${controlPlane}`, 'Run `tkadm upgrade node`.'),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,121 @@
+import { buffer } from 'node:stream/consumers';
+import type { KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
+import { withDeadline } from '../../base/time/retry.js';
+import { isRecord } from '../../base/yaml/value.js';
+import type { FileReader } from '../host/files.js';
+import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
+import { credentialsOf, type KubeconfigObject, type KubeconfigSource, loadKubeConfig } from './credentials.js';
+import { apiFailure, connectionFailure, notTheApi } from './failures.js';
+
+export interface ApiRequest {
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly body?: unknown;
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Single attempts at the API, in plain JSON so that no field is lost. A failure that may pass is a `NotYet`.
+ */
+export interface ApiClient {
+  /** Any status is an answer. */
+  send(request: ApiRequest): Promise<HttpResponse>;
+  /** The body of a success. */
+  call<T>(request: ApiRequest): Promise<T>;
+  /** The body of a success that must be a list. */
+  list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>>;
+  /** The values of a stream of JSON lines. */
+  lines(request: ApiRequest): AsyncGenerator<unknown>;
+}
+
+export interface ApiClientOptions {
+  readonly kubeconfig: KubeconfigSource;
+  readonly server?: string;
+  readonly proxy?: false;
+  readonly files: FileReader;
+  readonly http: HttpClient;
+}
+
+/** Longer than an admission webhook's default 10 s, so that its failure is heard. */
+const REQUEST_TIMEOUT = 15_000;
+
+export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiClientOptions): ApiClient {
+  let loaded: KubeconfigObject | undefined;
+
+  async function toHttp({ method = 'GET', path, body, signal }: ApiRequest): Promise<HttpRequest> {
+    loaded ??= await loadKubeConfig(kubeconfig, files);
+    const { url, headers, ...transport } = await credentialsOf(loaded, server);
+    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
+    return {
+      ...transport,
+      proxy: proxy ?? transport.proxy,
+      url: url + path,
+      method,
+      headers: allHeaders,
+      body: JSON.stringify(body),
+      signal,
+    };
+  }
+
+  async function send(request: ApiRequest): Promise<HttpResponse> {
+    const outgoing = await toHttp(request);
+    try {
+      return await withDeadline(request.signal, REQUEST_TIMEOUT, (signal) => http.request({ ...outgoing, signal }));
+    } catch (error) {
+      throw connectionFailure(error, new URL(outgoing.url).origin);
+    }
+  }
+
+  async function call<T>(request: ApiRequest): Promise<T> {
+    const response = await send(request);
+    if (response.status >= 300) throw apiFailure(response, describe(request));
+    return parse(response.body.toString()) as T;
+  }
+
+  return {
+    send,
+    call,
+    async list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>> {
+      const list = await call<KubernetesListObject<T>>(request);
+      if (!Array.isArray(list.items)) throw notTheApi('a list');
+      return list;
+    },
+    async *lines(request): AsyncGenerator<unknown> {
+      const outgoing = await toHttp(request);
+      let refusal: HttpResponse | undefined;
+      try {
+        const response = await http.stream(outgoing);
+        if (response.status >= 300) refusal = { ...response, body: await buffer(response.body) };
+        else for await (const line of splitLines(response.body)) yield parse(line);
+      } catch (error) {
+        throw connectionFailure(error, new URL(outgoing.url).origin);
+      }
+      if (refusal) throw apiFailure(refusal, describe(request));
+    },
+  };
+}
+
+function describe({ method = 'GET', path }: ApiRequest): string {
+  return `${method} ${decodeURIComponent(path.replace(/\?.*/, ''))}`;
+}
+
+function parse(text: string): unknown {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isRecord(value)) return value;
+  } catch {
+    // Told below, without the text.
+  }
+  throw notTheApi('a JSON object');
+}
+
+async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let rest = '';
+  for await (const chunk of chunks) {
+    const lines = (rest + decoder.decode(chunk, { stream: true })).split('\n');
+    rest = lines.pop() ?? '';
+    yield* lines.filter(Boolean);
+  }
+}

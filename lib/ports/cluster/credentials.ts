@@ -1,0 +1,92 @@
+import type { RequestOptions } from 'node:https';
+import { messageOf, TkadmError } from '../../base/errors/error.js';
+import {
+  currentEntry,
+  documentOf,
+  embedFiles,
+  parseKubeconfig,
+  readKubeconfig,
+} from '../../model/kubeconfig/document.js';
+import type { FileReader } from '../host/files.js';
+import type { HttpRequest } from '../net/http.js';
+import { withExecInfo } from './credential-plugin.js';
+
+/** What tkadm uses of the Kubernetes client's `KubeConfig`, so that one from any version of the client fits. */
+export interface KubeconfigObject {
+  getCurrentCluster(): {
+    readonly server: string;
+    readonly caData?: string;
+    readonly caFile?: string;
+    readonly tlsServerName?: string;
+    readonly skipTLSVerify?: boolean;
+    readonly proxyUrl?: string;
+  } | null;
+  applyToHTTPSOptions(options: RequestOptions): Promise<void>;
+}
+
+/** A kubeconfig: its path, its text, or the Kubernetes client's object. */
+export type KubeconfigSource = string | KubeconfigObject;
+
+/** Where a server is and how to be let in, as the start of a request. */
+export type Credentials = Pick<HttpRequest, 'url' | 'headers' | 'tls' | 'proxy'>;
+
+/** Starts loading the Kubernetes client, for a caller that has time to spare now and will need it later. */
+export async function preloadClient(): Promise<void> {
+  await import('./kube-config.js');
+}
+
+export function isKubeconfigPath(source: KubeconfigSource): source is string {
+  return typeof source === 'string' && !/\n|^\s*\{/.test(source);
+}
+
+export async function loadKubeConfig(source: KubeconfigSource, files: FileReader): Promise<KubeconfigObject> {
+  if (typeof source !== 'string') return source;
+  const isPath = isKubeconfigPath(source);
+  const name = isPath ? source : 'text';
+  const document = isPath ? await readKubeconfig(files, source) : parseKubeconfig(source, name);
+  if (!document) {
+    throw new TkadmError({
+      code: 'missing-kubeconfig',
+      message: `There is no kubeconfig at ${name}`,
+      hint: 'On a control plane, `tkadm init phase kubeconfig all` writes them. Elsewhere, give one with --kubeconfig.',
+    });
+  }
+  const entry = await embedFiles(currentEntry(document, name), files, name);
+  const { KubeConfig } = await import('./kube-config.js');
+  const kubeConfig = new KubeConfig();
+  // The client refuses the empty names that cluster-info has.
+  kubeConfig.loadFromString(
+    JSON.stringify(documentOf({ ...entry, user: withExecInfo(entry), clusterName: 'cluster', userName: 'user' })),
+  );
+  return kubeConfig;
+}
+
+/** Asked for each request, since a credential plugin's token may have run out. */
+export async function credentialsOf(kubeConfig: KubeconfigObject, server: string | undefined): Promise<Credentials> {
+  const cluster = kubeConfig.getCurrentCluster();
+  if (!cluster) {
+    const hint = 'Choose one with setCurrentContext().';
+    throw new TkadmError({ code: 'invalid-kubeconfig', message: 'The KubeConfig has no current cluster', hint });
+  }
+  const headers: Record<string, string> = {};
+  const options: RequestOptions = { headers };
+  try {
+    await kubeConfig.applyToHTTPSOptions(options);
+  } catch (cause) {
+    const message = `Cannot get credentials for ${cluster.server} from the kubeconfig: ${messageOf(cause)}`;
+    throw new TkadmError({ code: 'invalid-kubeconfig', message, hint: 'Check it with `kubectl version`.', cause });
+  }
+  if (options.auth) headers.authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
+  return {
+    url: server ?? cluster.server,
+    headers,
+    proxy: cluster.proxyUrl,
+    tls: {
+      ca: options.ca?.toString(),
+      cert: options.cert?.toString(),
+      key: options.key?.toString(),
+      serverName: cluster.tlsServerName,
+      insecure: cluster.skipTLSVerify,
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import type { Gate } from '../../base/effects/gate.js';
+import { TkadmError } from '../../base/errors/error.js';
+import { checkComponentName, type HealthEndpoint } from '../../model/components/component.js';
+import type { ResolvedConfig } from '../../model/config/resolved.js';
+import { type Health, healthProbe } from '../../node/diagnosis/health.js';
+import { preloadClient } from '../cluster/credentials.js';
+import type { ClusterPort } from '../cluster/port.js';
+import { cannotStart, RUN_AGAIN } from '../executor/blame.js';
+import { verdictOf } from '../executor/log-lines.js';
+import type { Executor, ProcessExecutorOptions } from '../executor/port.js';
+import type { HostPort } from '../host/port.js';
+import { launchOf } from './command.js';
+import { isRunning, launch, stop } from './lifetime.js';
+import { findPrograms } from './programs.js';
+import { claim, PROCESSES_DIRECTORY, processFile, readProcess, writeRecord } from './record.js';
+
+interface Parts {
+  /** Rooted at the state directory. */
+  readonly host: HostPort;
+  readonly gate: Gate;
+  readonly config: ResolvedConfig;
+  readonly options: ProcessExecutorOptions;
+  /** The API server at an address, with the administrator's credentials. */
+  apiAt(server: string): ClusterPort;
+}
+
+/** Nothing restarts a process that gives up on the API, so all others start only once these are healthy. */
+export const SERVERS: readonly string[] = ['etcd', 'kube-apiserver'];
+
+/** Runs components as processes that outlive the run. */
+export function createProcessExecutor(parts: Parts): Executor {
+  const { host, gate, config, options } = parts;
+  let lastClaim: Promise<unknown> = Promise.resolve();
+
+  return {
+    kind: 'process',
+    async ensure(component): Promise<boolean> {
+      const { name, health } = checkComponentName(component);
+      const [program = ''] = await findPrograms(host, [component.program], options);
+      const wanted = await launchOf(host, config, component, program);
+      // The image's tag is the program's version, so a program that was updated in place starts again.
+      const digest = createHash('sha256')
+        .update(JSON.stringify([wanted, component.image]))
+        .digest('hex');
+      if ((await readProcess(host, name))?.digest === digest && (await isRunning(host, name))) return false;
+      await stop(host, gate, name);
+      if (!SERVERS.includes(name)) await waitForProcesses(parts, SERVERS);
+      await writeRecord(host, processFile(name, 'json'), { digest, health });
+      const texts = (): { before: string; after: string } => ({ before: '', after: `${wanted.argv.join('\n  ')}\n` });
+      await gate.change({ port: 'executor', action: 'run', target: `start ${name}`, texts }, () =>
+        launch(host, name, wanted),
+      );
+      return true;
+    },
+    async remove(name): Promise<boolean> {
+      checkComponentName({ name });
+      await stop(host, gate, name);
+      await host.remove(processFile(name, 'json'));
+      return host.remove(processFile(name, 'pid'));
+    },
+    async waitUntilHealthy(names): Promise<void> {
+      if (await waitForProcesses(parts, names)) return;
+      throw new TkadmError({
+        code: 'not-started',
+        message: `No process of ${names.join(' or ')} was started in ${host.locate('/')}`,
+        hint: 'Run the phase that starts it first.',
+      });
+    },
+    port({ name }): Promise<number> {
+      const claimed = lastClaim.then(async () => Number((await claim(host, [name]))[name]));
+      lastClaim = claimed.catch(() => {});
+      return claimed;
+    },
+  };
+}
+
+/** Returns whether there was any to wait for: one whose phase was skipped has no record. */
+async function waitForProcesses(parts: Parts, names: readonly string[]): Promise<boolean> {
+  const { host, config } = parts;
+  const records = await Promise.all(names.map(async (name) => ({ name, record: await readProcess(host, name) })));
+  const processes = records.flatMap(({ name, record }) =>
+    record ? [{ name, probe: probeOf(parts, record.health) }] : [],
+  );
+  if (processes.length === 0) return false;
+  await host.waitFor({
+    what: processes.length === 1 ? `${processes[0]?.name}` : 'the control plane',
+    timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
+    hint: `Read the logs in ${host.locate(PROCESSES_DIRECTORY)}, and run the same command again.`,
+    async check(signal): Promise<Health> {
+      await preloadClient();
+      for (const { name, probe } of processes) {
+        const health = await probe(signal);
+        // Also when it looks healthy: the answer may be from whatever has taken its port.
+        if (!(await isRunning(host, name))) throw await whyEnded(parts, name);
+        if (health !== true) return processes.length === 1 ? health : `${name}: ${health}`;
+      }
+      return true;
+    },
+  });
+  return true;
+}
+
+function probeOf({ host, apiAt }: Parts, health?: HealthEndpoint): (signal: AbortSignal) => Promise<Health> {
+  if (!health) return async () => true;
+  const { url } = health;
+  const api = health.needsCredentials ? apiAt(new URL(url).origin) : undefined;
+  return healthProbe(
+    (signal) =>
+      api?.probe(new URL(url).pathname, signal) ??
+      host.http.request({ url, proxy: false, tls: { insecure: true }, signal }),
+  );
+}
+
+async function whyEnded({ host, config }: Parts, name: string): Promise<TkadmError> {
+  const log = processFile(name, 'log');
+  const verdict = verdictOf(((await host.readText(log)) ?? '').split('\n'));
+  const error = await cannotStart(host, config, name, verdict);
+  // There is no container to mount a file into.
+  const step =
+    verdict.kind === 'missing-file' ? `Create ${verdict.subject} or correct the path, ${RUN_AGAIN}` : error.hint;
+  return new TkadmError({ ...error.toJSON(), hint: `${step} Its log is ${host.locate(log)}.` });
+}

@@ -1,0 +1,96 @@
+// The addons of a cluster that has been in use, where an administrator may have edited or removed them.
+
+import type { KubernetesObject, V1DaemonSet, V1Deployment } from '@kubernetes/client-node';
+import { together } from '../../lib/base/effects/together.js';
+import { mergePatch } from '../../lib/base/yaml/merge.js';
+import { valueAt } from '../../lib/base/yaml/value.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { coreDnsDeployment, coreDnsRbac } from '../../lib/model/addons/coredns.js';
+import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/model/addons/kube-proxy.js';
+import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
+import { configMapRef, describeRef, refOf } from '../../lib/model/objects/refs.js';
+import { applyPatches } from '../../lib/model/patches/apply.js';
+import { readEntry } from '../../lib/ports/cluster/config-map.js';
+import { readPatches } from '../../lib/ports/files/patches.js';
+import { coreDns, kubeProxy } from './index.js';
+
+type Workload = V1Deployment | V1DaemonSet;
+
+export interface Addon {
+  /** Also the name of its ConfigMap and its container. */
+  readonly name: 'coredns' | 'kube-proxy';
+  readonly title: string;
+  readonly field: 'dns' | 'proxy';
+  readonly configKey: string;
+  readonly patchTarget: string;
+  /** What installs it. */
+  readonly phase: Phase;
+  workload(cluster: ResolvedCluster): Workload;
+  rights(): KubernetesObject[];
+}
+
+export const ADDONS: readonly Addon[] = [
+  {
+    name: 'coredns',
+    title: 'CoreDNS',
+    field: 'dns',
+    configKey: 'Corefile',
+    patchTarget: 'corednsdeployment',
+    phase: coreDns,
+    workload: (cluster) => coreDnsDeployment(cluster),
+    rights: coreDnsRbac,
+  },
+  {
+    name: 'kube-proxy',
+    title: 'kube-proxy',
+    field: 'proxy',
+    configKey: 'config.conf',
+    patchTarget: 'kubeproxydaemonset',
+    phase: kubeProxy,
+    workload: (cluster) => kubeProxyDaemonSet(cluster, []),
+    rights: kubeProxyRbac,
+  },
+];
+
+/** The addon's workload if tkadm is to look after it, or else why not. A 403 is no proof that it is gone. */
+export async function findAddon(
+  { config, cluster }: Pick<PhaseContext, 'config' | 'cluster'>,
+  addon: Addon,
+): Promise<Workload | string> {
+  if (config.cluster[addon.field].disabled) return `${addon.field}.disabled is set`;
+  const ref = configMapRef(addon.name);
+  const { status } = await readEntry(cluster, ref, addon.configKey);
+  if (status === 'forbidden') return forbidden(addon);
+  const workload = status === 'found' && (await cluster.get<Workload>(refOf(addon.workload(config.cluster))));
+  return workload || `${addon.title} has been removed from this cluster`;
+}
+
+/** The reason that {@link findAddon} gives for a 403. */
+export function forbidden({ name }: Addon): string {
+  return `these credentials may not read the ${describeRef(configMapRef(name))}`;
+}
+
+/** Gives an addon that is there its rights and this image. All else stays, unless patches for it are to be applied. */
+export async function updateAddon(context: PhaseContext, addon: Addon, image: string): Promise<void> {
+  const { config, cluster, host } = context;
+  await together(addon.rights().map((object) => cluster.ensure(object)));
+  const patches = (await readPatches(host, config)).filter(({ target }) => target === addon.patchTarget);
+  const fresh = addon.workload(config.cluster);
+  await cluster.update<Workload>(refOf(fresh), (live) => {
+    // Patches start from a fresh workload, since a JSON patch cannot be applied to its own result.
+    const base = structuredClone(patches.length > 0 ? fresh : live);
+    const containers = base.spec?.template.spec?.containers ?? [];
+    for (const container of containers) if (container.name === addon.name) container.image = image;
+    if (patches.length === 0) return { spec: { template: { spec: { containers } } } };
+    return applyPatches(
+      addon.patchTarget,
+      mergePatch(base, { spec: { replicas: valueAt(live, ['spec', 'replicas']) } }) as Workload,
+      patches,
+    );
+  });
+}
+
+/** The image that an addon runs now. */
+export function runningImage(addon: Addon, { spec }: Workload): string {
+  return spec?.template.spec?.containers.find(({ name }) => name === addon.name)?.image ?? '';
+}

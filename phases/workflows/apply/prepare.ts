@@ -1,0 +1,155 @@
+import { canonicalIp } from '../../../lib/base/addresses/address.js';
+import { type Problem, TkadmError } from '../../../lib/base/errors/error.js';
+import { valueAt } from '../../../lib/base/yaml/value.js';
+import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
+import { completeArgs } from '../../../lib/model/config/cluster-defaults.js';
+import type { Config, InitConfiguration } from '../../../lib/model/config/config.js';
+import { locate } from '../../../lib/model/config/locate.js';
+import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../../lib/model/config/resolved.js';
+import { isUnspecifiedAddress, resolveInit } from '../../../lib/model/documents/resolve.js';
+import { openNode, ownVersion } from '../../../lib/node/changes/node.js';
+import { reportWarnings } from '../../../lib/node/defaults/found.js';
+import { protectionsOf } from '../../../lib/node/stored/protections.js';
+import { rehardened, storedProtections } from '../../../lib/operations/protections/follow.js';
+import { readPatches } from '../../../lib/ports/files/patches.js';
+
+/** What init and join say of a node, in one shape. */
+type NodeDocument = Pick<InitConfiguration, 'nodeRegistration' | 'localAPIEndpoint' | 'patches' | 'timeouts'>;
+
+/** What registered the node stays in its flags, whatever the config says. */
+const REGISTRATION_FLAGS = ['hostname-override', 'register-with-taints'];
+
+/** By field, why it cannot change. One that `mayBeAdded` can be set where it was not. */
+const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded?: true }>> = {
+  kubernetesVersion: { why: 'Only `tkadm upgrade` changes it. After an upgrade, put the new version in the file.' },
+  'networking.serviceSubnet': { why: 'Services have their addresses from it. A ServiceCIDR object adds a range.' },
+  'networking.podSubnet': { why: 'Nodes have their ranges from it.', mayBeAdded: true },
+  'networking.dnsDomain': { why: 'Running pods and the tokens of service accounts have it in them.' },
+  certificatesDir: { why: "It holds the cluster's CA, which every node and kubeconfig trusts." },
+  controlPlaneEndpoint: {
+    why: 'Nodes and kubeconfigs connect to it. Add another name to apiServer.certSANs.',
+    mayBeAdded: true,
+  },
+  'etcd.local.dataDir': { why: "The cluster's data is there. To move it, make a backup and restore that." },
+};
+
+/** Takes the given config, or else the stored one, and refuses what cannot change in a running cluster. */
+export async function prepareApply(context: PrepareContext): Promise<Prepared> {
+  const { given, host, report } = context;
+  const [kind, document] = nodeDocumentOf(given);
+  const opened = await openNode(context, { ...document?.nodeRegistration, timeouts: document?.timeouts });
+  const { node: running, stored, connection } = opened;
+  const protections = await storedProtections(host, opened);
+  const isOwn = document !== undefined && describes(document, running);
+  // A flag is for the node that it is given on, whichever one the file's document is for.
+  const hasPatchesFlag = given.source?.overridden?.includes(`${kind}.patches.directory`);
+  if (document && !isOwn)
+    report.warn(`The config's ${kind} settings are for another node than ${running.name}, and are not used`);
+  const isShared = running.role === 'control-plane';
+  if (!isShared && (given.cluster || given.kubelet || given.kubeProxy)) {
+    const hint = 'Apply the file on a control plane first.';
+    report.warn("A worker follows the cluster's stored configuration, and takes only its own settings from the file", {
+      hint,
+    });
+  }
+
+  const used: Config = {
+    ...(isShared && given),
+    init: undefined,
+    join: undefined,
+    ...(isOwn && { [kind]: given[kind] }),
+    // A file that is silent about a protection does not turn it off.
+    tkadm: isShared ? { ...protections, ...protectionsOf(given.tkadm) } : undefined,
+    source: given.source,
+  };
+  const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
+  const patchesDirectory = isOwn || hasPatchesFlag ? document?.patches?.directory : undefined;
+  const node = { ...withKubeletFlags(running, givenKubeletFlags(used)), patchesDirectory };
+  const config = { cluster, node, given: used };
+  refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
+  const own = await ownVersion(host);
+  if (own !== undefined && own !== stored.kubernetesVersion) {
+    throw new TkadmError({
+      code: 'version-skew',
+      message: `Nothing was changed: this node is at ${own}, and the cluster's config at ${stored.kubernetesVersion}`,
+      hint: 'Finish the upgrade first, with `tkadm upgrade apply` or `tkadm upgrade node`.',
+    });
+  }
+  // Reading them now makes a bad patch fail before anything is written.
+  await readPatches(host, config, report);
+  return { config, connection };
+}
+
+function nodeDocumentOf({ init, join }: Config): ['init' | 'join', NodeDocument | undefined] {
+  return join && !init ? ['join', { ...join, localAPIEndpoint: join.controlPlane?.localAPIEndpoint }] : ['init', init];
+}
+
+/** The kubelet flags that the config decides for this node. One that only passes on a flag of this run decides none. */
+export function givenKubeletFlags(given: Config): readonly Arg[] | undefined {
+  const [kind, document] = nodeDocumentOf(given);
+  const flags = document?.nodeRegistration?.kubeletExtraArgs;
+  return flags || (document && given.source?.positions[kind]) ? completeArgs(flags) : undefined;
+}
+
+/** One file is often used on every control plane, though its InitConfiguration was written for the first. */
+function describes({ nodeRegistration, localAPIEndpoint }: NodeDocument, node: ResolvedNode): boolean {
+  if (nodeRegistration?.name) return nodeRegistration.name.toLowerCase() === node.name;
+  const address = localAPIEndpoint?.advertiseAddress;
+  return isUnspecifiedAddress(address) || canonicalIp(address ?? '') === node.localAPIEndpoint.advertiseAddress;
+}
+
+function withKubeletFlags(node: ResolvedNode, flags?: readonly Arg[]): ResolvedNode {
+  const kept = node.kubeletExtraArgs.filter(
+    ({ name }) => !flags || (REGISTRATION_FLAGS.includes(name) && !flags.some((flag) => flag.name === name)),
+  );
+  return { ...node, kubeletExtraArgs: [...kept, ...(flags ?? [])] };
+}
+
+function wantedCluster(
+  { given, report }: PrepareContext,
+  used: Config,
+  stored: ResolvedCluster,
+  node: ResolvedNode,
+): ResolvedCluster {
+  const { advertiseAddress, bindPort } = node.localAPIEndpoint;
+  // A file's `all` must not stand in the way of EtcdQuorum, which it does not cover.
+  const nodeRegistration = { ...used.init?.nodeRegistration, ignorePreflightErrors: undefined };
+  // A skipped addon is the whole cluster's matter, whichever node the document is for.
+  const init = { ...used.init, nodeRegistration, skipPhases: given.init?.skipPhases, localAPIEndpoint: { bindPort } };
+  const found = { hostname: node.name, criSocket: node.criSocket, kubernetesVersion: stored.kubernetesVersion };
+  // The resolver wants an address, which a worker does not have.
+  const { config, warnings } = resolveInit(
+    { ...used, join: undefined, init, cluster: used.cluster ?? stored, source: used.join ? undefined : used.source },
+    { ...found, advertiseAddress: advertiseAddress || '127.0.0.1' },
+  );
+  if (node.role === 'control-plane') reportWarnings(report, warnings);
+  return used.cluster ? config.cluster : stored;
+}
+
+function fixedFields({ cluster, given }: ResolvedConfig, stored: ResolvedCluster): Problem[] {
+  return Object.entries(FIXED).flatMap(([field, { why, mayBeAdded }]) => {
+    const [before, after] = [stored, cluster].map((config) => valueAt(config, field.split('.')));
+    if (before === after || (mayBeAdded && before === undefined)) return [];
+    const message = `is ${before ?? 'unset'} in the cluster, and ${after ?? 'unset'} in this config`;
+    return [{ subject: field, location: locate(given, `cluster.${field}`), message, hint: why }];
+  });
+}
+
+function movedNode(
+  { localAPIEndpoint: wanted }: NodeDocument,
+  { role, localAPIEndpoint: own }: ResolvedNode,
+): Problem[] {
+  const address = isUnspecifiedAddress(wanted?.advertiseAddress)
+    ? own.advertiseAddress
+    : canonicalIp(wanted?.advertiseAddress ?? '');
+  if (role === 'worker' || (address === own.advertiseAddress && (wanted?.bindPort || own.bindPort) === own.bindPort))
+    return [];
+  const message = `is ${own.advertiseAddress} with port ${own.bindPort} on this node, and another in this config`;
+  return [{ subject: 'localAPIEndpoint', message, hint: 'To move a control plane, reset it and join it again.' }];
+}
+
+function refuseUnsafe(problems: readonly Problem[]): void {
+  if (problems.length === 0) return;
+  const message = 'Nothing was changed: the config asks for what cannot change in a running cluster';
+  throw new TkadmError({ code: 'unsafe-change', message, problems, hint: 'Put those fields back as they were.' });
+}

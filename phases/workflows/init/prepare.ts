@@ -1,0 +1,118 @@
+import { posix } from 'node:path';
+import type { Outputs, PhaseContext } from '../../../lib/engine/phase.js';
+import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
+import { controlPlaneUrl, localApiUrl } from '../../../lib/model/config/derived.js';
+import { resolveInit } from '../../../lib/model/documents/resolve.js';
+import { clusterRoleBinding, group } from '../../../lib/model/objects/rbac.js';
+import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
+import { defaultVersion } from '../../../lib/node/defaults/version.js';
+import { continueFrom, earlierRun, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { clusterSettings, nodeSettings } from '../../../lib/node/store/settings.js';
+import { localApiEndpoint } from '../../../lib/node/stored/cluster-config.js';
+import { readPatches } from '../../../lib/ports/files/patches.js';
+import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct.js';
+import { refuseChangeInUse, refuseMember } from './live-cluster.js';
+
+/** What init, or a bare list of phases, returns. */
+export interface InitResult extends Readonly<Outputs> {
+  /** The path of the administrator's kubeconfig. */
+  readonly kubeconfig: string;
+  /** The URL of the API server: the cluster's shared one, or else this node's. */
+  readonly server: string;
+  readonly nodeName: string;
+  readonly kubernetesVersion: string;
+  /** Only with a planned file. `isFirst` is false for a node that joined others of its role. */
+  readonly planned?: { readonly role: 'control-plane' | 'etcd'; readonly isFirst: boolean };
+}
+
+const API_PHASE = /^(upload-config|mark-control-plane|bootstrap-token|addon)\b/;
+
+/** Fills in the config from the host, checks it, and decides how this run stands to an earlier one. */
+export async function prepareInit(context: PrepareContext): Promise<Prepared> {
+  const { given, host, report, options, isWhole } = context;
+  await requireLinux(host);
+  const earlier = await earlierRun(context, 'init');
+  const [nodeDefaults, kubernetesVersion] = await Promise.all([
+    findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
+    defaultVersion(context, given, earlier?.found.kubernetesVersion),
+  ]);
+  // Only plain processes, which serve no pod or node, listen on loopback itself.
+  const ownAddress = options.executor && { advertiseAddress: given.init?.localAPIEndpoint?.advertiseAddress };
+  const found = { ...nodeDefaults, ...ownAddress, kubernetesVersion };
+  const { config, warnings } = resolveInit(given, found);
+  reportWarnings(report, warnings);
+  // Reading them now makes a bad patch fail before anything is written.
+  const patches = await readPatches(host, config, report);
+
+  const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
+  // A manifest that cannot be read is about to be written again, or to be refused in preflight.
+  const running = await localApiEndpoint(host).catch(() => undefined);
+  // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
+  const server =
+    isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
+  // Deleting the binding is how a leaked admin.conf is revoked, so it is not made a second time.
+  const wasGranted =
+    isWhole && earlier?.status !== 'unfinished' && earlier?.phases.some((path) => API_PHASE.test(path));
+  // A binding that was just made takes a while to take effect on a busy host.
+  const connection = {
+    kubeconfig: admin,
+    server,
+    grace: wasGranted ? undefined : config.node.timeouts.kubernetesAPICall,
+  };
+  const prepared = {
+    config,
+    connection,
+    clusterIsAbsent:
+      options.kubeconfig === undefined &&
+      (isWhole ? earlier?.status !== 'finished' : !(await unlessUnreadable(host.stat(admin)))),
+    beforeFirstCall: (phaseContext: PhaseContext) => grantAdminRights(phaseContext, server),
+  };
+  if (!isWhole) return prepared;
+
+  const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
+  if (!earlier) await refuseMember(context, { config, api: running });
+  const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
+  const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
+  if (earlier?.status !== 'unfinished') {
+    return { ...prepared, ...record, ...(wasGranted && { beforeFirstCall: undefined }) };
+  }
+
+  // Other nodes of a plan join at any moment, and its files do not change.
+  if (!given.plan) await refuseChangeInUse(context, { config, settings, api: running }, earlier);
+  const isCorrection = isCorrected(earlier, { found, settings });
+  if (isCorrection) await checkCorrection(context, config, earlier);
+  return {
+    ...prepared,
+    ...record,
+    async beforeFirstWrite(phaseContext): Promise<void> {
+      // Before the record changes, so that a kill in between is not taken for "already done".
+      if (isCorrection && context.phases.includes('kubelet-start')) await clearEarlierConfig(phaseContext, earlier);
+      await record.beforeFirstWrite?.(phaseContext);
+    },
+    async finish(phaseContext, done): Promise<void> {
+      if (!given.plan && done.includes('etcd/local') && done.includes('wait-control-plane'))
+        await updateEtcdAddress(phaseContext);
+      await record.finish?.(phaseContext, done);
+    },
+  };
+}
+
+/** admin.conf has its rights from a binding, which only super-admin.conf can make. */
+async function grantAdminRights({ host, cluster, options }: PhaseContext, server: string | undefined): Promise<void> {
+  const kubeconfig = kubeconfigPath('super-admin', options.kubeconfigDirectory);
+  if (options.kubeconfig !== undefined || !(await host.stat(kubeconfig))) return;
+  const binding = clusterRoleBinding('kubeadm:cluster-admins', 'cluster-admin', [group('kubeadm:cluster-admins')]);
+  await cluster.using({ kubeconfig, server }).ensure(binding, { policy: 'create' });
+}
+
+export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {
+  const kubeconfig = host.locate(kubeconfigPath('admin', options.kubeconfigDirectory));
+  return {
+    kubeconfig,
+    server: controlPlaneUrl(config),
+    nodeName: config.node.name,
+    kubernetesVersion: config.cluster.kubernetesVersion,
+    ...outputs,
+  };
+}

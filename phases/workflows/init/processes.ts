@@ -1,0 +1,133 @@
+import type { Reporter } from '../../../lib/base/effects/events.js';
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import { releaseFor } from '../../../lib/base/versions/table.js';
+import { withV } from '../../../lib/base/versions/version.js';
+import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
+import { DEFAULT_CERTIFICATES_DIR, DEFAULT_ETCD_DATA_DIR } from '../../../lib/model/config/cluster-defaults.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import { mergeConfig } from '../../../lib/model/config/merge.js';
+import type { Arg } from '../../../lib/model/config/resolved.js';
+import { validateConfig } from '../../../lib/model/documents/validate.js';
+import type { HostPort } from '../../../lib/ports/host/port.js';
+import { findPrograms, versionOf } from '../../../lib/ports/processes/programs.js';
+import { claim, PROCESSES_DIRECTORY, resetCommand } from '../../../lib/ports/processes/record.js';
+import { prepareInit } from './prepare.js';
+
+const LOOPBACK = '127.0.0.1';
+const KUBERNETES_PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+const LISTENERS = [...KUBERNETES_PROGRAMS, 'etcd', 'etcd-peer', 'etcd-metrics'] as const;
+
+type Ports = Record<(typeof LISTENERS)[number], number>;
+
+type GivenArg = Pick<Arg, 'name'> & Partial<Arg>;
+
+interface Versions {
+  readonly kubernetes: string;
+  readonly etcd?: string;
+}
+
+/** What a config may overrule. ECDSA keys take no time to make, and without nodes the addons would never run. */
+const DEFAULTS: Config = {
+  cluster: { encryptionAlgorithm: 'ECDSA-P256', dns: { disabled: true }, proxy: { disabled: true } },
+  init: { nodeRegistration: { name: 'localhost' } },
+};
+
+/** Prepares as for init, with the versions of the programs at hand and free ports on loopback. */
+export async function prepareProcesses(context: PrepareContext): Promise<Prepared> {
+  const { given, host, report } = context;
+  await requireStateDirectory(host);
+  validateConfig(given);
+  const versions = await findVersions(context);
+  warnOfOverruled(given, versions, report);
+  const { certificatesDir = DEFAULT_CERTIFICATES_DIR, etcd } = given.cluster ?? {};
+  const ports = await claim(host, LISTENERS, [certificatesDir, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR]);
+  const merged = mergeConfig(mergeConfig(DEFAULTS, given), onLoopback(given, versions, ports));
+  try {
+    // The user's flags keep their places in each list, so the file's positions still hold.
+    return await prepareInit({ ...context, given: { ...merged, source: given.source } });
+  } catch (error) {
+    if (!(error instanceof TkadmError && error.code === 'already-set-up')) throw error;
+    // The usual hint names commands that act on the machine itself.
+    const hint = `Use the config and the minor version of Kubernetes that it was made with. To start over and lose its data, run \`${resetCommand(host.locate('/'))}\`.`;
+    throw new TkadmError({ ...error.toJSON(), hint });
+  }
+}
+
+/** Refuses a host or a folder that cannot hold a control plane of processes. */
+export async function requireStateDirectory(host: HostPort): Promise<void> {
+  const { platform } = await host.facts();
+  if (platform !== 'linux') {
+    const message = `The process executor needs Linux, and this host runs ${platform}`;
+    throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Run it in a Linux container or machine.' });
+  }
+  if ((await host.inputs.realPath(host.locate('/'))) !== '/') return;
+  const hint = 'Give it a folder of its own.';
+  throw new TkadmError({ code: 'invalid-usage', message: "The state directory cannot be the host's /", hint });
+}
+
+async function findVersions({ given, host, options, report }: PrepareContext): Promise<Versions> {
+  const names = [...KUBERNETES_PROGRAMS, ...(given.cluster?.etcd?.external ? [] : ['etcd'])];
+  const paths = await findPrograms(host, names, options.executor ?? {});
+  const [api = '', manager, scheduler, etcd] = await Promise.all(paths.map((path) => versionOf(host, path)));
+  if (manager !== api || scheduler !== api)
+    report.warn(`kube-apiserver is ${api}, but kube-controller-manager is ${manager} and kube-scheduler ${scheduler}`);
+  return { kubernetes: withV(api), etcd };
+}
+
+function warnOfOverruled({ cluster, init }: Config, { kubernetes }: Versions, report: Reporter): void {
+  const version = cluster?.kubernetesVersion;
+  if (version && withV(version) !== kubernetes)
+    report.warn(`The config asks for Kubernetes ${version}, but the programs are ${kubernetes}, so that is what runs`);
+  const address = init?.localAPIEndpoint?.advertiseAddress;
+  if (address && address !== LOOPBACK) report.warn(`Processes listen on ${LOOPBACK} only, and not on ${address}`);
+  if (init?.patches?.directory)
+    report.warn('Patches to static pods do not reach processes', { hint: 'Use extraArgs.' });
+}
+
+function onLoopback({ cluster = {}, init }: Config, versions: Versions, ports: Ports): Config {
+  const url = (listener: keyof Ports, scheme = 'https'): string => `${scheme}://${LOOPBACK}:${ports[listener]}`;
+  // With one copy of each there is nobody to elect, and a restart need not wait for the old lease to run out.
+  const controller = (name: keyof Ports): Record<string, string> => ({
+    'secure-port': `${ports[name]}`,
+    'leader-elect': 'false',
+  });
+  const flexVolumes = releaseFor(versions.kubernetes).flexVolumeMount && {
+    'flex-volume-plugin-dir': `${PROCESSES_DIRECTORY}/flex-volumes`,
+  };
+  const local = {
+    imageTag: versions.etcd,
+    ...withFlags(cluster.etcd?.local, {
+      name: 'local',
+      'listen-client-urls': url('etcd'),
+      'advertise-client-urls': url('etcd'),
+      'listen-peer-urls': url('etcd-peer'),
+      'initial-advertise-peer-urls': url('etcd-peer'),
+      'initial-cluster': `local=${url('etcd-peer')}`,
+      'listen-metrics-urls': url('etcd-metrics', 'http'),
+    }),
+  };
+  const bindPort = init?.localAPIEndpoint?.bindPort || ports['kube-apiserver'];
+  return {
+    init: { localAPIEndpoint: { advertiseAddress: LOOPBACK, bindPort } },
+    cluster: {
+      kubernetesVersion: versions.kubernetes,
+      etcd: cluster.etcd?.external ? undefined : { local },
+      // Kubernetes refuses a loopback address among the endpoints of a Service.
+      apiServer: withFlags(cluster.apiServer, { 'bind-address': LOOPBACK, 'endpoint-reconciler-type': 'none' }),
+      controllerManager: withFlags(cluster.controllerManager, {
+        ...controller('kube-controller-manager'),
+        ...flexVolumes,
+      }),
+      scheduler: withFlags(cluster.scheduler, controller('kube-scheduler')),
+    },
+  };
+}
+
+/** The user's flags, and after them those of ours that they do not set. */
+function withFlags(
+  { extraArgs = [] }: { readonly extraArgs?: readonly GivenArg[] } = {},
+  flags: Readonly<Record<string, string>>,
+): { extraArgs: GivenArg[] } {
+  const ours = Object.entries(flags).map(([name, value]) => ({ name, value }));
+  return { extraArgs: [...extraArgs, ...ours.filter(({ name }) => !extraArgs.some((arg) => arg.name === name))] };
+}

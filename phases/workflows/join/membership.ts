@@ -1,0 +1,98 @@
+// Whether this host has joined already, and as what. Its credentials are never replaced to make it another node.
+
+import { X509Certificate } from 'node:crypto';
+import type { PrepareContext } from '../../../lib/engine/workflow.js';
+import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
+import {
+  currentEntry,
+  embedFiles,
+  type KubeconfigEntry,
+  readKubeconfig,
+} from '../../../lib/model/kubeconfig/document.js';
+import { kubeconfigPath, manifestPath } from '../../../lib/model/paths.js';
+import { parseBundle } from '../../../lib/model/pki/bundle.js';
+import { matchesPins } from '../../../lib/model/pki/pins.js';
+import { chainOf, subjectOf } from '../../../lib/model/pki/verify.js';
+import { hasValidCertificate } from '../../../lib/node/discovery/kubelet-certificate.js';
+import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
+import { rotatedCertificatePath } from '../../../lib/node/kubelet/files.js';
+import type { NodeState } from '../../../lib/node/store/state.js';
+import { kubeletCertificate, registeredName } from '../../../lib/node/stored/cluster-config.js';
+import type { HostPort } from '../../../lib/ports/host/port.js';
+import { caOf } from '../../join/settings.js';
+
+/**
+ * The credentials that an earlier join won for this node, if they are still valid. With a record of that join, it fails
+ * if the command is for another cluster or another name.
+ */
+export async function ownEntry(
+  context: PrepareContext,
+  node: ResolvedNode,
+  earlier: NodeState | undefined,
+): Promise<KubeconfigEntry | undefined> {
+  const { host, isWhole } = context;
+  if (!isWhole || !(await hasValidCertificate(context))) return undefined;
+  // A control plane's kubelet talks to its own API server, which may not be up yet.
+  const entry =
+    (node.role === 'control-plane' && (await readEntry(host, 'admin'))) || (await readEntry(host, 'kubelet'));
+  if (!entry) return undefined;
+  const pins = node.join?.discovery.bootstrapToken?.caCertHashes ?? [];
+  const isPinned = pins.length > 0 && caOf(entry) !== '' && matchesPins(caOf(entry), pins);
+  if (!earlier) return isPinned && (await isWorkerOf(host, node, entry)) ? entry : undefined;
+
+  const isSame = pins.length > 0 ? isPinned : earlier.discovery === discoverySource(node);
+  if (!isSame) throw alreadySetUp(`this node is a member of another cluster, the one at ${entry.cluster.server}`);
+  const name = await registeredName(host);
+  if (name !== node.name) throw alreadySetUp(`this node has joined under the name ${name}`);
+  return entry;
+}
+
+/**
+ * Whether this host has finished joining the cluster that was found, as this node. A worker's certificate proves that
+ * without a record: kubeadm may have joined it, or the certificate may be all that is left.
+ */
+export async function hasJoined(
+  { host, isWhole }: PrepareContext,
+  node: ResolvedNode,
+  earlier: NodeState | undefined,
+  found: KubeconfigEntry,
+): Promise<boolean> {
+  if (!earlier) return isWhole && isWorkerOf(host, node, found);
+  if (earlier.status !== 'finished') return false;
+  if (earlier.ca && !matchesPins(caOf(found), earlier.ca.pins))
+    throw alreadySetUp(`this node is a member of another cluster than the one at ${found.cluster.server}`);
+  return true;
+}
+
+/** An expired certificate counts too. */
+async function isWorkerOf(host: HostPort, node: ResolvedNode, cluster: KubeconfigEntry): Promise<boolean> {
+  const manifests = await Promise.all(
+    ['kube-apiserver', 'etcd'].map((name) => host.stat(manifestPath(name)).catch(() => undefined)),
+  );
+  if (node.role !== 'worker' || manifests.some(Boolean)) return false;
+  const certificate = (await kubeletCertificate(host).catch(() => undefined)) ?? (await rotatedCertificate(host, node));
+  if (!certificate || subjectOf(certificate).commonName !== `system:node:${node.name}`) return false;
+  return chainOf([certificate], parseBundle(caOf(cluster), "the cluster's CA")) !== undefined;
+}
+
+/** The certificate that the kubelet keeps for itself, unless that file is missing or damaged. */
+export function rotatedCertificate(host: HostPort, node: ResolvedNode): Promise<X509Certificate | undefined> {
+  return host
+    .readFile(rotatedCertificatePath({ node }))
+    .then((pem) => pem && new X509Certificate(pem))
+    .catch(() => undefined);
+}
+
+async function readEntry(host: HostPort, name: 'admin' | 'kubelet'): Promise<KubeconfigEntry | undefined> {
+  const path = kubeconfigPath(name);
+  const document = await readKubeconfig(host, path);
+  return document && embedFiles(currentEntry(document, path), host, path);
+}
+
+/** Where the command looks for the cluster, without anything secret. */
+export function discoverySource({ join }: ResolvedNode): string | undefined {
+  return (
+    join?.discovery.bootstrapToken?.apiServerEndpoint ??
+    join?.discovery.file?.kubeConfigPath.replace(/\/\/[^/]*@|\?.*/g, '')
+  );
+}

@@ -1,0 +1,80 @@
+// A node is repaired with the command that `token create --print-join-command` prints, which says nothing of the node's
+// own settings. These keep them.
+
+import { redact } from '../../../lib/base/effects/redact.js';
+import type { Problem } from '../../../lib/base/errors/error.js';
+import type { PrepareContext } from '../../../lib/engine/workflow.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import { argValue } from '../../../lib/model/config/derived.js';
+import { mergeConfig } from '../../../lib/model/config/merge.js';
+import type { Arg, ResolvedNode } from '../../../lib/model/config/resolved.js';
+import { applyPatches } from '../../../lib/model/patches/apply.js';
+import type { Patch } from '../../../lib/model/patches/patch.js';
+import { KUBELET_CONFIG, KUBELET_FLAGS } from '../../../lib/model/paths.js';
+import { differingKeys } from '../../../lib/node/desired/differences.js';
+import { alreadySetUp, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { readKubeletFile } from '../../../lib/node/kubelet/files.js';
+import { parseFlagsFile } from '../../../lib/node/kubelet/flags.js';
+import type { NodeState } from '../../../lib/node/store/state.js';
+import { describeNode } from '../../../lib/node/stored/cluster-config.js';
+import type { HostPort } from '../../../lib/ports/host/port.js';
+
+const REMEMBERED = ['name', 'criSocket', 'taints', 'kubeletExtraArgs'];
+
+/** The given config, with what it leaves out about a node that has joined. A JoinConfiguration file says it all. */
+export async function withOwnSettings(
+  { given, host, isWhole }: PrepareContext,
+  earlier: NodeState | undefined,
+): Promise<Config> {
+  if (!isWhole || given.plan || given.source?.positions.join || earlier?.status === 'unfinished') return given;
+  const own = earlier ? recorded(earlier) : await fromKubeletFiles(host);
+  const stated = new Map(Object.entries(given.join?.nodeRegistration ?? {}));
+  const silent = Object.entries(own).filter(([field]) => stated.get(field) === undefined);
+  return silent.length === 0 ? given : mergeConfig(given, { join: { nodeRegistration: Object.fromEntries(silent) } });
+}
+
+function recorded({ settings }: NodeState): Record<string, unknown> {
+  return Object.fromEntries(
+    REMEMBERED.flatMap((field) => {
+      const json = settings[`nodeRegistration.${field}`];
+      return json === undefined ? [] : [[field, JSON.parse(json)]];
+    }),
+  );
+}
+
+/** The name is the one that the kubelet would use. Its certificate's may be that of the host that this is a copy of. */
+async function fromKubeletFiles(host: HostPort): Promise<Record<string, unknown>> {
+  const flags = await presentFlags(host);
+  if (!flags) return {};
+  const { criSocket } = (await describeNode(host)).nodeRegistration ?? {};
+  return { name: argValue(flags, 'hostname-override'), criSocket };
+}
+
+async function presentFlags(host: HostPort): Promise<Arg[] | undefined> {
+  const text = await unlessUnreadable(host.readText(KUBELET_FLAGS));
+  return text ? parseFlagsFile(text) : undefined;
+}
+
+/** On a node with no record, refuses kubelet flags and patches that its files lack: a repair keeps those files. */
+export async function refuseOtherSettings(
+  host: HostPort,
+  node: ResolvedNode,
+  patches: readonly Patch[],
+): Promise<void> {
+  const flags = await presentFlags(host);
+  const config = await readKubeletFile(host);
+  const patched = Object.keys(config).length > 0 ? applyPatches('kubeletconfiguration', config, patches) : config;
+  const problems: Problem[] = [
+    ...node.kubeletExtraArgs
+      .filter(({ name, value }) => flags?.every((flag) => flag.name !== name || flag.value !== value))
+      .map(({ name, value }) => ({
+        subject: 'nodeRegistration.kubeletExtraArgs',
+        message: redact(`has --${name}=${value}, and ${KUBELET_FLAGS} does not`),
+      })),
+    ...differingKeys(config, patched).map((field) => ({
+      subject: 'patches',
+      message: `would change ${field} in ${KUBELET_CONFIG}`,
+    })),
+  ];
+  if (problems.length > 0) throw alreadySetUp('this node has joined with other kubelet settings', problems);
+}

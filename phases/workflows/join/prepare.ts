@@ -1,0 +1,159 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { kubeProxyConfig } from '../../../componentconfigs/kube-proxy.js';
+import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
+import { together } from '../../../lib/base/effects/together.js';
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import { unverifiedWarning } from '../../../lib/base/versions/table.js';
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
+import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import type { ResolvedConfig, ResolvedNode } from '../../../lib/model/config/resolved.js';
+import { resolveJoinNode } from '../../../lib/model/documents/resolve.js';
+import { documentOf, type KubeconfigEntry } from '../../../lib/model/kubeconfig/document.js';
+import { nodeRef } from '../../../lib/model/objects/refs.js';
+import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { CONTROL_PLANE_LABEL } from '../../../lib/node/changes/node.js';
+import { requireRoot } from '../../../lib/node/checks/root.js';
+import { hasAddress } from '../../../lib/node/defaults/address.js';
+import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
+import { discover, explainRefusedToken } from '../../../lib/node/discovery/discover.js';
+import { continueFrom, earlierRun } from '../../../lib/node/history/earlier-run.js';
+import { isReady } from '../../../lib/node/kubelet/node-object.js';
+import { PASSWORD_FILE } from '../../../lib/node/passwords/password.js';
+import { recallPatches } from '../../../lib/node/store/patches.js';
+import { nodeSettings } from '../../../lib/node/store/settings.js';
+import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
+import { readProtections } from '../../../lib/node/stored/protections.js';
+import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
+import { readPatches } from '../../../lib/ports/files/patches.js';
+import { adminEntry } from './admin-entry.js';
+import { discoverySource, hasJoined, ownEntry } from './membership.js';
+import { refuseOtherSettings, withOwnSettings } from './own-settings.js';
+
+/**
+ * Finds the cluster, comes to trust it, and reads its configuration. It writes nothing.
+ * @param find takes the place of discovery
+ */
+export async function prepareJoin(context: PrepareContext, find: typeof discover = discover): Promise<Prepared> {
+  const { host, report, phases, isWhole } = context;
+  await requireLinux(host);
+  const earlier = await earlierRun(context, 'join');
+  const given = await withOwnSettings(context, earlier);
+  const { nodeRegistration, controlPlane } = given.join ?? {};
+  const settings = {
+    nodeRegistration,
+    localAPIEndpoint: controlPlane?.localAPIEndpoint,
+    isControlPlane: Boolean(controlPlane),
+  };
+  const found = await findNodeDefaults(host, settings, earlier);
+  const admin = await adminEntry(context);
+  const { node, warnings } = resolveJoinNode(admin?.given ?? given, found);
+  reportWarnings(report, warnings);
+  warnOfUnusedDocuments(context);
+  if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
+
+  // A node that has its own credentials does without the token, which may have expired since.
+  const own = await ownEntry(context, node, earlier);
+  const [entry] = await together([
+    own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
+    preloadClient(),
+  ]);
+  const isJoined = await hasJoined(context, node, earlier, entry);
+  const rememberedPatches = isJoined && !given.source?.positions.join ? await recallPatches(host) : undefined;
+  const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
+  const cluster = context.cluster.using(bootstrap);
+  const [read, holder, tkadm] = await together([
+    readConfig({ ...context, given, cluster }, { ...node, rememberedPatches }, { withOptional: own === undefined }),
+    phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
+    // Most clusters have none, and so answer with a 403 that is not worth waiting out.
+    readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { mayBeForbidden: true }),
+  ]).catch((error: unknown) => {
+    throw explainRefusedToken(error, entry);
+  });
+  const config = { ...read, given: { ...read.given, tkadm } };
+  // A Node stays Ready for a while after a reset. Whether this host is that node is for the approver to say.
+  if (
+    !own &&
+    !isJoined &&
+    holder &&
+    isReady(holder) &&
+    !(tkadm.nodePasswords && (await host.stat(PASSWORD_FILE))) &&
+    !(await isOwnNode(context, holder))
+  )
+    throw nameInUse(node.name);
+
+  const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
+  const prepared = { config: withDiscovered(config, entry), connection };
+  const patches = await readPatches(host, config, report);
+  if (!isWhole) return prepared;
+  if (isJoined && !earlier) {
+    await refuseOtherSettings(host, node, patches);
+    return { ...prepared, history: 'finished' };
+  }
+  const continued = continueFrom(earlier, {
+    workflow: 'join',
+    found,
+    settings: nodeSettings(node, patches),
+    discovery: discoverySource(node),
+    caPath: node.join?.caCertPath ?? '',
+    patches,
+  });
+  // A Node that registers again has lost a control plane's labels and taints.
+  const isMarked = holder?.metadata?.labels?.[CONTROL_PLANE_LABEL] !== undefined;
+  const settled = continued.settled?.filter((path) => isMarked || !path.endsWith('/mark-control-plane'));
+  return { ...prepared, ...continued, settled };
+}
+
+function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
+  const documents = {
+    ClusterConfiguration: given.cluster,
+    KubeletConfiguration: given.kubelet,
+    KubeProxyConfiguration: given.kubeProxy,
+    // Every file of a plan has it.
+    TkadmConfiguration: !given.plan && (given.tkadm?.hardening ?? given.tkadm?.nodePasswords),
+  };
+  for (const [kind, document] of Object.entries(documents)) {
+    if (document)
+      report.warn(`A node that joins takes its ${kind} from the cluster, so the given one is not used`, {
+        hint: "Use --patches for what is this node's own.",
+      });
+  }
+}
+
+async function readConfig(
+  context: PrepareContext,
+  node: ResolvedNode,
+  { withOptional }: { withOptional: boolean },
+): Promise<ResolvedConfig> {
+  const [cluster, kubelet] = await together([readClusterConfiguration(context.cluster), kubeletConfig.read(context)]);
+  // After the required ones, so that a token without rights gets their error and no misleading warning.
+  const kubeProxy = withOptional ? await kubeProxyConfig.read(context) : undefined;
+  const unverified = unverifiedWarning(cluster.kubernetesVersion);
+  if (unverified) reportWarnings(context.report, [unverified]);
+  const given: Config = {
+    ...context.given,
+    cluster: undefined,
+    kubelet: kubelet.status === 'found' ? kubelet.config : undefined,
+    kubeProxy: kubeProxy?.status === 'found' ? kubeProxy.config : undefined,
+  };
+  return { cluster, node, given };
+}
+
+function withDiscovered(config: ResolvedConfig, discovered: KubeconfigEntry): ResolvedConfig {
+  const { join } = config.node;
+  return { ...config, node: { ...config.node, join: join && { ...join, discovered } } };
+}
+
+/** A planned host that was wiped finds its own Node, which stays Ready for most of a minute. */
+async function isOwnNode({ host, given }: PrepareContext, { status }: V1Node): Promise<boolean> {
+  const addresses = given.plan?.thisNode ? (status?.addresses ?? []) : [];
+  return (await Promise.all(addresses.map(({ address }) => hasAddress(host, address)))).includes(true);
+}
+
+function nameInUse(name: string): TkadmError {
+  return new TkadmError({
+    code: 'node-name-taken',
+    message: `The cluster already has a Ready Node named ${name}`,
+    hint: `Give this one another name with --node-name. If the old one is gone for good, run \`kubectl delete node ${name}\` first.`,
+  });
+}

@@ -1,0 +1,96 @@
+// Init on a node that runs etcd and no API server.
+
+import { dumpYaml } from '../../../lib/base/yaml/dump.js';
+import type { Phase } from '../../../lib/engine/phase.js';
+import type { Choice } from '../../../lib/engine/workflow.js';
+import { ETCD_MEMBER_LEAVES } from '../../../lib/model/catalogs/certificates.js';
+import { documentOf } from '../../../lib/model/kubeconfig/document.js';
+import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { withRole } from '../../../lib/model/plan/nodes.js';
+import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
+import { readManifest } from '../../../lib/node/stored/cluster-config.js';
+import { podFlag } from '../../../lib/ports/etcd/access.js';
+import type { HostPort } from '../../../lib/ports/host/port.js';
+import { certs } from '../../certs/index.js';
+import { ensureLocalEtcd } from '../../etcd.js';
+import { joinEtcd } from '../../join/etcd-member.js';
+import { startKubelet } from '../../kubelet-start.js';
+import { preflight } from '../../preflight.js';
+import { type InitResult, initResult, prepareInit } from '../init/prepare.js';
+import { etcdUrlOf } from './cluster.js';
+import { deferRegistration } from './deferred.js';
+import { planKeys } from './keys.js';
+import type { Planned } from './planned.js';
+import { removeFormerSelf } from './replace-member.js';
+import { entryOf, SEALED_ETCD_TOKEN } from './sealing.js';
+
+/** Whether this host's etcd is set to start a cluster, or to be among others. Nothing if it has none. */
+export async function foundedHere(host: HostPort): Promise<boolean | undefined> {
+  const manifest = await readManifest(host, 'etcd');
+  return manifest && podFlag(manifest, 'initial-cluster-state') !== 'existing';
+}
+
+export function etcdNode(planned: Planned, isFirst: boolean): Choice<InitResult> {
+  const { given, nodes, opened, endpoint, apiTls } = planned;
+  const token = entryOf(opened, SEALED_ETCD_TOKEN);
+  const endpoints = withRole(nodes, 'etcd').map(etcdUrlOf);
+  const phases: Phase[] = [
+    preflight,
+    planKeys,
+    {
+      ...certs,
+      run: undefined,
+      children: certs.children?.filter(({ name }) => ETCD_MEMBER_LEAVES.some((leaf) => leaf.name === name)),
+    },
+    {
+      name: 'kubelet-start',
+      summary: 'Start the kubelet, which runs static pods while it waits for an API server',
+      rerun: 'skip',
+      async run(context): Promise<void> {
+        const cluster = {
+          server: endpoint,
+          'certificate-authority-data': Buffer.from(`${apiTls.ca}`).toString('base64'),
+        };
+        const entry = { clusterName: 'kubernetes', cluster, userName: 'tls-bootstrap-token-user', user: { token } };
+        const content = dumpYaml(documentOf(entry));
+        await context.host.ensureFile({
+          path: kubeconfigPath('bootstrap-kubelet'),
+          content,
+          mode: 0o600,
+          secret: true,
+        });
+        await startKubelet(context);
+      },
+    },
+    {
+      name: 'etcd',
+      summary: isFirst ? 'Set up a new etcd cluster with this node as its only member' : 'Add this node to etcd',
+      rerun: 'verify',
+      async run(context): Promise<void> {
+        if (isFirst) return ensureLocalEtcd(context);
+        const etcd = context.etcd.using({ endpoints });
+        if (context.history !== 'finished') await removeFormerSelf(context, etcd);
+        await joinEtcd({ ...context, etcd });
+      },
+    },
+    {
+      name: 'wait-control-plane',
+      summary: 'Wait until etcd is healthy',
+      run: (context) => waitForStaticPods(context, ['etcd']),
+    },
+    deferRegistration(planned, token),
+  ];
+  return {
+    config: given,
+    workflow: {
+      name: 'init',
+      phases,
+      prepare: prepareInit,
+      result: (context) => ({
+        ...initResult(context),
+        kubeconfig: context.host.locate(kubeconfigPath('kubelet')),
+        planned: { role: 'etcd', isFirst },
+      }),
+    },
+  };
+}

@@ -1,0 +1,93 @@
+// Asking the other planned nodes whether the cluster exists.
+
+import { joinHostPort } from '../../../lib/base/addresses/address.js';
+import { codeOf, messageOf, TkadmError } from '../../../lib/base/errors/error.js';
+import { withDeadline } from '../../../lib/base/time/retry.js';
+import { CLUSTER_INFO } from '../../../lib/model/bootstrap/cluster-info.js';
+import { objectPath } from '../../../lib/model/objects/refs.js';
+import type { PlannedNode } from '../../../lib/model/plan/nodes.js';
+import { connectionFailure } from '../../../lib/ports/cluster/failures.js';
+import type { TlsSettings } from '../../../lib/ports/net/dial.js';
+import { etcdUrlOf } from './cluster.js';
+import type { Planned } from './planned.js';
+
+const KUBELET_PORT = 10250;
+/** What a host says that is there, and a load balancer that has nothing behind it. */
+const NOTHING_THERE = ['ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
+
+/** What one port of one peer said. */
+export interface Answer {
+  /** Nothing for the control-plane endpoint. */
+  readonly peer?: PlannedNode;
+  readonly kind: 'API server' | 'etcd' | 'kubelet';
+  readonly url: string;
+  /** `ready` is an API server that nodes can join by. `present` shows only that the cluster exists. */
+  readonly state: 'ready' | 'present' | 'absent' | 'silent';
+}
+
+export function showsCluster({ state }: Answer): boolean {
+  return state === 'ready' || state === 'present';
+}
+
+export function describeAnswer({ peer, kind, url }: Answer): string {
+  return peer ? `the ${kind} of ${peer.name}` : `the ${kind} at ${url}`;
+}
+
+/** Asks the endpoint and every other planned node at once. Each has `within` milliseconds. It fails if a server of another cluster answers. */
+export function askPeers(planned: Planned, within: number, signal: AbortSignal): Promise<Answer[]> {
+  const { context, own, nodes, endpoint, apiPort, apiTls, etcdTls } = planned;
+  const { host } = context;
+  const memberRole = nodes.some(({ role }) => role === 'etcd') ? 'etcd' : 'control-plane';
+
+  async function ask(
+    question: Omit<Answer, 'state'>,
+    attempt: (deadline: AbortSignal) => Promise<Answer['state']>,
+  ): Promise<Answer> {
+    try {
+      return { ...question, state: await withDeadline(signal, within, attempt) };
+    } catch (cause) {
+      signal.throwIfAborted();
+      const failure = connectionFailure(cause, question.url);
+      if (failure instanceof TkadmError) throw failure.code === 'untrusted-server' ? foreign(question, cause) : failure;
+      // A server that refuses this node's certificate has shown its own.
+      if (/alert/.test(messageOf(cause))) return { ...question, state: 'present' };
+      return { ...question, state: NOTHING_THERE.includes(codeOf(cause) ?? '') ? 'absent' : 'silent' };
+    }
+  }
+
+  const askServer = (question: Omit<Answer, 'state'>, path: string, tls: TlsSettings): Promise<Answer> =>
+    ask(question, async (deadline) => {
+      const proxy = question.peer ? false : undefined;
+      const { status } = await host.http.request({ url: question.url + path, tls, proxy, signal: deadline });
+      return status === 200 ? 'ready' : 'present';
+    });
+  const askApi = (url: string, peer?: PlannedNode): Promise<Answer> =>
+    askServer({ peer, kind: 'API server', url }, objectPath(CLUSTER_INFO), apiTls);
+  // A kubelet listens only once its node is set up, which no node is before the cluster exists.
+  const askKubelet = (peer: PlannedNode): Promise<Answer> =>
+    ask({ peer, kind: 'kubelet', url: `https://${joinHostPort(peer.address, KUBELET_PORT)}` }, async (deadline) => {
+      (await host.connect({ host: peer.address, port: KUBELET_PORT }, deadline)).destroy();
+      return 'present';
+    });
+
+  const peers = nodes.filter(({ name }) => name !== own.name);
+  return Promise.all([
+    askApi(endpoint),
+    ...peers.flatMap((peer) => [
+      ...(peer.role === 'control-plane' ? [askApi(`https://${joinHostPort(peer.address, apiPort)}`, peer)] : []),
+      ...(peer.role === memberRole && etcdTls
+        ? [askServer({ peer, kind: 'etcd', url: etcdUrlOf(peer) }, '/version', etcdTls)]
+        : []),
+      askKubelet(peer),
+    ]),
+  ]);
+}
+
+function foreign({ peer, url }: Omit<Answer, 'state'>, cause: unknown): TkadmError {
+  return new TkadmError({
+    code: 'other-cluster',
+    message: `The server at ${url}${peer ? ` (${peer.name})` : ''} is not of this plan's cluster: ${messageOf(cause)}`,
+    hint: 'Check that every node has a file of the same plan, and reset any host that an earlier cluster left running.',
+    cause,
+  });
+}

@@ -1,0 +1,60 @@
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import type { Phase } from '../../../lib/engine/phase.js';
+import { run } from '../../../lib/engine/run.js';
+import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
+import { completeJoinNode } from '../../../lib/model/config/node-defaults.js';
+import { parseConfig } from '../../../lib/model/documents/load.js';
+import { requirePlanFormat } from '../../../lib/model/plan/nodes.js';
+import { discover } from '../../../lib/node/discovery/discover.js';
+import { DEFERRED_JOIN, etcdNodeRecord } from '../../../lib/node/store/plan.js';
+import { markNode } from '../../mark-control-plane.js';
+import { join } from '../join/index.js';
+import { prepareJoin } from '../join/prepare.js';
+import { ETCD_ROLE } from './create.js';
+
+const markEtcdNode: Phase = {
+  name: 'mark-etcd-node',
+  summary: 'Label and taint this Node as an etcd node',
+  run: (context) => markNode(context, ETCD_ROLE),
+};
+
+/**
+ * Does what init left undone on an etcd node: waits for an API server, joins the cluster and labels the Node.
+ * A service runs it after init. `changed` is false if that was done already.
+ */
+export async function registerEtcdNode(
+  options: Omit<SessionOptions, 'kubeconfig'> = {},
+): Promise<{ readonly changed: boolean }> {
+  // The wait may last for days, and must not keep `reset` off the host as a run would.
+  const found = await withSession(options, async ({ host, cluster, gate }) => {
+    if (!(await etcdNodeRecord(host))) {
+      const hint = "Run `tkadm init` with an etcd node's planned file first.";
+      throw new TkadmError({ code: 'not-an-etcd-node', message: 'This host is not an etcd node', hint });
+    }
+    const text = await host.readText(DEFERRED_JOIN);
+    if (text === undefined) return undefined;
+    const given = parseConfig(text, { file: DEFERRED_JOIN });
+    requirePlanFormat(given.plan?.formatVersion, DEFERRED_JOIN);
+    const node = completeJoinNode(given.join ?? {}, { hostname: '', criSocket: '' });
+    const context = { ...gate, given, host, cluster, options: {}, phases: [], isWhole: false };
+    return { given, entry: await discover(context, node.join?.discovery ?? {}, node.timeouts.discovery) };
+  });
+  if (!found) return { changed: false };
+
+  const finish: Phase = {
+    name: 'finish',
+    summary: 'Remove the token',
+    run: async ({ host }) => void (await host.remove(DEFERRED_JOIN)),
+  };
+  await run(
+    {
+      name: 'register',
+      // A worker's join, on a host that init has checked, and whose record must stay init's.
+      phases: [...join.phases.filter(({ name }) => name !== 'preflight'), markEtcdNode, finish],
+      prepare: (context) => prepareJoin({ ...context, isWhole: false }, async () => found.entry),
+      result: () => ({}),
+    },
+    { ...options, config: found.given },
+  );
+  return { changed: true };
+}

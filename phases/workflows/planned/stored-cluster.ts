@@ -1,0 +1,93 @@
+// What a plan's etcd nodes hold, read while no API server can tell.
+
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import { NotYet } from '../../../lib/base/time/retry.js';
+import { CLUSTER_INFO } from '../../../lib/model/bootstrap/cluster-info.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import { argValue } from '../../../lib/model/config/derived.js';
+import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
+import { parseConfig } from '../../../lib/model/documents/load.js';
+import { parseClusterConfiguration } from '../../../lib/model/documents/stored.js';
+import type { ObjectRef } from '../../../lib/model/objects/refs.js';
+import { withRole } from '../../../lib/model/plan/nodes.js';
+import { DOCUMENT_TYPES } from '../../../lib/model/schema/documents.js';
+import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../../../lib/node/stored/cluster-config.js';
+import { TKADM_CONFIG } from '../../../lib/node/stored/protections.js';
+import { ANSWER_WITHIN } from '../../../lib/ports/etcd/client.js';
+import { readValue } from '../../../lib/ports/etcd/messages.js';
+import { callEtcd } from '../../../lib/ports/etcd/rpc.js';
+import { etcdUrlOf } from './cluster.js';
+import type { Planned } from './planned.js';
+
+export interface StoredConfig extends Pick<Config, 'tkadm'> {
+  readonly cluster: ResolvedCluster;
+}
+
+interface Reading {
+  readonly signal: AbortSignal;
+  /** Takes any member's word, with or without a quorum. */
+  readonly mayBeStale?: boolean;
+}
+
+/** The cluster's config, or nothing if a quorum of etcd says that no init has got as far as letting nodes join. */
+export async function storedConfig(planned: Planned, signal: AbortSignal): Promise<StoredConfig | undefined> {
+  if (!(await readConfigMap(planned, CLUSTER_INFO, { signal }))) return undefined;
+  const cluster = await storedEntry(planned, KUBEADM_CONFIG, KUBEADM_CONFIG_KEY, { signal });
+  const tkadm = await storedEntry(planned, TKADM_CONFIG, DOCUMENT_TYPES.tkadm.kind, { signal });
+  if (cluster)
+    return { cluster: parseClusterConfiguration(cluster), tkadm: tkadm ? parseConfig(tkadm).tkadm : undefined };
+  throw new TkadmError({
+    code: 'cluster-not-joinable',
+    message: 'etcd holds a cluster that has no API server, and its config cannot be read there',
+    hint: 'Bring another control plane back, and run the same command again.',
+  });
+}
+
+/** The cluster's version, once it has one. It needs no quorum, so that the lack of one is told by what it stops. */
+export async function storedVersion(planned: Planned, signal: AbortSignal): Promise<string | undefined> {
+  const cluster = await storedEntry(planned, KUBEADM_CONFIG, KUBEADM_CONFIG_KEY, { signal, mayBeStale: true });
+  return cluster && parseClusterConfiguration(cluster).kubernetesVersion;
+}
+
+/** One key of a ConfigMap. */
+export async function storedEntry(
+  planned: Planned,
+  ref: ObjectRef,
+  key: string,
+  reading: Reading,
+): Promise<string | undefined> {
+  return entryIn((await readConfigMap(planned, ref, reading)) ?? Buffer.of(), key);
+}
+
+async function readConfigMap(
+  planned: Planned,
+  ref: ObjectRef,
+  { signal, mayBeStale = false }: Reading,
+): Promise<Buffer | undefined> {
+  const { context, settings, nodes, etcdTls: tls = {} } = planned;
+  const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
+  const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
+  const asking = withRole(nodes, 'etcd').map((node) =>
+    callEtcd(
+      context.host,
+      { endpoint: etcdUrlOf(node), tls, within: ANSWER_WITHIN, signal },
+      readValue(key, mayBeStale),
+    ),
+  );
+  return Promise.any(asking).catch(({ errors }: AggregateError) => {
+    const hint = 'Run init on the etcd nodes, or `tkadm status` if that is done, and run the same command again.';
+    const notYet = new NotYet('no etcd node answers with a quorum', { code: 'etcd-unreachable', hint });
+    throw errors.find((error) => error instanceof TkadmError) ?? notYet;
+  });
+}
+
+/** In protobuf, an entry of a map is its key as field 1 and its value as field 2, each after its length. */
+function entryIn(configMap: Buffer, key: string): string | undefined {
+  const lead = Buffer.concat([Buffer.of(0x0a, key.length), Buffer.from(key), Buffer.of(0x12)]);
+  const at = configMap.indexOf(lead);
+  if (at < 0) return undefined;
+  const rest = configMap.subarray(at + lead.length);
+  const start = rest.findIndex((byte) => byte < 0x80) + 1;
+  const length = rest.subarray(0, start).reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
+  return rest.toString('utf8', start, start + length);
+}

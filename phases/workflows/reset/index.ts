@@ -1,0 +1,30 @@
+import { definePhase, type Phase } from '../../../lib/engine/phase.js';
+import type { Workflow } from '../../../lib/engine/workflow.js';
+import { requireRoot } from '../../../lib/node/checks/root.js';
+import { needsKubelet } from '../../../lib/ports/executor/port.js';
+import { cleanupNode } from '../../reset/cleanup-node.js';
+import { prepareProcessReset } from '../../reset/processes.js';
+import { removeEtcdMember } from '../../reset/remove-etcd-member.js';
+import { prepareReset } from './prepare.js';
+
+/** What reset returns. */
+export interface ResetResult {
+  readonly nodeName: string;
+}
+
+const resetPreflight: Phase = definePhase({
+  name: 'preflight',
+  summary: 'Check that the user is root',
+  when: needsKubelet,
+  run: ({ host, report, config }) => requireRoot(host, report, config.node.ignorePreflightErrors),
+});
+
+/** Undoes init or join on this host, and deletes its keys and its etcd data. It does not ask first. */
+export const reset: Workflow<ResetResult> = {
+  name: 'reset',
+  phases: [resetPreflight, removeEtcdMember, cleanupNode],
+  runSettings: (config) => config.reset,
+  prepare: prepareReset,
+  prepareProcesses: prepareProcessReset,
+  result: ({ config }) => ({ nodeName: config.node.name }),
+};
