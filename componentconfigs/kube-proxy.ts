@@ -1,7 +1,7 @@
 import { ipFamily } from '../lib/base/addresses/address.js';
 import { releaseFor } from '../lib/base/versions/table.js';
 import { dumpYaml } from '../lib/base/yaml/dump.js';
-import type { RawDocument } from '../lib/model/config/config.js';
+import type { RawDocument } from '../lib/base/yaml/value.js';
 import { controlPlaneUrl } from '../lib/model/config/derived.js';
 import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { RawDocument } from '../lib/base/yaml/value.js';
 import { valueAt } from '../lib/base/yaml/value.js';
-import type { RawDocument } from '../lib/model/config/config.js';
 import { dnsServiceIp } from '../lib/model/config/derived.js';
 import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { MANIFESTS_DIRECTORY } from '../lib/model/paths.js';

@@ -5,6 +5,7 @@ export type { TkadmErrorOptions } from './base/errors/error.js';
 export { type ErrorCode, type Problem, TkadmError } from './base/errors/error.js';
 export type { Clock } from './base/time/clock.js';
 export type { Attempts } from './base/time/retry.js';
+export type { RawDocument } from './base/yaml/value.js';
 export { insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
 export type { History } from './engine/phase.js';
 export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './engine/phase.js';
@@ -24,7 +25,6 @@ export type {
   InitConfiguration,
   JoinConfiguration,
   NodePlan,
-  RawDocument,
   ResetConfiguration,
   TkadmConfiguration,
   UpgradeConfiguration,
@@ -37,7 +37,6 @@ export type {
   ExternalEtcd,
   HostPathMount,
   ImageOverride,
-  KeyAlgorithm,
   LocalEtcd,
   ResolvedCluster,
   ResolvedConfig,
@@ -59,6 +58,7 @@ export type { Collection, ObjectRef } from './model/objects/refs.js';
 export { generateCertificateKey } from './model/pki/certificate-key.js';
 export type { Identity } from './model/pki/identity.js';
 export type { KeySource } from './model/pki/key-source.js';
+export type { KeyAlgorithm } from './model/pki/keys.js';
 export { caPins, matchesPins } from './model/pki/pins.js';
 export {
   type CertificatePair,

@@ -1,12 +1,13 @@
 import { together } from '../lib/base/effects/together.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
 import { clusterInfo } from '../lib/model/bootstrap/cluster-info.js';
-import { ensureControllerAccounts } from '../lib/model/bootstrap/controller-accounts.js';
 import { bootstrapRights } from '../lib/model/bootstrap/rights.js';
-import { type BootstrapToken, hasExpired, issueToken, readTokens, tokenSecret } from '../lib/model/bootstrap/token.js';
+import { type BootstrapToken, hasExpired, issueToken, tokenSecret } from '../lib/model/bootstrap/token.js';
 import type { ResolvedConfig, TokenSettings } from '../lib/model/config/resolved.js';
 import type { KubeconfigCluster } from '../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../lib/model/paths.js';
+import { ensureControllerAccounts } from '../lib/node/stored/controller-accounts.js';
+import { readTokens } from '../lib/node/stored/tokens.js';
 import { ensureNodePasswords } from '../lib/operations/approver/install.js';
 import { loadKubeConfig } from '../lib/ports/cluster/credentials.js';
 

@@ -1,18 +1,18 @@
 import type { Phase } from '../lib/engine/phase.js';
-import { apiServerComponent } from '../lib/model/components/api-server.js';
-import { controllerManagerComponent, schedulerComponent } from '../lib/model/components/controllers.js';
-import { gatherSurroundings } from '../lib/model/components/surroundings.js';
 import { ensureHardeningFiles } from '../lib/node/credentials/hardening.js';
+import { desiredNode } from '../lib/node/desired/desired.js';
+import { gatherSurroundings } from '../lib/ports/files/surroundings.js';
 
-function componentPhase(name: string, title: string, describe: typeof apiServerComponent): Phase {
+function componentPhase(phaseName: string, title: string, name: string): Phase {
   return {
-    name,
+    name: phaseName,
     summary: `Set up the ${title}`,
     async run({ config, host, executor }): Promise<void> {
-      if (describe === apiServerComponent) await ensureHardeningFiles({ config, host });
-      await executor.ensure(
-        describe(config, await gatherSurroundings(host, config.cluster, config.node.proxyVariables)),
-      );
+      const surroundings = await gatherSurroundings(host, config.cluster, config.node.proxyVariables);
+      for (const { component } of desiredNode(config, { surroundings }).components.filter((one) => one.name === name)) {
+        if (name === 'kube-apiserver') await ensureHardeningFiles({ config, host });
+        await executor.ensure(component);
+      }
     },
   };
 }
@@ -23,8 +23,8 @@ export const controlPlane: Phase = {
   summary: 'Set up the control plane',
   rerun: 'verify',
   children: [
-    componentPhase('apiserver', 'API server', apiServerComponent),
-    componentPhase('controller-manager', 'controller manager', controllerManagerComponent),
-    componentPhase('scheduler', 'scheduler', schedulerComponent),
+    componentPhase('apiserver', 'API server', 'kube-apiserver'),
+    componentPhase('controller-manager', 'controller manager', 'kube-controller-manager'),
+    componentPhase('scheduler', 'scheduler', 'kube-scheduler'),
   ],
 };

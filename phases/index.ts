@@ -1,4 +1,3 @@
-export { resumeRollout } from '../lib/node/changes/node.js';
 export { type BackupOptions, type BackupResult, backup } from '../lib/operations/backup/index.js';
 export type { BackupSummary } from '../lib/operations/backup/summary.js';
 export { type VerifyBackupOptions, verifyBackup } from '../lib/operations/backup/verify.js';
@@ -19,7 +18,6 @@ export { createUserKubeconfig, type UserKubeconfigOptions } from '../lib/operati
 export type { StatusCheck, StatusProblem } from '../lib/operations/status/check.js';
 export { type NodeStatus, nodeStatus } from '../lib/operations/status/index.js';
 export { addon, coreDns, kubeProxy } from './addon/index.js';
-export { type ApplyResult, apply } from './apply/index.js';
 export { bootstrapToken } from './bootstrap-token.js';
 export { certs } from './certs/index.js';
 export { controlPlane } from './control-plane.js';
@@ -32,11 +30,11 @@ export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
 export { type PrepareResult, prepare } from './prepare/index.js';
 export { showJoinCommand } from './show-join-command.js';
-export { type UpgradeResult, upgradeApply, upgradeNode } from './upgrade/index.js';
 export { uploadCerts } from './upload-certs.js';
 export { uploadConfig } from './upload-config.js';
 export { waitControlPlane } from './wait-control-plane.js';
 export { type AddonObjectsOptions, addonObjects } from './workflows/addon-objects.js';
+export { type ApplyResult, apply } from './workflows/apply/index.js';
 export { type ControlPlaneOptions, type EmbeddedControlPlane, startControlPlane } from './workflows/embedded.js';
 export { init } from './workflows/init/index.js';
 export { type JoinResult, join } from './workflows/join/index.js';
@@ -48,6 +46,8 @@ export { type ResetResult, reset } from './workflows/reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './workflows/restore/index.js';
 export type { NodeChoices } from './workflows/restore/node.js';
 export type { Restored } from './workflows/restore/workflow.js';
+export { resumeRollout } from './workflows/resume.js';
+export { type UpgradeResult, upgradeApply, upgradeNode } from './workflows/upgrade/index.js';
 export {
   type ComponentUpgrade,
   diffUpgrade,

@@ -1,10 +1,11 @@
 import { TkadmError } from '../lib/base/errors/error.js';
 import { dumpYaml } from '../lib/base/yaml/dump.js';
 import { definePhase, type Phase } from '../lib/engine/phase.js';
-import { currentEntry, readKubeconfig } from '../lib/model/kubeconfig/document.js';
+import { currentEntry } from '../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../lib/model/paths.js';
-import { rotatedCertificatePath } from '../lib/node/kubelet/files.js';
+import { rotatedCertificatePath } from '../lib/node/kubelet/certificate.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
+import { readKubeconfig } from '../lib/ports/files/kubeconfigs.js';
 
 const enableRotation = definePhase({
   name: 'enable-client-cert-rotation',

@@ -1,8 +1,8 @@
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { releaseForKubelet } from '../lib/base/versions/table.js';
+import type { RawDocument } from '../lib/base/yaml/value.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
 import { componentImage, pauseImage, requiredImages } from '../lib/model/components/images.js';
-import type { RawDocument } from '../lib/model/config/config.js';
 import { argValue } from '../lib/model/config/derived.js';
 import { applyPatches } from '../lib/model/patches/apply.js';
 import { runChecks } from '../lib/node/checks/check.js';

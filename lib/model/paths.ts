@@ -21,3 +21,6 @@ export function kubeconfigPath(name: KubeconfigName | (string & {}), directory: 
 export function manifestPath(component: string): string {
   return `${MANIFESTS_DIRECTORY}/${component}.yaml`;
 }
+
+/** The name of etcd's manifest while its data is deleted. The kubelet ignores it, and a later run still finds the folder. */
+export const RETIRED_ETCD = '.etcd-retired';

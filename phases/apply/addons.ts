@@ -4,7 +4,7 @@ import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { componentImage } from '../../lib/model/components/images.js';
 import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
 import { refOf } from '../../lib/model/objects/refs.js';
-import { differingKeys } from '../../lib/node/desired/differences.js';
+import { differingKeys } from '../../lib/node/desired/meaning.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { type Addon, findAddon, forbidden, runningImage, updateAddon } from '../addon/running.js';
 

@@ -2,20 +2,24 @@ import type { X509Certificate } from 'node:crypto';
 import { canonicalIp } from '../../lib/base/addresses/address.js';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
-import { baseOf, isInUse, LEAVES } from '../../lib/model/catalogs/certificates.js';
+import { baseOf, LEAVES } from '../../lib/model/catalogs/certificates.js';
+import { componentsFor } from '../../lib/model/components/catalog.js';
 import type { Identity } from '../../lib/model/pki/identity.js';
 import { missingNames } from '../../lib/model/pki/verify.js';
-import { CERTIFICATES_OF } from '../../lib/node/changes/certificates.js';
+import type { Step } from '../../lib/model/steps.js';
 import { requireAuthority } from '../../lib/node/credentials/authority.js';
 import { issueNow } from '../../lib/node/credentials/leaf.js';
-import { type Step, stage } from '../../lib/node/rollout/step.js';
+import { stage } from '../../lib/node/rollout/step.js';
 import { readBundle, readKey, writeCertificate } from '../../lib/ports/files/pki.js';
 
 /** A step for each certificate whose names are not those of the config. Its key stays. */
 export async function reissueSteps(context: PhaseContext): Promise<Step[]> {
   const { config, host, report } = context;
   const steps: Step[] = [];
-  for (const spec of LEAVES.filter(({ authority }) => isInUse(authority, config.cluster))) {
+  const leaves = componentsFor(config).flatMap(({ name, certificates }) =>
+    LEAVES.filter((spec) => certificates.includes(spec.name)).map((spec) => ({ name, spec })),
+  );
+  for (const { name, spec } of leaves) {
     const identity = spec.identity(config);
     const base = baseOf(spec, config.cluster);
     const [certificate] = (identity.dnsNames && (await readBundle(host, base))) ?? [];
@@ -37,7 +41,6 @@ export async function reissueSteps(context: PhaseContext): Promise<Step[]> {
       report.warn(`${base}.crt loses ${lost.join(', ')}`, {
         hint: 'To keep a name, list it among the SANs in the config.',
       });
-    const [name = ''] = Object.entries(CERTIFICATES_OF).find(([, own]) => own.includes(spec.name)) ?? [];
     steps.push({
       name,
       files: await stage(host, (staging) => writeCertificate(staging, base, issueNow(context, identity, signer, key))),

@@ -4,20 +4,22 @@ import type { V1ConfigMap } from '@kubernetes/client-node';
 import { canonicalIp } from '../../lib/base/addresses/address.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { CLUSTER_INFO, clusterInfo } from '../../lib/model/bootstrap/cluster-info.js';
-import { readTokens } from '../../lib/model/bootstrap/token.js';
 import { controlPlaneUrl, featureGate } from '../../lib/model/config/derived.js';
-import { amended, readStored, writeKubeconfig } from '../../lib/model/kubeconfig/client.js';
+import { amended } from '../../lib/model/kubeconfig/client.js';
 import { currentEntry, parseKubeconfig } from '../../lib/model/kubeconfig/document.js';
 import { objectPath } from '../../lib/model/objects/refs.js';
 import { type KubeconfigName, kubeconfigPath } from '../../lib/model/paths.js';
+import type { FileChange } from '../../lib/model/steps.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
-import { type FileChange, stage, writeChanges } from '../../lib/node/rollout/step.js';
+import { stage, writeChanges } from '../../lib/node/rollout/step.js';
 import { KUBEADM_CONFIG } from '../../lib/node/stored/cluster-config.js';
+import { readTokens } from '../../lib/node/stored/tokens.js';
+import { readStored, writeKubeconfig } from '../../lib/ports/files/kubeconfigs.js';
 
 /** Points this node's kubeconfigs and `cluster-info` at the control-plane endpoint, once that answers. */
 export async function followEndpoint(context: PhaseContext): Promise<void> {
   const { config, host, cluster } = context;
-  const isWorker = config.node.role === 'worker';
+  const isWorker = config.node.role !== 'control-plane';
   const server = controlPlaneUrl(config);
   const administrators = isWorker
     ? []

@@ -1,41 +1,37 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import type { Workflow } from '../../lib/engine/workflow.js';
+import { componentsFor } from '../../lib/model/components/catalog.js';
+import { CONTROL_PLANE_LABEL } from '../../lib/model/objects/refs.js';
+import type { Step } from '../../lib/model/steps.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../../lib/node/changes/certificates.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
-import { CONTROL_PLANE_LABEL, onControlPlane } from '../../lib/node/changes/node.js';
-import { differingKeys } from '../../lib/node/desired/differences.js';
+import { differingKeys } from '../../lib/node/desired/meaning.js';
 import { recordChange } from '../../lib/node/history/record-change.js';
 import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
-import type { Step } from '../../lib/node/rollout/step.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { recordEncryptionKey } from '../../lib/node/stored/key-record.js';
 import { readProtections, storeProtections } from '../../lib/node/stored/protections.js';
 import { saveWayBack } from '../../lib/operations/backup/way-back.js';
 import { followNodePasswords, prepareHardening, requireStoredKey } from '../../lib/operations/protections/follow.js';
 import { ADDONS } from '../addon/running.js';
+import { onControlPlane } from '../on-control-plane.js';
 import { uploadClusterConfig } from '../upload-config.js';
-import { givenKubeletFlags, prepareApply } from '../workflows/apply/prepare.js';
 import { addonChange } from './addons.js';
 import { reissueSteps } from './certificates.js';
 import { followEndpoint } from './endpoint.js';
+import { givenKubeletFlags } from './given.js';
 import { kubeletSteps } from './kubelet.js';
-import { markOthers, nodesToDo, unmarkSelf } from './to-do.js';
+import { markOthers, unmarkSelf } from './to-do.js';
 
-/** What apply returns. */
-export interface ApplyResult {
-  readonly nodeName: string;
-  /** The other nodes on which `tkadm apply` has yet to run. A worker cannot know, and gives none. */
-  readonly nodesToDo: readonly string[];
-}
-
-async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
-  if (context.config.node.role === 'worker') return [];
-  const stored = await readClusterConfiguration(context.cluster);
-  await requireStoredKey(context, stored);
+async function componentSteps(context: PhaseContext): Promise<Step[]> {
+  if (componentsFor(context.config).length === 0) return [];
+  const isControlPlane = onControlPlane(context) === true;
+  // Only a control plane is given another config than the stored one.
+  const stored = isControlPlane ? await readClusterConfiguration(context.cluster) : context.config.cluster;
+  if (isControlPlane) await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, 'same');
   const steps = [
     ...manifests,
@@ -43,7 +39,7 @@ async function controlPlaneSteps(context: PhaseContext): Promise<Step[]> {
     ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES)),
   ];
   await pullMissing(context, manifests);
-  await prepareHardening(context, stored);
+  if (isControlPlane) await prepareHardening(context, stored);
   if (steps.some(({ name }) => name === 'etcd')) {
     await requireSpareMember(context);
     await saveWayBack(context, steps, stored);
@@ -55,7 +51,7 @@ const node: Phase = {
   name: 'node',
   summary: "Change this node's files, and restart what reads them",
   async run(context): Promise<void> {
-    const steps = merged([...(await kubeletSteps(context)), ...(await controlPlaneSteps(context))]);
+    const steps = merged([...(await kubeletSteps(context)), ...(await componentSteps(context))]);
     await checkingMembers(context, steps, () => rollOut(context, steps));
   },
 };
@@ -108,13 +104,4 @@ const record: Phase = {
   },
 };
 
-/**
- * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
- * stored one. It does not ask first.
- */
-export const apply: Workflow<ApplyResult> = {
-  name: 'apply',
-  phases: [node, endpoint, addon, uploadConfig, record],
-  prepare: prepareApply,
-  result: async (context) => ({ nodeName: context.config.node.name, nodesToDo: await nodesToDo(context) }),
-};
+export const APPLY_PHASES: readonly Phase[] = [node, endpoint, addon, uploadConfig, record];

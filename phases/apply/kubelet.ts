@@ -2,10 +2,10 @@ import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { sortedByName } from '../../lib/model/components/overrides.js';
 import { KUBELET_FLAGS } from '../../lib/model/paths.js';
+import type { Step } from '../../lib/model/steps.js';
 import { kubeletChanges } from '../../lib/node/changes/kubelet.js';
 import { parseFlagsFile } from '../../lib/node/kubelet/flags.js';
 import { lacksConfig } from '../../lib/node/kubelet/service.js';
-import type { Step } from '../../lib/node/rollout/step.js';
 
 /** These move with the release of the tool that wrote them, and are no reason to restart a kubelet. */
 const GENERATED_FLAGS = ['pod-infra-container-image', 'container-runtime-endpoint'];

@@ -26,7 +26,7 @@ export function unmarkSelf({ config, cluster }: PhaseContext): Promise<void> {
 
 /** A worker may not list Nodes, and names none. */
 export async function nodesToDo({ config, cluster }: PhaseContext): Promise<string[]> {
-  const nodes = config.node.role === 'worker' ? [] : await cluster.list<V1Node>(NODES);
+  const nodes = config.node.role !== 'control-plane' ? [] : await cluster.list<V1Node>(NODES);
   return namesOf(nodes.filter(({ metadata }) => metadata?.annotations?.[MARK])).filter(
     (name) => name !== config.node.name,
   );

@@ -7,12 +7,13 @@ import {
   type LeafSpec,
   leavesOf,
   type Pair,
+  SERVICE_ACCOUNT,
 } from '../../lib/model/catalogs/certificates.js';
 import { ensureAuthority, makesSharedKeys, missingSharedFiles } from '../../lib/node/credentials/authority.js';
 import { ensureEncryptionKey } from '../../lib/node/credentials/hardening.js';
 import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
 import { isExternal } from '../../lib/ports/files/pki.js';
-import { ensureServiceAccountKey, SERVICE_ACCOUNT } from './service-account.js';
+import { ensureServiceAccountKey } from './service-account.js';
 
 async function lacksKey({ config, host }: PhaseContext, pair: Pair): Promise<boolean> {
   return !(await host.stat(`${baseOf(pair, config.cluster)}.key`));

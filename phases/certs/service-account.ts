@@ -1,11 +1,9 @@
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
-import { baseOf, type Pair } from '../../lib/model/catalogs/certificates.js';
+import { baseOf, SERVICE_ACCOUNT } from '../../lib/model/catalogs/certificates.js';
 import { encodePublicKey } from '../../lib/model/pki/keys.js';
 import { makesSharedKeys, missingSharedFiles } from '../../lib/node/credentials/authority.js';
 import { ensureKey } from '../../lib/ports/files/pki.js';
-
-export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };
 
 /** Makes `sa.key` and `sa.pub`. A joining node never makes the key. */
 export async function ensureServiceAccountKey({ config, host, keys }: PhaseContext): Promise<void> {

@@ -24,9 +24,10 @@ import { etcdProblems, lackOfQuorum } from '../../lib/ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/ports/etcd/members.js';
 import { readAuthority } from '../../lib/ports/files/pki.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
+import { onControlPlane } from '../on-control-plane.js';
 import { gatherSharedFiles } from './download-certs.js';
 import { etcdIdentity, ownMember } from './etcd-member.js';
-import { joinSettings, onControlPlane } from './settings.js';
+import { joinSettings } from './settings.js';
 
 const BORROWED_LIFETIME = 3_600_000;
 

@@ -8,10 +8,11 @@ import { joinCerts } from '../certs/index.js';
 import { controlPlane } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
 import { markControlPlane } from '../mark-control-plane.js';
+import { onControlPlane } from '../on-control-plane.js';
 import { joinPreflight } from '../preflight.js';
 import { downloadCerts, gatherSharedFiles } from './download-certs.js';
 import { joinEtcd } from './etcd-member.js';
-import { hasLocalKubelet, onControlPlane, withLocalEtcd } from './settings.js';
+import { hasLocalKubelet, withLocalEtcd } from './settings.js';
 
 /** Checks the host, and for a control plane first that the cluster can take one. */
 export const preflight: Phase = {

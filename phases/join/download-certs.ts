@@ -15,8 +15,8 @@ import type { Config } from '../../lib/model/config/config.js';
 import { documentOf } from '../../lib/model/kubeconfig/document.js';
 import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
 import { hasEtcdNodes } from '../../lib/model/plan/nodes.js';
+import { unsealAll } from '../../lib/model/plan/sealing.js';
 import { missingSharedFiles } from '../../lib/node/credentials/authority.js';
-import { unsealAll } from '../workflows/planned/sealing.js';
 import { discoveredCa, joinSettings, otherCa } from './settings.js';
 
 const UPLOAD_AGAIN =

@@ -4,14 +4,14 @@ import { together } from '../../lib/base/effects/together.js';
 import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/model/components/etcd.js';
+import { initialMembersOf, podFlag } from '../../lib/model/components/pods.js';
 import { argValue } from '../../lib/model/config/derived.js';
-import type { Health } from '../../lib/node/diagnosis/health.js';
 import { waitForKubelet, waitForStaticPods } from '../../lib/node/diagnosis/wait.js';
 import { replacingEtcdPod, stopEtcd, wakeApiServer } from '../../lib/node/rollout/early-pods.js';
-import { readManifest } from '../../lib/node/stored/cluster-config.js';
-import { initialMembersOf, podFlag } from '../../lib/ports/etcd/access.js';
 import { type EtcdMember, hasPeerUrl } from '../../lib/ports/etcd/members.js';
 import { wasRemoved } from '../../lib/ports/etcd/port.js';
+import type { Health } from '../../lib/ports/executor/health.js';
+import { readManifest } from '../../lib/ports/files/manifests.js';
 import { ensureLocalEtcd } from '../etcd.js';
 
 const WITHDRAWAL_TIMEOUT = 5_000;

@@ -4,7 +4,7 @@ import { localApiUrl } from '../../lib/model/config/derived.js';
 import { documentOf } from '../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../lib/model/paths.js';
 import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
-import { hasValidCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
+import { hasValidCertificate } from '../../lib/node/kubelet/certificate.js';
 import { claimNodeName } from '../../lib/node/passwords/claim.js';
 import { startKubelet } from '../kubelet-start.js';
 import { repairKubelet } from './repair.js';

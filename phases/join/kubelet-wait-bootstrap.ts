@@ -3,8 +3,8 @@ import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/pha
 import { nodeRef } from '../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../lib/model/paths.js';
 import { waitForCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
+import { registeredName } from '../../lib/node/kubelet/certificate.js';
 import { recordCriSocket, waitForNode } from '../../lib/node/kubelet/node-object.js';
-import { registeredName } from '../../lib/node/stored/cluster-config.js';
 import { hasLocalKubelet } from './settings.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */

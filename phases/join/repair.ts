@@ -3,12 +3,11 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { nodeRef } from '../../lib/model/objects/refs.js';
-import { hasValidCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
-import { ensureKubeletFiles, rotatedCertificatePath } from '../../lib/node/kubelet/files.js';
+import { hasValidCertificate, rotatedCertificate, rotatedCertificatePath } from '../../lib/node/kubelet/certificate.js';
+import { ensureKubeletFiles } from '../../lib/node/kubelet/files.js';
 import { lacksConfig } from '../../lib/node/kubelet/service.js';
 import { restartKubelet } from '../../lib/node/rollout/restart-kubelet.js';
 import { stage } from '../../lib/node/rollout/step.js';
-import { rotatedCertificate } from '../workflows/join/membership.js';
 
 /** Writes the kubelet's files that are lost, and restarts it if that or anything else keeps it from being this node's. */
 export async function repairKubelet(context: PhaseContext): Promise<void> {

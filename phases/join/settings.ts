@@ -4,6 +4,7 @@ import { TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { featureGate } from '../../lib/model/config/derived.js';
 import type { KubeconfigEntry } from '../../lib/model/kubeconfig/document.js';
+import { onControlPlane } from '../on-control-plane.js';
 
 type Configured = Pick<PhaseContext, 'config'>;
 
@@ -33,10 +34,6 @@ export function caOf({ cluster }: KubeconfigEntry): string {
 export function otherCa(path: string): TkadmError {
   const hint = 'Move it away, or run `tkadm reset` to clear what the other cluster left.';
   return new TkadmError({ code: 'other-ca', message: `${path} belongs to another cluster`, hint });
-}
-
-export function onControlPlane({ config }: Configured): true | string {
-  return config.node.role === 'control-plane' || 'this node is a worker';
 }
 
 export function withLocalEtcd(context: Configured): true | string {

@@ -1,18 +1,23 @@
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import type { PrepareContext, Prepared } from '../../lib/engine/workflow.js';
-import { completeInitNode, completeJoinNode, DEFAULT_CRI_SOCKET } from '../../lib/model/config/node-defaults.js';
+import {
+  completeInitNode,
+  completeJoinNode,
+  DEFAULT_CRI_SOCKET,
+  socketPath,
+} from '../../lib/model/config/node-defaults.js';
 import { Report } from '../../lib/model/config/report.js';
 import { resolveCluster } from '../../lib/model/documents/resolve.js';
 import { applyPatches } from '../../lib/model/patches/apply.js';
 import { KUBELET_FLAGS, kubeconfigPath } from '../../lib/model/paths.js';
 import { checkConfig } from '../../lib/model/validation/check.js';
-import { detectCriSocket, socketPath } from '../../lib/node/defaults/cri-socket.js';
+import { detectCriSocket } from '../../lib/node/defaults/cri-socket.js';
 import { reportWarnings, requireLinux } from '../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../lib/node/defaults/version.js';
 import { readKubeletFile } from '../../lib/node/kubelet/files.js';
+import { observeNode } from '../../lib/node/observe/observe.js';
 import { findTool } from '../../lib/node/prepare/system.js';
-import { describeNode } from '../../lib/node/stored/cluster-config.js';
 import { readPatches } from '../../lib/ports/files/patches.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
 
@@ -38,7 +43,7 @@ export async function readPrepareConfig(context: PrepareContext): Promise<Prepar
 
 /** The runtime that the node uses, or else the one that listens, or else a CRI-O that is installed but not started. */
 async function findCriSocket(host: HostPort): Promise<string> {
-  const socket = (await describeNode(host)).nodeRegistration?.criSocket ?? (await detectCriSocket(host));
+  const socket = (await observeNode(host)).criSocket ?? (await detectCriSocket(host));
   const isCrio = isContainerd(socket) && !(await findTool(host, 'containerd')) && (await findTool(host, 'crio'));
   return isCrio ? CRIO_SOCKET : socket;
 }

@@ -8,12 +8,12 @@ import {
   MANIFESTS_DIRECTORY,
   OWN_KUBECONFIGS_DIRECTORY,
 } from '../../lib/model/paths.js';
+import { removeRegisterService } from '../../lib/node/kubelet/register-service.js';
 import { JOURNAL_FILE } from '../../lib/node/store/journal.js';
 import { PATCHES_FILE } from '../../lib/node/store/patches.js';
 import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/node/store/plan.js';
 import { STATE_FILE } from '../../lib/node/store/state.js';
 import { removeApprover } from '../../lib/operations/approver/service.js';
-import { removeRegisterService } from '../workflows/planned/deferred.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
 

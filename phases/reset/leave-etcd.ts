@@ -1,9 +1,8 @@
 import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { etcdPeerUrl } from '../../lib/model/components/etcd.js';
-import { readManifest } from '../../lib/node/stored/cluster-config.js';
+import { podFlag } from '../../lib/model/components/pods.js';
 import { removalObstacle } from '../../lib/operations/etcd/remove.js';
-import { podFlag } from '../../lib/ports/etcd/access.js';
 import { etcdProblems } from '../../lib/ports/etcd/health.js';
 import {
   type EtcdHealth,
@@ -14,6 +13,7 @@ import {
   votersOf,
   withMemberRunning,
 } from '../../lib/ports/etcd/members.js';
+import { readManifest } from '../../lib/ports/files/manifests.js';
 
 const GIVE_UP = 'To give up the cluster, pass --force.';
 

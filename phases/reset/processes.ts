@@ -7,8 +7,13 @@ import { resolveConfig } from '../../lib/model/documents/value.js';
 import { KUBELET_DIRECTORY, KUBERNETES_DIRECTORY } from '../../lib/model/paths.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
 import { SERVERS } from '../../lib/ports/processes/executor.js';
-import { PLANE_FILE, PROCESSES_DIRECTORY, readPlane, recordedNames } from '../../lib/ports/processes/record.js';
-import { requireStateDirectory } from '../workflows/init/processes.js';
+import {
+  PLANE_FILE,
+  PROCESSES_DIRECTORY,
+  readPlane,
+  recordedNames,
+  requireStateDirectory,
+} from '../../lib/ports/processes/record.js';
 
 /** The record says all that there is to undo, so the config is one of defaults. */
 export async function prepareProcessReset({ given, host }: PrepareContext): Promise<Prepared> {

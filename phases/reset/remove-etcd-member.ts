@@ -1,6 +1,5 @@
 import { definePhase, type Phase } from '../../lib/engine/phase.js';
-import { manifestPath } from '../../lib/model/paths.js';
-import { RETIRED_ETCD } from '../workflows/reset/prepare.js';
+import { manifestPath, RETIRED_ETCD } from '../../lib/model/paths.js';
 import { emptyFolder } from './empty-folder.js';
 import { leaveEtcd } from './leave-etcd.js';
 

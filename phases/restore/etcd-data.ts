@@ -2,11 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import { etcdComponent } from '../../lib/model/components/etcd.js';
-import { hostPathOfFlag } from '../../lib/model/components/pods.js';
+import { hostPathOfFlag, podFlag } from '../../lib/model/components/pods.js';
 import type { Backup } from '../../lib/operations/backup/verify.js';
 import type { JobOutcome } from '../../lib/ports/cri/runtime.js';
-import { podFlag } from '../../lib/ports/etcd/access.js';
 import { containerLogLines, verdictOf } from '../../lib/ports/executor/log-lines.js';
 import { restoredPod } from './manifests.js';
 
@@ -25,7 +23,7 @@ const REVISIONS_PER_MILLISECOND = 100;
 const LEAST_BUMP = 10_000_000;
 
 export async function etcdPlaces(context: PhaseContext, backup: Backup): Promise<EtcdPlaces> {
-  const pod = await restoredPod(context, backup, etcdComponent(context.config));
+  const pod = await restoredPod(context, backup, 'etcd');
   const dataDir = pod && hostPathOfFlag(pod, 'data-dir');
   if (dataDir) return { pod, dataDir, staging: `${dataDir}/tkadm-restore`, walDir: hostPathOfFlag(pod, 'wal-dir') };
   throw new TkadmError({

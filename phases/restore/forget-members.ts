@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Phase } from '../../lib/engine/phase.js';
+import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { nodeRef, refOf, SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
-import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
 import type { Plan } from './record.js';
 
 /** The control planes of the backup, other than this node. An etcd member has its Node's name. */
@@ -17,7 +17,7 @@ export function forgetMembers(plan: Plan): Phase {
     summary: 'Delete the Nodes and mirror pods of the other control planes',
     when: () => lostControlPlanes(plan).length > 0 || 'there were none',
     async run({ cluster, etcd }): Promise<void> {
-      const labelSelector = `tier=control-plane,component in (${CONTROL_PLANE_PODS.join(',')})`;
+      const labelSelector = `tier=control-plane,component in (${COMPONENT_NAMES.join(',')})`;
       const pods = await cluster.list<V1Pod>({
         apiVersion: 'v1',
         kind: 'Pod',

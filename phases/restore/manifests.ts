@@ -2,15 +2,13 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import type { Component } from '../../lib/model/components/component.js';
-import { controlPlaneComponents } from '../../lib/model/components/control-plane.js';
-import { etcdComponent } from '../../lib/model/components/etcd.js';
-import { hostPathOfFlag, hostVolumes, parsePod } from '../../lib/model/components/pods.js';
-import { staticPod } from '../../lib/model/components/static-pod.js';
-import { CA_FOLDERS, gatherSurroundings } from '../../lib/model/components/surroundings.js';
+import { hostPathOfFlag, hostVolumes, parsePod, podFlag } from '../../lib/model/components/pods.js';
+import { CA_FOLDERS } from '../../lib/model/components/surroundings.js';
 import { manifestPath } from '../../lib/model/paths.js';
-import { carryEdits } from '../../lib/node/desired/edits.js';
+import { desiredNode, podIn } from '../../lib/node/desired/desired.js';
+import { carryPodEdits } from '../../lib/node/desired/difference.js';
 import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
-import { podFlag } from '../../lib/ports/etcd/access.js';
+import { gatherSurroundings } from '../../lib/ports/files/surroundings.js';
 
 /** They speak of the old members. */
 const STALE_ETCD_FLAGS = ['--initial-cluster-state', '--force-new-cluster'];
@@ -19,20 +17,17 @@ const STALE_ETCD_FLAGS = ['--initial-cluster-state', '--force-new-cluster'];
 export async function restoredPod(
   { config, host }: PhaseContext,
   backup: Backup,
-  component: Component,
+  name: string,
 ): Promise<V1Pod | undefined> {
-  const edited = parsePod(savedFile(backup, manifestPath(component.name)));
-  if (!edited) return undefined;
-  const { name, advertiseAddress, bindPort } = backup.archive.node;
-  const old = { ...config, node: { ...config.node, name, localAPIEndpoint: { advertiseAddress, bindPort } } };
-  const caFolders = CA_FOLDERS.filter((folder) => hostVolumes(edited).some(({ path }) => path === folder));
-  const surroundings = { ...(await gatherSurroundings(host, config.cluster, [])), caFolders };
-  const plain = [etcdComponent(old), ...controlPlaneComponents(old, surroundings)].find(
-    (other) => other.name === component.name,
-  );
-  const written = (described: Component): unknown => JSON.parse(JSON.stringify(staticPod(described)));
-  const pod = carryEdits({ plain: written(plain ?? component), edited, fresh: written(component) }) as V1Pod;
-  return component.name === 'etcd' ? asOnlyMember(pod) : pod;
+  const present = parsePod(savedFile(backup, manifestPath(name)));
+  if (!present) return undefined;
+  const { advertiseAddress, bindPort } = backup.archive.node;
+  const node = { ...config.node, name: backup.archive.node.name, localAPIEndpoint: { advertiseAddress, bindPort } };
+  const surroundings = await gatherSurroundings(host, config.cluster, []);
+  const caFolders = CA_FOLDERS.filter((folder) => hostVolumes(present).some(({ path }) => path === folder));
+  const written = podIn(desiredNode({ ...config, node }, { surroundings: { ...surroundings, caFolders } }), name);
+  const pod = carryPodEdits({ written, present, wanted: podIn(desiredNode(config, { surroundings }), name) });
+  return name === 'etcd' ? asOnlyMember(pod) : pod;
 }
 
 function asOnlyMember(pod: V1Pod): V1Pod {
@@ -54,7 +49,7 @@ function asOnlyMember(pod: V1Pod): V1Pod {
 export function keepingEdits(context: PhaseContext, backup: Backup): PhaseContext {
   const { config, host, report } = context;
   async function ensure(component: Component): Promise<boolean> {
-    const pod = await restoredPod(context, backup, component);
+    const pod = await restoredPod(context, backup, component.name);
     if (!pod) return false;
     const [path, content] = [manifestPath(component.name), dumpYaml(pod)];
     const old = backup.archive.node.advertiseAddress;

@@ -1,12 +1,12 @@
 import { splitHostPort } from '../../lib/base/addresses/address.js';
 import { withDeadline } from '../../lib/base/time/retry.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { parsePod } from '../../lib/model/components/pods.js';
 import { manifestPath } from '../../lib/model/paths.js';
 import { type Check, error, type Finding } from '../../lib/node/checks/check.js';
 import { initChecks } from '../../lib/node/checks/node-checks.js';
 import { hasAddress } from '../../lib/node/defaults/address.js';
-import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
 import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
 import { checkHost } from '../preflight.js';
 
@@ -14,7 +14,7 @@ const ANSWER_WITHIN = 2_000;
 
 export function restorePreflight(backup: Backup): Phase {
   // The manifests say what ran. The addons are in the snapshot, and the control plane does not wait for them.
-  const images = CONTROL_PLANE_PODS.flatMap(
+  const images = COMPONENT_NAMES.flatMap(
     (name) => parsePod(savedFile(backup, manifestPath(name)))?.spec?.containers[0]?.image ?? [],
   );
   return {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { KUBECONFIGS } from '../../lib/model/catalogs/kubeconfigs.js';
+import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { isInside } from '../../lib/model/components/pods.js';
 import { encryptionFile } from '../../lib/model/hardening/flags.js';
 import {
@@ -9,8 +10,7 @@ import {
   kubeconfigPath,
   TKADM_DIRECTORY,
 } from '../../lib/model/paths.js';
-import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
-import { rotatedCertificatePath } from '../../lib/node/kubelet/files.js';
+import { rotatedCertificatePath } from '../../lib/node/kubelet/certificate.js';
 import { strayManifests } from '../../lib/node/rollout/strays.js';
 import { STATE_FILE } from '../../lib/node/store/state.js';
 import { pkiFiles, remadeFiles } from '../../lib/operations/backup/catalog.js';
@@ -38,8 +38,7 @@ export function setAside(plan: Plan): Phase {
 
       const runtime = host.runtime(config.node.criSocket);
       for (const sandbox of await runtime.sandboxes({ tier: 'control-plane' })) {
-        if (sandbox.namespace !== 'kube-system' || !CONTROL_PLANE_PODS.includes(sandbox.labels.component ?? ''))
-          continue;
+        if (sandbox.namespace !== 'kube-system' || !COMPONENT_NAMES.includes(sandbox.labels.component ?? '')) continue;
         await runtime.stopSandbox(sandbox);
         await runtime.removeSandbox(sandbox);
       }
@@ -60,7 +59,7 @@ async function pathsInTheWay({ config, host }: PhaseContext, { archive }: Plan):
   const archivePath = (await host.realPath(archive.file)) ?? archive.file;
   return new Set([
     ...remadeFiles(),
-    ...(await strayManifests(host, CONTROL_PLANE_PODS)),
+    ...(await strayManifests(host, COMPONENT_NAMES)),
     KUBELET_INSTANCE_CONFIG,
     ...kubeletKeys.filter((path) => posix.basename(path).startsWith('kubelet')),
     ...(await inFolder(TKADM_DIRECTORY)).filter((path) => path !== STATE_FILE && !isInside(archivePath, path)),

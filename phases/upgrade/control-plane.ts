@@ -2,19 +2,22 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { codeOf, messageOf } from '../../lib/base/errors/error.js';
 import { parseDuration } from '../../lib/base/time/duration.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
+import { versionOf } from '../../lib/model/components/pods.js';
 import { SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../../lib/node/changes/certificates.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
-import { ownVersion, versionOf } from '../../lib/node/changes/node.js';
 import { ensureHardeningFiles } from '../../lib/node/credentials/hardening.js';
+import { observeNode } from '../../lib/node/observe/observe.js';
+import { clusterOn } from '../../lib/node/observe/settings.js';
 import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { saveWayBack } from '../../lib/operations/backup/way-back.js';
 import { renewedAmong, renewOnNode } from '../../lib/operations/certificates/renew.js';
 import { requireStoredKey } from '../../lib/operations/protections/follow.js';
-import type { UpgradeSettings } from '../workflows/upgrade/prepare.js';
+import { readManifest } from '../../lib/ports/files/manifests.js';
+import type { UpgradeSettings } from './settings.js';
 import { runningVersions } from './versions.js';
 
 const DAY = 86_400_000;
@@ -24,7 +27,7 @@ const MIRROR_TIMEOUT = 120_000;
 export async function upgradeControlPlane(context: PhaseContext, settings: UpgradeSettings): Promise<void> {
   const { config, cluster } = context;
   const isEtcdNode = config.node.role === 'etcd';
-  const stored = { ...(await readClusterConfiguration(cluster)), ...(isEtcdNode && { etcd: config.cluster.etcd }) };
+  const stored = clusterOn(await observeNode(context.host), await readClusterConfiguration(cluster));
   if (!isEtcdNode) await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, settings.etcdUpgrade ? 'release' : 'leave');
   await pullMissing(context, manifests);
@@ -47,7 +50,7 @@ async function waitUntilSeen({ config, host, cluster, report }: PhaseContext): P
   const { name } = config.node;
   const running = await runningVersions(host, cluster, name);
   if (!running.some((other) => other.name === 'kube-apiserver' && other.nodeName !== name)) return;
-  const version = await ownVersion(host);
+  const version = versionOf(await readManifest(host, 'kube-apiserver'));
   await cluster
     .waitFor<V1Pod>(
       { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE, name: `kube-apiserver-${name}` },

@@ -2,12 +2,10 @@ import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import { together } from '../../lib/base/effects/together.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import type { Workflow } from '../../lib/engine/workflow.js';
 import { bootstrapRights } from '../../lib/model/bootstrap/rights.js';
+import { componentsFor } from '../../lib/model/components/catalog.js';
 import { componentImage } from '../../lib/model/components/images.js';
-import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
 import { kubeletChanges } from '../../lib/node/changes/kubelet.js';
-import { onControlPlane } from '../../lib/node/changes/node.js';
 import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-client.js';
 import { recordChange } from '../../lib/node/history/record-change.js';
 import { recordCriSocket } from '../../lib/node/kubelet/node-object.js';
@@ -15,23 +13,14 @@ import { ensureDropIn } from '../../lib/node/kubelet/service.js';
 import { writeChanges } from '../../lib/node/rollout/step.js';
 import { followNodePasswords } from '../../lib/operations/protections/follow.js';
 import { ADDONS, type Addon, findAddon, updateAddon } from '../addon/running.js';
+import { onControlPlane } from '../on-control-plane.js';
 import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
-import { prepareUpgrade, settingsOf } from '../workflows/upgrade/prepare.js';
 import { upgradeControlPlane } from './control-plane.js';
 import { checkNode, pullUpgradeImages } from './preflight.js';
+import { settingsOf } from './settings.js';
 import { controlPlanesBehind, runningVersions } from './versions.js';
 
-/** What an upgrade returns. */
-export interface UpgradeResult {
-  readonly nodeName: string;
-  readonly kubernetesVersion: string;
-  /** The cluster's config at that version. */
-  readonly cluster: ResolvedCluster;
-  /** The other control planes that are still at another version. A worker cannot know, and gives none. */
-  readonly controlPlanesToDo: readonly string[];
-}
-
-async function othersToDo({ config, host, cluster }: PhaseContext): Promise<string[]> {
+export async function othersToDo({ config, host, cluster }: PhaseContext): Promise<string[]> {
   if (config.node.role !== 'control-plane') return [];
   const running = await runningVersions(host, cluster, config.node.name);
   return controlPlanesBehind(running, config.cluster.kubernetesVersion).filter((name) => name !== config.node.name);
@@ -50,7 +39,7 @@ function controlPlane(command: 'apply' | 'node'): Phase {
   return {
     name: 'control-plane',
     summary: "Upgrade this node's etcd and control plane, one program at a time",
-    when: (context) => context.config.node.role === 'etcd' || onControlPlane(context),
+    when: (context) => componentsFor(context.config).length > 0 || onControlPlane(context),
     run: (context) => upgradeControlPlane(context, settingsOf(context.config.given, command)),
   };
 }
@@ -129,26 +118,7 @@ const postUpgrade: Phase = {
   },
 };
 
-function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): Workflow<UpgradeResult> {
-  return {
-    name: `upgrade ${command}`,
-    phases,
-    runSettings: (config) => settingsOf(config, command),
-    prepare: (context) => prepareUpgrade(context, command),
-    async result(context): Promise<UpgradeResult> {
-      const { cluster, node } = context.config;
-      return {
-        nodeName: node.name,
-        kubernetesVersion: cluster.kubernetesVersion,
-        cluster,
-        controlPlanesToDo: await othersToDo(context),
-      };
-    },
-  };
-}
-
-/** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. It does not ask first. */
-export const upgradeApply: Workflow<UpgradeResult> = upgradeWorkflow('apply', [
+export const UPGRADE_APPLY_PHASES: readonly Phase[] = [
   preflight,
   controlPlane('apply'),
   uploadConfig,
@@ -156,13 +126,12 @@ export const upgradeApply: Workflow<UpgradeResult> = upgradeWorkflow('apply', [
   bootstrapToken,
   addon,
   postUpgrade,
-]);
+];
 
-/** Upgrades any other node to the version that the cluster stores. */
-export const upgradeNode: Workflow<UpgradeResult> = upgradeWorkflow('node', [
+export const UPGRADE_NODE_PHASES: readonly Phase[] = [
   preflight,
   controlPlane('node'),
   kubeletFiles,
   addon,
   postUpgrade,
-]);
+];

@@ -1,10 +1,11 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
+import { componentsFor } from '../../lib/model/components/catalog.js';
 import { componentImage, requiredImages } from '../../lib/model/components/images.js';
+import { CONTROL_PLANE_LABEL } from '../../lib/model/objects/refs.js';
 import { manifestPath } from '../../lib/model/paths.js';
 import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
-import { CONTROL_PLANE_LABEL } from '../../lib/node/changes/node.js';
 import { type Check, error, type Finding, runChecks, warning } from '../../lib/node/checks/check.js';
 import { upgradeChecks } from '../../lib/node/checks/node-checks.js';
 import { containerRuntime, imagePull } from '../../lib/node/checks/runtime.js';
@@ -24,7 +25,7 @@ export async function checkNode(context: PhaseContext): Promise<void> {
   };
   const checks = [
     ...upgradeChecks(context, kubelet),
-    ...(config.node.role === 'control-plane' ? healthChecks(context) : []),
+    ...(config.node.role === 'control-plane' ? healthChecks(context) : [manifestsExist(context)]),
   ];
   await runChecks(checks, report, config.node.ignorePreflightErrors, signal);
 }
@@ -71,11 +72,11 @@ function nodesReady({ cluster }: PhaseContext): Check {
   };
 }
 
-function manifestsExist({ host }: PhaseContext): Check {
+function manifestsExist({ config, host }: PhaseContext): Check {
   return {
     name: 'StaticPodManifest',
     async run(): Promise<Finding[]> {
-      const paths = ['kube-controller-manager', 'kube-scheduler'].map(manifestPath);
+      const paths = componentsFor(config).map(({ name }) => manifestPath(name));
       const found = await Promise.all(paths.map((path) => host.stat(path)));
       const hint = 'Put it back, or ignore this check to leave that component out.';
       return paths.filter((_, index) => !found[index]).map((path) => error(`There is no ${path}`, hint));

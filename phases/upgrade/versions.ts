@@ -7,11 +7,11 @@ import { together } from '../../lib/base/effects/together.js';
 import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
 import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
 import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
+import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { tagOf } from '../../lib/model/components/images.js';
 import { SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
-import { CONTROL_PLANE_PODS } from '../../lib/node/diagnosis/wait.js';
-import { readManifest } from '../../lib/node/stored/cluster-config.js';
 import type { ClusterPort } from '../../lib/ports/cluster/port.js';
+import { readManifest } from '../../lib/ports/files/manifests.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
 
 /** One program on one node. */
@@ -37,7 +37,7 @@ export async function runningVersions(host: HostPort, cluster: ClusterPort, ownN
     nodeName: metadata?.name ?? '',
     version: status?.nodeInfo?.kubeletVersion ?? '',
   }));
-  for (const name of CONTROL_PLANE_PODS) {
+  for (const name of COMPONENT_NAMES) {
     const own = await readManifest(host, name);
     const others = mirrors.filter(
       ({ metadata, spec }) => metadata?.labels?.component === name && spec?.nodeName !== ownName,

@@ -8,10 +8,10 @@ import { withSession } from '../../lib/engine/session.js';
 import type { Workflow } from '../../lib/engine/workflow.js';
 import type { Config } from '../../lib/model/config/config.js';
 import { createUserKubeconfig } from '../../lib/operations/certificates/user.js';
+import { requireStateDirectory } from '../../lib/ports/processes/record.js';
 import { watchOver } from '../../lib/ports/processes/watchdog.js';
 import { init } from './init/index.js';
 import type { InitResult } from './init/prepare.js';
-import { requireStateDirectory } from './init/processes.js';
 
 /** What {@link startControlPlane} takes. */
 export interface ControlPlaneOptions extends Pick<RunOptions, 'config' | 'skip' | 'onEvent' | 'signal' | 'clock'> {

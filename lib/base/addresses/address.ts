@@ -62,13 +62,13 @@ export function joinHostPort(host: string, port: number | string): string {
 }
 
 /** A host and perhaps a port. */
-export interface HostPort {
+export interface HostAndPort {
   readonly host: string;
   readonly port?: number;
 }
 
 /** The parts of `host`, `host:port`, `[ipv6]:port` or a bare IPv6 address, or nothing when it is none of them. */
-export function trySplitHostPort(text: string): HostPort | undefined {
+export function trySplitHostPort(text: string): HostAndPort | undefined {
   if (isIPv6(text)) return { host: text };
   const [, bracketed, plain, digits] = /^(?:\[([^[\]]+)\]|([^:[\]/\s]+))(?::(\d*))?$/.exec(text) ?? [];
   const host = bracketed ?? plain;
@@ -80,7 +80,7 @@ export function trySplitHostPort(text: string): HostPort | undefined {
 }
 
 /** The parts of `host`, `host:port`, `[ipv6]:port` or a bare IPv6 address. The host has no brackets. */
-export function splitHostPort(text: string): HostPort {
+export function splitHostPort(text: string): HostAndPort {
   const parts = trySplitHostPort(text);
   if (parts) return parts;
   throw new TkadmError({

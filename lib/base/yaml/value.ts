@@ -22,3 +22,6 @@ export function valueAt(root: unknown, path: FieldPath): unknown {
   }
   return value;
 }
+
+/** A document whose fields tkadm does not all know, kept as it was written. */
+export type RawDocument = Readonly<Record<string, unknown>>;

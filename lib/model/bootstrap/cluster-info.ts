@@ -1,7 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { dumpYaml } from '../../base/yaml/dump.js';
-import type { ClusterPort } from '../../ports/cluster/port.js';
 import type { KubeconfigCluster } from '../kubeconfig/document.js';
 import { configMapRef, type ObjectRef } from '../objects/refs.js';
 import { type BootstrapToken, parseToken } from './token.js';
@@ -26,7 +25,7 @@ export function isSignedBy(kubeconfig: string, signature: string, token: string)
   return expected.length === given.length && timingSafeEqual(expected, given);
 }
 
-function signatures(kubeconfig: string, tokens: readonly BootstrapToken[]): Record<string, string> {
+export function signatures(kubeconfig: string, tokens: readonly BootstrapToken[]): Record<string, string> {
   const signers = tokens.filter(({ usages }) => usages.includes('signing'));
   return Object.fromEntries(signers.map(({ token }) => [signatureKey(token), sign(kubeconfig, token)]));
 }
@@ -44,11 +43,4 @@ export function clusterInfo(cluster: KubeconfigCluster, tokens: readonly Bootstr
   });
   const { apiVersion, kind, name, namespace } = CLUSTER_INFO;
   return { apiVersion, kind, metadata: { name, namespace }, data: { kubeconfig, ...signatures(kubeconfig, tokens) } };
-}
-
-/** Adds the tokens' signatures to `cluster-info`. Their Secrets must exist, or the signer takes them out again. */
-export function signClusterInfo(cluster: ClusterPort, tokens: readonly BootstrapToken[]): Promise<void> {
-  return cluster.update<V1ConfigMap>(CLUSTER_INFO, ({ data }) => ({
-    data: signatures(data?.kubeconfig ?? '', tokens),
-  }));
 }

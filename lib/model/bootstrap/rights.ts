@@ -1,6 +1,6 @@
 import type { KubernetesObject, V1ClusterRole } from '@kubernetes/client-node';
 import { releaseFor } from '../../base/versions/table.js';
-import type { Protections } from '../../node/stored/protections.js';
+import type { Protections } from '../config/config.js';
 import type { ResolvedCluster } from '../config/resolved.js';
 import {
   BOOTSTRAPPERS_GROUP,

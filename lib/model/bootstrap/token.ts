@@ -2,12 +2,11 @@ import { randomInt } from 'node:crypto';
 import type { V1Secret } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import { parseDuration } from '../../base/time/duration.js';
-import type { ClusterPort } from '../../ports/cluster/port.js';
 import type { TokenSettings } from '../config/resolved.js';
-import { type ObjectRef, SYSTEM_NAMESPACE, secretRef } from '../objects/refs.js';
+import { type ObjectRef, secretRef } from '../objects/refs.js';
 
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
-const SECRET_TYPE = 'bootstrap.kubernetes.io/token';
+export const SECRET_TYPE = 'bootstrap.kubernetes.io/token';
 const USAGE_PREFIX = 'usage-bootstrap-';
 
 /** A bootstrap token as the cluster stores it. */
@@ -86,10 +85,4 @@ export function tokenIn(secret: V1Secret): BootstrapToken | undefined {
     usages: usages.map((key) => key.slice(USAGE_PREFIX.length)).sort(),
     groups: field('auth-extra-groups')?.split(',') ?? [],
   };
-}
-
-/** The cluster's bootstrap tokens, expired ones among them. */
-export async function readTokens(cluster: ClusterPort): Promise<BootstrapToken[]> {
-  const query = { apiVersion: 'v1', kind: 'Secret', namespace: SYSTEM_NAMESPACE, fieldSelector: `type=${SECRET_TYPE}` };
-  return (await cluster.list<V1Secret>(query)).flatMap((secret) => tokenIn(secret) ?? []);
 }

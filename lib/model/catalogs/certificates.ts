@@ -153,3 +153,5 @@ function withNames(names: readonly string[], { dnsNames = [], addresses = [], ..
     addresses: [...addresses, ...names.flatMap((name) => canonicalIp(name) ?? [])],
   };
 }
+
+export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };

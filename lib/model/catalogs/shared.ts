@@ -1,11 +1,10 @@
 // The files that all control planes have in common, and the Secret that carries them to a new one.
 
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import { SERVICE_ACCOUNT } from '../../../phases/certs/service-account.js';
 import type { ResolvedCluster } from '../config/resolved.js';
 import { ENCRYPTION_FLAG, ownFile } from '../hardening/flags.js';
 import { type ObjectRef, secretRef } from '../objects/refs.js';
-import { AUTHORITIES, baseOf, isInUse } from './certificates.js';
+import { AUTHORITIES, baseOf, isInUse, SERVICE_ACCOUNT } from './certificates.js';
 
 export const SHARED_SECRET: ObjectRef = secretRef('kubeadm-certs');
 export const SHARED_ENCRYPTION_KEY = 'tkadm-encryption.yaml';

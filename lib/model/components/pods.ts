@@ -3,9 +3,12 @@
 import { posix } from 'node:path';
 import type { V1HostPathVolumeSource, V1Pod } from '@kubernetes/client-node';
 import { codeOf } from '../../base/errors/error.js';
+import { tryParseVersion } from '../../base/versions/version.js';
 import { parseYaml } from '../../base/yaml/parse.js';
 import { valueAt } from '../../base/yaml/value.js';
-import { podFlag } from '../../ports/etcd/access.js';
+import type { ResolvedNode } from '../config/resolved.js';
+import type { InitialMember } from './etcd.js';
+import { tagOf } from './images.js';
 
 /** The pod in a manifest, if it holds one. */
 export function parsePod(manifest: Buffer | undefined): V1Pod | undefined {
@@ -39,4 +42,27 @@ export function hostPathOf(pod: V1Pod, path: string): string | undefined {
 export function hostPathOfFlag(pod: V1Pod, flag: string): string | undefined {
   const path = podFlag(pod, flag);
   return path ? hostPathOf(pod, path) : undefined;
+}
+
+/** The value that a static pod gives one of its flags. */
+export function podFlag(pod: V1Pod | undefined, name: string): string | undefined {
+  const { command = [], args = [] } = pod?.spec?.containers?.[0] ?? {};
+  return [...command, ...args].findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
+}
+
+/** The members that an etcd manifest starts among. */
+export function initialMembersOf(pod: V1Pod | undefined): InitialMember[] {
+  const entries = [...(podFlag(pod, 'initial-cluster') ?? '').matchAll(/([^,=]+)=([^,]+)/g)];
+  return entries.map(([, name = '', peerUrl = '']) => ({ name, peerUrl }));
+}
+
+/** The proxy settings that a pod was given when it was made. Today's shell has no say in them. */
+export function proxyVariablesOf(pod: V1Pod | undefined): NonNullable<ResolvedNode['proxyVariables']> {
+  return pod?.spec?.containers[0]?.env?.filter(({ name }) => /_proxy$/i.test(name)) ?? [];
+}
+
+/** The Kubernetes version in a pod's image tag, unless the tag is no version. */
+export function versionOf(pod: Pick<V1Pod, 'spec'> | undefined): string | undefined {
+  const tag = pod && tagOf(pod).replace('_', '+');
+  return tag && tryParseVersion(tag) ? tag : undefined;
 }

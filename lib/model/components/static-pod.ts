@@ -1,5 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { SYSTEM_NAMESPACE } from '../objects/refs.js';
+import { applyPatches } from '../patches/apply.js';
+import type { Patch } from '../patches/patch.js';
 import { type Component, checkComponentName, commandLine, type HealthEndpoint } from './component.js';
 import { sortedByName } from './overrides.js';
 
@@ -55,6 +57,11 @@ export function staticPod(component: Component): V1Pod {
     },
     status: {},
   };
+}
+
+/** A component's static pod as a node runs it: with its patches. */
+export function renderPod(component: Component, patches: readonly Patch[]): V1Pod {
+  return applyPatches(component.name, staticPod(component), patches);
 }
 
 function probesOf(health: HealthEndpoint): Component['probes'] {

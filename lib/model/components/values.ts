@@ -1,7 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { ResolvedConfig } from '../config/resolved.js';
-import { controlPlaneComponents } from './control-plane.js';
-import { etcdComponent } from './etcd.js';
+import { componentsFor } from './catalog.js';
 import { staticPod } from './static-pod.js';
 import type { Surroundings } from './surroundings.js';
 
@@ -13,8 +12,7 @@ export interface ControlPlanePodsOptions extends Partial<Surroundings> {
 /** The static pods of a first control plane, before patches: etcd unless it is external, then the other three. */
 export function controlPlanePods(options: ControlPlanePodsOptions): V1Pod[] {
   const { config, caFolders = [], proxyVariables = [], hasExternalCa = false } = options;
-  return [
-    ...(config.cluster.etcd.local ? [etcdComponent(config)] : []),
-    ...controlPlaneComponents(config, { caFolders, proxyVariables, hasExternalCa }),
-  ].map(staticPod);
+  return componentsFor({ ...config, node: { ...config.node, role: 'control-plane' } }).map(({ describe }) =>
+    staticPod(describe(config, { caFolders, proxyVariables, hasExternalCa })),
+  );
 }

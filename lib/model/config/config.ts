@@ -1,5 +1,6 @@
 import type * as z from 'zod/mini';
 import type { Problem } from '../../base/errors/error.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import type { tkadmSchema } from '../schema/documents.js';
 import type { planSchema } from '../schema/plan.js';
 import type { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from '../schema/v1beta4.js';
@@ -20,9 +21,6 @@ export type UpgradeConfiguration = DeepReadonly<z.infer<typeof upgradeSchema>>;
 export type TkadmConfiguration = DeepReadonly<z.infer<typeof tkadmSchema>>;
 /** One node's part of a plan, as `createPlan` writes it. */
 export type NodePlan = DeepReadonly<z.infer<typeof planSchema>>;
-
-/** A document whose fields tkadm does not all know, kept as it was written. */
-export type RawDocument = Readonly<Record<string, unknown>>;
 
 /** Where a config came from. Paths start with the document's name: `cluster.networking.podSubnet`. */
 export interface ConfigSource {
@@ -48,3 +46,5 @@ export interface Config {
   readonly plan?: NodePlan;
   readonly source?: ConfigSource;
 }
+
+export type Protections = Pick<TkadmConfiguration, 'hardening' | 'nodePasswords'>;

@@ -1,7 +1,8 @@
 import { joinHostPort, splitHostPort } from '../../base/addresses/address.js';
 import { addressAt } from '../../base/addresses/subnet.js';
 import { type FeatureGateName, releaseFor } from '../../base/versions/table.js';
-import type { Arg, KeyAlgorithm, ResolvedCluster, ResolvedConfig } from './resolved.js';
+import type { KeyAlgorithm } from '../pki/keys.js';
+import type { Arg, ResolvedCluster, ResolvedConfig } from './resolved.js';
 
 type ClusterAndNode = Pick<ResolvedConfig, 'cluster' | 'node'>;
 

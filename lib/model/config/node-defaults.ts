@@ -111,3 +111,8 @@ export function completeJoinNode(join: JoinConfiguration, found: FoundDefaults):
   const discovery = completeDiscovery(join.discovery);
   return { ...completeNode(join, join.controlPlane, found), join: { discovery, caCertPath } };
 }
+
+/** The file behind a CRI socket's address, which may lack its `unix://`. */
+export function socketPath(criSocket: string): string {
+  return criSocket.replace(/^unix:\/\//, '');
+}

@@ -1,6 +1,7 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
 import type { KubeconfigEntry } from '../kubeconfig/document.js';
 import type { Patch } from '../patches/patch.js';
+import type { KeyAlgorithm } from '../pki/keys.js';
 import type { Config } from './config.js';
 
 /** A command-line flag without its dashes. A name may repeat, and the order counts. */
@@ -8,9 +9,6 @@ export interface Arg {
   readonly name: string;
   readonly value: string;
 }
-
-/** The kind and size of a key. */
-export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';
 
 /** A file or folder of the host, and where a component sees it. */
 export interface HostPathMount {

@@ -1,19 +1,9 @@
 // Kubeconfigs whose user is a client certificate.
 
 import type { KeyObject, X509Certificate } from 'node:crypto';
-import { dumpYaml } from '../../base/yaml/dump.js';
-import type { FileReader, Files } from '../../ports/host/files.js';
 import { type Bundle, encodeBundle, parseBundle } from '../pki/bundle.js';
 import { encodeKey, parseKey } from '../pki/keys.js';
-import {
-  currentEntry,
-  embedFiles,
-  type KubeconfigCluster,
-  type KubeconfigDocument,
-  type KubeconfigEntry,
-  type KubeconfigUser,
-  readKubeconfig,
-} from './document.js';
+import type { KubeconfigCluster, KubeconfigDocument, KubeconfigEntry, KubeconfigUser } from './document.js';
 
 /** A kubeconfig file, and its current entry. */
 export interface StoredKubeconfig {
@@ -23,7 +13,7 @@ export interface StoredKubeconfig {
 }
 
 const toBase64 = (text: string): string => Buffer.from(text).toString('base64');
-const fromBase64 = (data: string): string => Buffer.from(String(data), 'base64').toString();
+export const fromBase64 = (data: string): string => Buffer.from(String(data), 'base64').toString();
 
 /** The fields of a cluster that trusts these CAs. */
 export function trusting(authorities: Bundle): Partial<KubeconfigCluster> {
@@ -36,17 +26,6 @@ export function presenting(key: KeyObject, certificate?: X509Certificate): Kubec
     'client-certificate-data': certificate && toBase64(certificate.toString()),
     'client-key-data': toBase64(encodeKey(key)),
   };
-}
-
-export async function readStored(files: FileReader, path: string): Promise<StoredKubeconfig | undefined> {
-  const document = await readKubeconfig(files, path);
-  return document && { path, document, entry: currentEntry(document, path) };
-}
-
-/** The CAs that it trusts, whether it holds them or refers to a file. */
-export async function trustedBy({ path, entry }: StoredKubeconfig, files: FileReader): Promise<Bundle | undefined> {
-  const data = (await embedFiles({ ...entry, user: {} }, files, path)).cluster['certificate-authority-data'];
-  return data ? parseBundle(fromBase64(data), `the CA in ${path}`) : undefined;
 }
 
 /** The client certificate that is in the file itself. */
@@ -75,8 +54,4 @@ export function amended(
       item.user === entry.user ? { ...item, user: { ...item.user, ...fields.user } } : item,
     ),
   };
-}
-
-export async function writeKubeconfig(files: Files, path: string, document: KubeconfigDocument): Promise<void> {
-  await files.ensureFile({ path, content: dumpYaml(document), mode: 0o600, secret: true });
 }

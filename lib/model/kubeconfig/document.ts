@@ -1,9 +1,6 @@
-import { posix } from 'node:path';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
 import { parseYaml } from '../../base/yaml/parse.js';
-import { decodeText } from '../../base/yaml/text.js';
 import { isRecord } from '../../base/yaml/value.js';
-import type { FileReader } from '../../ports/host/files.js';
 
 /** A kubeconfig's server, and how to trust it. */
 export interface KubeconfigCluster {
@@ -120,40 +117,6 @@ function checkFields(fields: KubeconfigCluster & KubeconfigUser, source: string)
   if (/[^ -~]/.test(token?.trim() ?? '')) throw invalidKubeconfig(source, 'has a token that is not one line of ASCII');
   if (proxy && !(proxy.includes('://') && URL.canParse(proxy)))
     throw invalidKubeconfig(source, 'has a proxy-url that is not a URL such as http://HOST:3128');
-}
-
-/** Reads a kubeconfig file, or nothing if there is none. */
-export async function readKubeconfig(files: FileReader, path: string): Promise<KubeconfigDocument | undefined> {
-  const bytes = await files.readFile(path);
-  return bytes && parseKubeconfig(decodeText(bytes), path);
-}
-
-/** The entry with the files it refers to read into it. Relative paths start at the kubeconfig's own folder. */
-export async function embedFiles(entry: KubeconfigEntry, files: FileReader, source: string): Promise<KubeconfigEntry> {
-  async function read(path: string | undefined): Promise<Buffer | undefined> {
-    if (!path) return undefined;
-    const content = await files.readFile(posix.isAbsolute(path) ? path : posix.join(posix.dirname(source), path));
-    if (!content) throw invalidKubeconfig(source, `refers to ${path}, which does not exist`);
-    return content;
-  }
-  const embedded = async (data?: string, path?: string): Promise<string | undefined> =>
-    data || (await read(path))?.toString('base64');
-
-  const { 'certificate-authority': caFile, ...cluster } = entry.cluster;
-  const { 'client-certificate': certificateFile, 'client-key': keyFile, tokenFile, ...user } = entry.user;
-  return {
-    ...entry,
-    cluster: {
-      ...cluster,
-      'certificate-authority-data': await embedded(cluster['certificate-authority-data'], caFile),
-    },
-    user: {
-      ...user,
-      'client-certificate-data': await embedded(user['client-certificate-data'], certificateFile),
-      'client-key-data': await embedded(user['client-key-data'], keyFile),
-      token: user.token?.trim() || (await read(tokenFile))?.toString().trim(),
-    },
-  };
 }
 
 /** A kubeconfig that holds just this entry. */

@@ -85,3 +85,9 @@ export function showObject(object: KubernetesObject | undefined): string {
   }
   return dumpYaml(shown);
 }
+
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+
+export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
+
+export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';

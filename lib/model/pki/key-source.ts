@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import { availableParallelism } from 'node:os';
-import type { KeyAlgorithm } from '../config/resolved.js';
+import type { KeyAlgorithm } from './keys.js';
 import { generateKey } from './keys.js';
 
 /** New private keys of the cluster's algorithm. Each is handed out once. */

@@ -1,7 +1,6 @@
 import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
 import { TkadmError } from '../../base/errors/error.js';
-import type { KeyAlgorithm } from '../config/resolved.js';
 import { pemBlocks } from './pem.js';
 
 const PARAMETERS: Readonly<Record<KeyAlgorithm, { modulusLength: number } | { namedCurve: string }>> = {
@@ -68,3 +67,6 @@ export function encodePublicKey(key: KeyObject): string {
 export function isKeyAlgorithm(name: string): name is KeyAlgorithm {
   return Object.hasOwn(PARAMETERS, name);
 }
+
+/** The kind and size of a key. */
+export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';

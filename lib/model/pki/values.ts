@@ -4,10 +4,10 @@ import { ipFamily } from '../../base/addresses/address.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { type Clock, systemClock } from '../../base/time/clock.js';
 import { parseDuration } from '../../base/time/duration.js';
-import type { KeyAlgorithm } from '../config/resolved.js';
 import { parseBundle } from './bundle.js';
 import type { Identity } from './identity.js';
 import { createAuthority, issueCertificate, type Terms } from './issue.js';
+import type { KeyAlgorithm } from './keys.js';
 import { encodeKey, generateKey, isKeyAlgorithm, parseKey } from './keys.js';
 
 /** A certificate and its private key, in PEM. */

@@ -1,6 +1,6 @@
 // The fields of the kubelet's and kube-proxy's configs, up to Kubernetes 1.37.
 
-import type { RawDocument } from '../config/config.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import { fields, type GoFields, inGoForm, struct } from './go-types.js';
 
 const TEXTS = { list: 'text' } as const;

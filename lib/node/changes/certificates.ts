@@ -1,18 +1,12 @@
-// Which program shows which certificate.
+// The restarts that renewed certificates need.
 
 import { baseOf, LEAVES } from '../../model/catalogs/certificates.js';
+import { COMPONENTS, catalogEntry } from '../../model/components/catalog.js';
 import type { ResolvedConfig } from '../../model/config/resolved.js';
 import { KUBERNETES_DIRECTORY, manifestPath } from '../../model/paths.js';
+import type { Step } from '../../model/steps.js';
 import { predates } from '../rollout/containers.js';
-import type { RolloutContext, Step } from '../rollout/step.js';
-
-/** By static pod, the names that `certs renew` knows its certificates by. */
-export const CERTIFICATES_OF: Readonly<Record<string, readonly string[]>> = {
-  etcd: ['etcd-server', 'etcd-peer'],
-  'kube-apiserver': ['apiserver', 'apiserver-kubelet-client', 'apiserver-etcd-client', 'front-proxy-client'],
-  'kube-controller-manager': ['controller-manager.conf'],
-  'kube-scheduler': ['scheduler.conf'],
-};
+import type { RolloutContext } from '../rollout/step.js';
 
 /** A restart for each of these static pods that runs with an older certificate than the one on disk. */
 export async function certificateSteps(
@@ -22,7 +16,7 @@ export async function certificateSteps(
 ): Promise<Step[]> {
   const steps: Step[] = [];
   for (const name of pods) {
-    const own = CERTIFICATES_OF[name] ?? [];
+    const own = catalogEntry(name)?.certificates ?? [];
     if (!(await context.host.stat(manifestPath(name)))) continue;
     const paths = own.map((certificate) => pathOf(context.config, certificate));
     // A dry run writes nothing, and a custom host may not know its files' times.
@@ -32,10 +26,10 @@ export async function certificateSteps(
   return steps;
 }
 
-/** etcd reads its certificates for each connection, so nothing but a request makes it worth a restart. */
-export const RESTARTED_FOR_CERTIFICATES: readonly string[] = Object.keys(CERTIFICATES_OF).filter(
-  (name) => name !== 'etcd',
-);
+/** The others need no restart for a renewed certificate, unless the user asks for one. */
+export const RESTARTED_FOR_CERTIFICATES: readonly string[] = COMPONENTS.filter(
+  ({ reloadsCertificates }) => !reloadsCertificates,
+).map(({ name }) => name);
 
 /** One step for each program, with the files of all its steps. */
 export function merged(steps: readonly Step[]): Step[] {

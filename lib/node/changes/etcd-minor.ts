@@ -4,9 +4,9 @@ import type { Reporter } from '../../base/effects/events.js';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
 import { etcdVersionIn, patchNeededFirst } from '../../base/versions/etcd.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import type { Step } from '../../model/steps.js';
 import { type EtcdMember, nameOf, votersOf } from '../../ports/etcd/members.js';
 import { WAY_BACK } from '../rollout/etcd.js';
-import type { Step } from '../rollout/step.js';
 
 type Context = Pick<PhaseContext, 'host' | 'etcd' | 'report' | 'signal'>;
 

@@ -1,19 +1,16 @@
 import gt from 'semver/functions/gt.js';
 import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
-import { codeOf } from '../../base/errors/error.js';
 import { releaseForKubelet } from '../../base/versions/table.js';
 import { tryParseVersion } from '../../base/versions/version.js';
-import { parseYaml } from '../../base/yaml/parse.js';
-import { isRecord } from '../../base/yaml/value.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import type { PhaseContext } from '../../engine/phase.js';
-import type { RawDocument } from '../../model/config/config.js';
-import { applyPatches } from '../../model/patches/apply.js';
-import { KUBELET_CONFIG } from '../../model/paths.js';
+import type { FileChange } from '../../model/steps.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { differingKeys } from '../desired/differences.js';
-import { ensureKubeletFiles, readKubeletFile } from '../kubelet/files.js';
+import { withOwnResolver } from '../desired/desired.js';
+import { ensureKubeletFiles } from '../kubelet/files.js';
 import { installedKubeletVersion } from '../kubelet/version.js';
-import { type FileChange, stage } from '../rollout/step.js';
+import { stage } from '../rollout/step.js';
+import { compareWithConfig, warnOfLostEdits } from './compare.js';
 
 /** The kubelets' shared config as the cluster has it, edits included. */
 export async function storedKubeletConfig(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<RawDocument> {
@@ -32,35 +29,17 @@ export async function kubeletChanges(
 ): Promise<{ readonly files: FileChange[]; readonly fields: string[] }> {
   const { config, host, report } = context;
   const stored = await storedKubeletConfig(context);
-  const present = await readKubeletFile(host).catch((error): RawDocument => {
-    // Writing it again is how a damaged one is mended.
-    if (codeOf(error) === 'invalid-yaml') return {};
-    throw error;
+  const shared = document ?? stored;
+  const { observed, files } = await compareWithConfig(context, {
+    stored: config.cluster,
+    kubelet: { stored, wanted: shared },
   });
-  // Whichever tool chose this node's resolver, it stays unless a config names one.
-  const wanted = {
-    ...(present.resolvConf !== undefined && { resolvConf: present.resolvConf }),
-    ...(document ?? stored),
+  const compared = files.filter(({ name }) => name === 'kubelet');
+  for (const file of compared) warnOfLostEdits(report, file);
+  return {
+    files: await stage(host, (staging) => refreshKubeletFiles(context, staging, withOwnResolver(shared, observed))),
+    fields: compared.flatMap(({ differences }) => differences.map(({ field }) => field)),
   };
-  const files = await stage(host, (staging) => refreshKubeletFiles(context, staging, wanted));
-
-  const after = parseYaml(files.find(({ path }) => path === KUBELET_CONFIG)?.after ?? '', KUBELET_CONFIG);
-  // The socket is in the flags or in this file, depending on the release.
-  const fields = differingKeys(present, isRecord(after) ? after : present).filter(
-    (field) => field !== 'containerRuntimeEndpoint',
-  );
-  const unexplained = differingKeys(
-    present,
-    applyPatches('kubeletconfiguration', stored, config.node.rememberedPatches ?? []),
-  );
-  const lost = fields.filter((field) => unexplained.includes(field) && differingKeys(present, {}).includes(field));
-  if (lost.length > 0) {
-    const hint = 'To keep an edit that was made by hand, put it in the KubeletConfiguration or in a patch.';
-    report.warn(`This overwrites what ${KUBELET_CONFIG} has apart from the cluster's config: ${lost.join(', ')}`, {
-      hint,
-    });
-  }
-  return { files, fields };
 }
 
 /** Writes the kubelet's files so that they suit both the installed kubelet and the one that the cluster is to get. */

@@ -7,11 +7,8 @@ import {
   embeddedCertificate,
   embeddedKey,
   presenting,
-  readStored,
   type StoredKubeconfig,
-  trustedBy,
   trusting,
-  writeKubeconfig,
 } from '../../model/kubeconfig/client.js';
 import {
   documentOf,
@@ -21,6 +18,7 @@ import {
 } from '../../model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { hasSubject } from '../../model/pki/verify.js';
+import { readStored, trustedBy, writeKubeconfig } from '../../ports/files/kubeconfigs.js';
 import type { Authority } from '../../ports/files/pki.js';
 import { requireAuthority } from './authority.js';
 import { checkChain, correctingSigner, foreignFile, renewalHint } from './existing.js';

@@ -1,5 +1,5 @@
 import { TkadmError } from '../../base/errors/error.js';
-import { DEFAULT_CRI_SOCKET } from '../../model/config/node-defaults.js';
+import { DEFAULT_CRI_SOCKET, socketPath } from '../../model/config/node-defaults.js';
 import type { HostPort } from '../../ports/host/port.js';
 
 const KNOWN_SOCKETS = [DEFAULT_CRI_SOCKET, 'unix:///var/run/crio/crio.sock', 'unix:///var/run/cri-dockerd.sock'];
@@ -14,11 +14,6 @@ export async function detectCriSocket(host: Pick<HostPort, 'connect'>): Promise<
     message: `More than one container runtime listens on this host: ${found.join(', ')}`,
     hint: 'Choose one with --cri-socket, or with `criSocket` in the config file.',
   });
-}
-
-/** The file behind a CRI socket's address, which may lack its `unix://`. */
-export function socketPath(criSocket: string): string {
-  return criSocket.replace(/^unix:\/\//, '');
 }
 
 /** Only a connection tells: a runtime that was removed may have left its socket behind. */

@@ -1,16 +1,10 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { joinHostPort } from '../../base/addresses/address.js';
-import { messageOf, TkadmError } from '../../base/errors/error.js';
-import { growingDeadline } from '../../base/time/retry.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import type { Health } from '../../ports/executor/health.js';
+import { FIRST_PROBE_TIMEOUT, healthProbe } from '../../ports/executor/health.js';
 import type { HostPort } from '../../ports/host/port.js';
-import type { HttpResponse } from '../../ports/net/http.js';
 import { readKubeletFile } from '../kubelet/files.js';
-
-const FIRST_PROBE_TIMEOUT = 3_000;
-
-/** True for a 200, and otherwise why not. */
-export type Health = true | string;
 
 /** Asks a static pod what its manifest has the kubelet ask, so that ports from flags and patches are followed. */
 export function podProbe(
@@ -48,23 +42,4 @@ export async function kubeletProbe(
   return port === 0
     ? async () => true
     : healthProbe((signal) => host.http.request({ url, proxy: false, signal }), within);
-}
-
-/** Makes health requests. Each has a deadline, which grows while the server is too slow for it. */
-export function healthProbe(
-  request: (signal: AbortSignal) => Promise<HttpResponse>,
-  within: number = FIRST_PROBE_TIMEOUT,
-): (signal: AbortSignal) => Promise<Health> {
-  const inTime = growingDeadline(within);
-  return async (signal) => {
-    try {
-      const { status, body } = await inTime(signal, request);
-      const failing = [...body.toString().matchAll(/^\[-\](\S+)/gm)].map(([, check]) => check);
-      return status === 200 || (failing.length > 0 ? `its check ${failing[0]} fails` : `it answers ${status}`);
-    } catch (error) {
-      // Bad credentials, or a server of another cluster on the port, will not mend.
-      if (error instanceof TkadmError) throw error;
-      return /ECONNREFUSED/.test(messageOf(error)) ? 'it does not listen yet' : messageOf(error);
-    }
-  };
 }

@@ -2,11 +2,12 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { codeOf } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { NotYet } from '../../base/time/retry.js';
+import { catalogEntry } from '../../model/components/catalog.js';
 import type { Container } from '../../ports/cri/runtime.js';
 import { cannotStart, keepsMissingPeer } from '../../ports/executor/blame.js';
+import type { Health } from '../../ports/executor/health.js';
 import { containerLogLines, type LogVerdict, verdictOf } from '../../ports/executor/log-lines.js';
 import { everySecond } from './every-second.js';
-import type { Health } from './health.js';
 import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
 import { whyUnstarted } from './unstarted.js';
 
@@ -122,7 +123,9 @@ export function newestContainer(all: readonly Container[], staticPod: string, no
 }
 
 function needsEarlier(ailing: readonly AilingPod[], place: number): boolean {
-  return ailing.slice(0, place).some(({ name }) => name === 'etcd' || name === 'kube-apiserver');
+  // A caller's own component is taken to need the API.
+  const { needs = ['etcd', 'kube-apiserver'] } = catalogEntry(ailing[place]?.name ?? '') ?? {};
+  return ailing.slice(0, place).some(({ name }) => needs.includes(name));
 }
 
 /** The kubelet's watch reports a runtime that stays down. */

@@ -2,18 +2,11 @@ import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../../model/paths.js';
 import { preloadClient } from '../../ports/cluster/credentials.js';
-import { readManifest } from '../stored/cluster-config.js';
-import { type Health, kubeletProbe, podProbe } from './health.js';
+import type { Health } from '../../ports/executor/health.js';
+import { readManifest } from '../../ports/files/manifests.js';
+import { kubeletProbe, podProbe } from './health.js';
 import { type DiagnosisContext, watchKubelet } from './kubelet.js';
 import { watchStaticPods } from './static-pods.js';
-
-/** Each needs the ones before it. */
-export const CONTROL_PLANE_PODS: readonly string[] = [
-  'etcd',
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-];
 
 export const HINT = 'Read `journalctl -u kubelet` and the logs in /var/log/pods, and run the same command again.';
 

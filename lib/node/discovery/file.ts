@@ -7,13 +7,13 @@ import { CLUSTER_INFO } from '../../model/bootstrap/cluster-info.js';
 import {
   currentEntry,
   documentOf,
-  embedFiles,
   invalidKubeconfig,
   type KubeconfigEntry,
   parseKubeconfig,
 } from '../../model/kubeconfig/document.js';
 import { readEntry } from '../../ports/cluster/config-map.js';
 import { connectionFailure } from '../../ports/cluster/failures.js';
+import { embedFiles } from '../../ports/files/kubeconfigs.js';
 import { download } from '../../ports/host/download.js';
 
 /** Takes the cluster's address and CA, and any credentials, from a kubeconfig at a path or an https URL. */

@@ -3,15 +3,13 @@ import { TkadmError } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { NotYet } from '../../base/time/retry.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import { CSRS, KUBELET_SIGNER } from '../../model/objects/refs.js';
 import { kubeconfigPath } from '../../model/paths.js';
-import { expiryOf } from '../../model/pki/verify.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
 import { kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
-import { kubeletCertificate } from '../stored/cluster-config.js';
+import { hasValidCertificate } from '../kubelet/certificate.js';
 
-export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
-export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 /** Most certificates arrive sooner, so the cluster is asked why not only after this long, and this often. */
 const INQUIRY_INTERVAL = 2_000;
 const SHORTEST_COSTLY_PAUSE = 1_600;
@@ -49,12 +47,6 @@ export async function waitForCertificate(context: PhaseContext): Promise<boolean
   });
   // Its pauses between tries to register double, so the next may be as long as it has run. A busy host starts it slowly.
   return startUp !== undefined && waited() - startUp > Math.max(SHORTEST_COSTLY_PAUSE, 3 * startUp);
-}
-
-/** Whether kubelet.conf has a certificate that has not expired. The kubelet writes that file in more than one step. */
-export async function hasValidCertificate({ host, clock }: Pick<PhaseContext, 'host' | 'clock'>): Promise<boolean> {
-  const certificate = await kubeletCertificate(host).catch(() => undefined);
-  return certificate !== undefined && expiryOf(certificate) > clock.now();
 }
 
 /** Asking is only for the explanation, so a failure to ask is no failure. */

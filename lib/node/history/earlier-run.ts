@@ -1,11 +1,8 @@
 import { codeOf, type Problem, TkadmError } from '../../base/errors/error.js';
 import type { PrepareContext, Prepared } from '../../engine/workflow.js';
 import type { Config } from '../../model/config/config.js';
-import { currentEntry, readKubeconfig } from '../../model/kubeconfig/document.js';
 import type { Patch } from '../../model/patches/patch.js';
-import { kubeconfigPath } from '../../model/paths.js';
 import { caPins } from '../../model/pki/pins.js';
-import type { HostPort } from '../../ports/host/port.js';
 import { rememberPatches } from '../store/patches.js';
 import { differences, type Settings } from '../store/settings.js';
 import { type NodeState, readState, writeState } from '../store/state.js';
@@ -32,15 +29,6 @@ function withVersionsAtHand(settings: Readonly<Settings>, { cluster }: Config): 
     updated.kubernetesVersion = JSON.stringify(kubernetes);
   if (etcd) updated['etcd.local.imageTag'] = JSON.stringify(etcd);
   return updated;
-}
-
-/** The server of the cluster that this node's kubelet is a member of, if it is one. */
-export async function membership(host: HostPort): Promise<string | undefined> {
-  const path = kubeconfigPath('kubelet');
-  const document = await unlessUnreadable(readKubeconfig(host, path));
-  const entry = document && currentEntry(document, path);
-  // A kubelet.conf that still embeds its certificate was only written, by a single phase or an external CA.
-  return entry?.user['client-certificate'] ? entry.cluster.server : undefined;
 }
 
 /** Carries on from an earlier run, or refuses to, and keeps the record of this one. */

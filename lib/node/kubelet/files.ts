@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from '../../base/errors/error.js';
 import { dumpGoYaml } from '../../base/yaml/dump.js';
 import { parseYaml } from '../../base/yaml/parse.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import { isRecord } from '../../base/yaml/value.js';
-import type { RawDocument } from '../../model/config/config.js';
-import { argValue, featureGate } from '../../model/config/derived.js';
+import { featureGate } from '../../model/config/derived.js';
 import type { ResolvedConfig } from '../../model/config/resolved.js';
 import { applyPatches } from '../../model/patches/apply.js';
-import { KUBELET_CONFIG, KUBELET_DIRECTORY, KUBELET_FLAGS, KUBELET_INSTANCE_CONFIG } from '../../model/paths.js';
+import type { Patch } from '../../model/patches/patch.js';
+import { KUBELET_CONFIG, KUBELET_FLAGS, KUBELET_INSTANCE_CONFIG } from '../../model/paths.js';
 import { withZeroValues } from '../../model/schema/component-types.js';
 import { readPatches } from '../../ports/files/patches.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -36,7 +37,7 @@ export async function ensureKubeletFiles(
   const instance = featureGate(config.cluster, 'NodeLocalCRISocket')
     ? { containerRuntimeEndpoint: config.node.criSocket }
     : undefined;
-  const patched = applyPatches('kubeletconfiguration', withZeroValues({ ...resolver, ...document }), patches);
+  const patched = renderKubeletConfig({ ...resolver, ...document }, patches);
 
   const write = (path: string, content: string): Promise<boolean> =>
     host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
@@ -47,6 +48,11 @@ export async function ensureKubeletFiles(
   if (instance)
     await writeYaml(KUBELET_INSTANCE_CONFIG, `containerRuntimeEndpoint: ${JSON.stringify(config.node.criSocket)}\n`);
   await writeYaml(KUBELET_CONFIG, dumpGoYaml({ ...patched, ...instance }));
+}
+
+/** The kubelets' shared config as a node runs it: with its patches. */
+export function renderKubeletConfig(shared: RawDocument, patches: readonly Patch[]): RawDocument {
+  return applyPatches('kubeletconfiguration', withZeroValues(shared), patches);
 }
 
 /** The file's own text if it has the settings of `wanted`, and otherwise `wanted`. */
@@ -72,12 +78,7 @@ async function resolverSettings(host: HostPort): Promise<RawDocument> {
 }
 
 /** The config that this node's kubelet runs with, or an empty one before it is written. */
-export async function readKubeletFile(host: HostPort): Promise<RawDocument> {
-  const document = parseYaml((await host.readText(KUBELET_CONFIG)) ?? '', KUBELET_CONFIG);
+export async function readKubeletFile(host: HostPort, path: string = KUBELET_CONFIG): Promise<RawDocument> {
+  const document = parseYaml((await host.readText(path)) ?? '', path);
   return isRecord(document) ? document : {};
-}
-
-/** Where the kubelet keeps the client certificate that it rotates. */
-export function rotatedCertificatePath({ node }: { node: Pick<ResolvedConfig['node'], 'kubeletExtraArgs'> }): string {
-  return `${argValue(node.kubeletExtraArgs, 'cert-dir') ?? `${KUBELET_DIRECTORY}/pki`}/kubelet-client-current.pem`;
 }

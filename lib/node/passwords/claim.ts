@@ -7,11 +7,10 @@ import { presenting } from '../../model/kubeconfig/client.js';
 import { documentOf, type KubeconfigEntry, type KubeconfigUser } from '../../model/kubeconfig/document.js';
 import { refOf } from '../../model/objects/refs.js';
 import { generateKey } from '../../model/pki/keys.js';
-import { NAME_TAKEN } from '../../operations/approver/decide.js';
-import { registeredName } from '../stored/cluster-config.js';
+import { registeredName } from '../kubelet/certificate.js';
 import { ensurePassword, PASSWORD_FILE, verifierOf } from './password.js';
 import { NAMESPACE, recordClaim, recordRef } from './records.js';
-import { claimRequest } from './request.js';
+import { claimRequest, NAME_TAKEN } from './request.js';
 
 type NodeAndCluster = Pick<PhaseContext, 'config' | 'host' | 'cluster'>;
 

@@ -3,6 +3,7 @@
 import { createHash, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import type { V1CertificateSigningRequest } from '@kubernetes/client-node';
 import { NODES_GROUP } from '../../model/objects/rbac.js';
+import { CSRS, KUBELET_SIGNER } from '../../model/objects/refs.js';
 import * as der from '../../model/pki/der.js';
 import { subjectField } from '../../model/pki/fields.js';
 import type { Identity } from '../../model/pki/identity.js';
@@ -10,7 +11,6 @@ import { algorithmOf } from '../../model/pki/keys.js';
 import { encodePem } from '../../model/pki/pem.js';
 import { createSigningRequest } from '../../model/pki/request.js';
 import { isDnsName } from '../../model/validation/formats.js';
-import { CSRS, KUBELET_SIGNER } from '../discovery/kubelet-certificate.js';
 import { verifierOf } from './password.js';
 
 /** Its value is the claim's format version. */
@@ -98,3 +98,5 @@ function verifies(verifier: string, content: Buffer, proof: string): boolean {
     return false;
   }
 }
+
+export const NAME_TAKEN = 'NodeNameTaken';

@@ -2,9 +2,8 @@ import type { KubernetesObject, V1ClusterRole, V1PolicyRule, V1Secret } from '@k
 import { together } from '../../base/effects/together.js';
 import { AUTO_APPROVAL_BINDING, AUTO_APPROVAL_ROLE } from '../../model/bootstrap/rights.js';
 import { BOOTSTRAPPERS_GROUP, clusterRoleBinding, group, RBAC_VERSION } from '../../model/objects/rbac.js';
-import { type ObjectRef, refOf } from '../../model/objects/refs.js';
+import { KUBELET_SIGNER, type ObjectRef, refOf } from '../../model/objects/refs.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
-import { KUBELET_SIGNER } from '../discovery/kubelet-certificate.js';
 import { NAMESPACE } from './records.js';
 
 export const CERTIFICATES_GROUP = 'certificates.k8s.io';

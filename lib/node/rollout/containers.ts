@@ -1,11 +1,11 @@
 // The containers of this node's static pods.
 
 import { tryParseDuration } from '../../base/time/duration.js';
+import { podFlag } from '../../model/components/pods.js';
 import type { Container, Labels } from '../../ports/cri/runtime.js';
-import { podFlag } from '../../ports/etcd/access.js';
+import { readManifest } from '../../ports/files/manifests.js';
 import type { NodeOnHost } from '../diagnosis/kubelet.js';
 import { SYSTEM_PODS } from '../diagnosis/static-pods.js';
-import { readManifest } from '../stored/cluster-config.js';
 import type { RolloutContext } from './step.js';
 
 /** Time to finish the requests in flight. An API server would spend the kubelet's whole 30 s on its watches. */

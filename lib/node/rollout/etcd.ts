@@ -3,11 +3,11 @@
 import { posix } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import { podFlag } from '../../model/components/pods.js';
 import { KUBERNETES_DIRECTORY } from '../../model/paths.js';
-import { podFlag } from '../../ports/etcd/access.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
-import { readManifest } from '../stored/cluster-config.js';
+import { readManifest } from '../../ports/files/manifests.js';
 import type { RolloutContext } from './step.js';
 
 /** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */

@@ -2,10 +2,10 @@
 // new one needs. These end such pods for it, and leave it stopped.
 
 import type { PhaseContext } from '../../engine/phase.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { manifestPath } from '../../model/paths.js';
 import type { Sandbox } from '../../ports/cri/runtime.js';
 import { SYSTEM_PODS, unlessRuntimeIsDown } from '../diagnosis/static-pods.js';
-import { CONTROL_PLANE_PODS } from '../diagnosis/wait.js';
 
 export function runsPods({ host, executor }: PhaseContext): boolean {
   return executor.kind === 'static-pod' && host.locate('/') === '/';
@@ -37,7 +37,7 @@ async function controlPlanePods(
   nodeName: string | undefined,
 ): Promise<{ component: string; pod: Sandbox }[]> {
   const pods = await host.runtime(config.node.criSocket).sandboxes(SYSTEM_PODS).catch(unlessRuntimeIsDown);
-  return CONTROL_PLANE_PODS.flatMap((component) =>
+  return COMPONENT_NAMES.flatMap((component) =>
     pods.filter(({ name }) => name === `${component}-${nodeName}`).map((pod) => ({ component, pod })),
   );
 }

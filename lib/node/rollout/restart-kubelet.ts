@@ -1,9 +1,11 @@
 import { stopwatch } from '../../base/time/clock.js';
-import { type Health, kubeletProbe } from '../diagnosis/health.js';
+import type { Step } from '../../model/steps.js';
+import type { Health } from '../../ports/executor/health.js';
+import { kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { HINT } from '../diagnosis/wait.js';
 import { ensureDropIn } from '../kubelet/service.js';
-import { type RolloutContext, type Step, writeChanges } from './step.js';
+import { type RolloutContext, writeChanges } from './step.js';
 
 /** A kubelet answers its health check before it has tried all its settings. */
 const STEADY = 2_000;

@@ -1,19 +1,21 @@
 // The one way in which a running node is changed: a program at a time, and back again if one does not come up.
 
 import { messageOf, TkadmError } from '../../base/errors/error.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { manifestPath } from '../../model/paths.js';
+import type { Step } from '../../model/steps.js';
 import { readCrash } from '../diagnosis/static-pods.js';
-import { CONTROL_PLANE_PODS, waitForKubelet } from '../diagnosis/wait.js';
+import { waitForKubelet } from '../diagnosis/wait.js';
 import { type BegunStep, closeJournal, readJournal, writeJournal } from '../store/journal.js';
 import { containersOf, newestPod } from './containers.js';
 import { isTooRiskyToUndo, WAY_BACK } from './etcd.js';
 import { restartKubelet } from './restart-kubelet.js';
 import { newContainers, stopOld, stopsApiServer, waitForNew } from './restart-pod.js';
-import { type RolloutContext, replacesPod, reversed, type Step, writeChanges } from './step.js';
+import { type RolloutContext, replacesPod, reversed, writeChanges } from './step.js';
 import { refuseStrayManifests } from './strays.js';
 
 /** Each needs the ones before it. */
-const ORDER = ['kubelet', ...CONTROL_PLANE_PODS];
+const ORDER = ['kubelet', ...COMPONENT_NAMES];
 
 /**
  * Takes the steps in turn, and returns the names of what it restarted. If one fails, it undoes them all and throws

@@ -1,30 +1,13 @@
 import type { PhaseContext } from '../../engine/phase.js';
 import { parsePod } from '../../model/components/pods.js';
 import { manifestPath } from '../../model/paths.js';
+import type { FileChange, Step } from '../../model/steps.js';
 import type { EtcdPort } from '../../ports/etcd/port.js';
 import type { HostPort } from '../../ports/host/port.js';
 
 export interface RolloutContext
   extends Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
   readonly etcd: Pick<EtcdPort, 'health'>;
-}
-
-/** A file as it is, and as it is to be. An absent text is an absent file. */
-export interface FileChange {
-  readonly path: string;
-  readonly before?: string;
-  readonly after?: string;
-  readonly mode: number;
-  readonly secret?: boolean;
-}
-
-/** One program to restart, and the files that change with it. */
-export interface Step {
-  /** A static pod, or `kubelet`. */
-  readonly name: string;
-  readonly files: readonly FileChange[];
-  /** Once the new program has run, the old one must not: the data may be of a newer format. */
-  readonly isOneWay?: boolean;
 }
 
 /** The files that `write` would change through the host that it is given. None is changed. */

@@ -4,8 +4,9 @@ import { TkadmError } from '../../base/errors/error.js';
 import { parsePod } from '../../model/components/pods.js';
 import { SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
 import { MANIFESTS_DIRECTORY, manifestPath } from '../../model/paths.js';
+import type { Step } from '../../model/steps.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { replacesPod, type Step } from './step.js';
+import { replacesPod } from './step.js';
 
 /** The other files that describe one of these static pods, such as `etcd.yaml.bak`. */
 export async function strayManifests(host: HostPort, pods: readonly string[]): Promise<string[]> {

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { TKADM_DIRECTORY } from '../../model/paths.js';
+import type { Step } from '../../model/steps.js';
 import type { HostPort } from '../../ports/host/port.js';
-import type { Step } from '../rollout/step.js';
 import { type RecordFile, readRecord, writeRecord } from './record.js';
 
 export const JOURNAL_FILE = `${TKADM_DIRECTORY}/rollout.json`;

@@ -31,24 +31,3 @@ export async function readPlanRecord(host: FileReader): Promise<Config | undefin
   const { certificatesDir } = resolveCluster(record.cluster);
   return !isOtherRole && (await host.stat(`${certificatesDir}/etcd/ca.key`)) ? record : undefined;
 }
-
-/** The config that this host was set up with, if it is an etcd node. */
-export async function etcdNodeRecord(host: FileReader): Promise<Config | undefined> {
-  const record = await readPlanRecord(host);
-  return record && ownNode(record)?.role === 'etcd' ? record : undefined;
-}
-
-/** To the cluster an etcd node looks like a worker, and its etcd is external. Any other node comes back as it is. */
-export async function withEtcdRole<Given extends Pick<ResolvedConfig, 'cluster' | 'node'>>(
-  host: FileReader,
-  config: Given,
-): Promise<Given> {
-  const record = await etcdNodeRecord(host);
-  if (!record) return config;
-  const localAPIEndpoint = { ...config.node.localAPIEndpoint, advertiseAddress: ownNode(record)?.address ?? '' };
-  return {
-    ...config,
-    cluster: { ...config.cluster, etcd: resolveCluster(record.cluster).etcd },
-    node: { ...config.node, role: 'etcd', localAPIEndpoint },
-  };
-}

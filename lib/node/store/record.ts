@@ -2,10 +2,9 @@
 
 import * as z from 'zod/mini';
 import { TkadmError } from '../../base/errors/error.js';
-import { readStored } from '../../model/kubeconfig/client.js';
-import { embedFiles } from '../../model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { caPins } from '../../model/pki/pins.js';
+import { embedFiles, readStored } from '../../ports/files/kubeconfigs.js';
 import type { FileReader, Files } from '../../ports/host/files.js';
 
 /** Where a record is kept, and in what format. */

@@ -3,7 +3,7 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { together } from '../../base/effects/together.js';
 import { dumpYaml } from '../../base/yaml/dump.js';
-import type { TkadmConfiguration } from '../../model/config/config.js';
+import type { Protections, TkadmConfiguration } from '../../model/config/config.js';
 import { invalidConfig } from '../../model/config/report.js';
 import { parseConfig } from '../../model/documents/load.js';
 import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../../model/objects/rbac.js';
@@ -11,8 +11,6 @@ import { configMapRef, type ObjectRef } from '../../model/objects/refs.js';
 import { DOCUMENT_TYPES } from '../../model/schema/documents.js';
 import { readEntry, unavailable } from '../../ports/cluster/config-map.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
-
-export type Protections = Pick<TkadmConfiguration, 'hardening' | 'nodePasswords'>;
 
 export const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
 const { apiVersion, kind: KEY } = DOCUMENT_TYPES.tkadm;

@@ -1,11 +1,9 @@
 import type { V1CertificateSigningRequest, V1ConfigMap, V1Node, V1SubjectAccessReview } from '@kubernetes/client-node';
 import { nodeRef } from '../../model/objects/refs.js';
 import { isOrphaned, isRecordOf, recordClaim, recordRef } from '../../node/passwords/records.js';
-import { type Claim, readClaim } from '../../node/passwords/request.js';
+import { type Claim, NAME_TAKEN, readClaim } from '../../node/passwords/request.js';
 import { CERTIFICATES_GROUP, CLAIM_SUBRESOURCE, CSR_RESOURCE } from '../../node/passwords/rights.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
-
-export const NAME_TAKEN = 'NodeNameTaken';
 
 /** The condition that a CSR gets. */
 export interface Verdict {

@@ -1,8 +1,10 @@
 import { TkadmError } from '../../base/errors/error.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
+import type { Protections } from '../../model/config/config.js';
+import { readNodeConfig } from '../../node/observe/given-config.js';
+import { observeNode } from '../../node/observe/observe.js';
 import { dropPasswords, requirePasswords } from '../../node/passwords/rights.js';
-import { localApiEndpoint, readNodeConfig } from '../../node/stored/cluster-config.js';
-import { type Protections, readProtections, storeProtections } from '../../node/stored/protections.js';
+import { readProtections, storeProtections } from '../../node/stored/protections.js';
 import { type ControlPlaneNode, ensureApprover, removeApprover } from './service.js';
 
 /**
@@ -29,7 +31,8 @@ export function installApprover(options: SessionOptions = {}): Promise<void> {
   return withSession(options, async (session) => {
     const { host, cluster, gate } = session;
     const { report, clock, signal } = gate;
-    if (!(await localApiEndpoint(host))) {
+    const observed = await observeNode(host);
+    if (!observed.manifests.has('kube-apiserver')) {
       const hint = 'Run this on a control plane.';
       throw new TkadmError({ code: 'not-a-control-plane', message: 'This node has no API server', hint });
     }
@@ -38,7 +41,7 @@ export function installApprover(options: SessionOptions = {}): Promise<void> {
       const hint = 'Set `nodePasswords: true` in a TkadmConfiguration, and run `tkadm apply --config FILE`.';
       throw new TkadmError({ code: 'invalid-usage', message: 'This cluster does not use node passwords', hint });
     }
-    const config = await readNodeConfig({ host, cluster, report, signal, options });
+    const config = await readNodeConfig({ host, cluster, report, signal, options }, observed);
     await requirePasswords(cluster);
     await ensureApprover({ config, host, cluster, report, clock });
   });

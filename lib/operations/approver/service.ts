@@ -8,9 +8,9 @@ import { dumpYaml } from '../../base/yaml/dump.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { documentOf } from '../../model/kubeconfig/document.js';
 import { TKADM_DIRECTORY } from '../../model/paths.js';
+import { apiServerAddress, observeNode } from '../../node/observe/observe.js';
 import { registerPassword } from '../../node/passwords/claim.js';
 import { APPROVER_TOKEN } from '../../node/passwords/rights.js';
-import { localApiEndpoint } from '../../node/stored/cluster-config.js';
 import { ownCommand, unitCommandLine } from '../../ports/host/own-command.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
@@ -51,7 +51,7 @@ WantedBy=multi-user.target
 /** On a host with an API server's manifest: records its own password, and has the approver run from this tkadm. */
 export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   const { host, report } = context;
-  const endpoint = await localApiEndpoint(host);
+  const endpoint = apiServerAddress(await observeNode(host));
   if (!endpoint) return;
   await registerPassword(context);
   const program = await ownCommand(host);

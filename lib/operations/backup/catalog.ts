@@ -1,16 +1,15 @@
 // The files of a control plane that backup and restore know by name.
 
-import { SERVICE_ACCOUNT } from '../../../phases/certs/service-account.js';
 import { TkadmError } from '../../base/errors/error.js';
-import { AUTHORITIES, baseOf, LEAVES } from '../../model/catalogs/certificates.js';
+import { AUTHORITIES, baseOf, LEAVES, SERVICE_ACCOUNT } from '../../model/catalogs/certificates.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { ENCRYPTION_FLAG, ownFile } from '../../model/hardening/flags.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS, manifestPath } from '../../model/paths.js';
-import { CONTROL_PLANE_PODS } from '../../node/diagnosis/wait.js';
 
 /** Restore makes these anew, from the config and from what they were. */
 export function remadeFiles(): string[] {
-  return [...CONTROL_PLANE_PODS.map(manifestPath), KUBELET_CONFIG, KUBELET_FLAGS];
+  return [...COMPONENT_NAMES.map(manifestPath), KUBELET_CONFIG, KUBELET_FLAGS];
 }
 
 export function pkiFiles(cluster: ResolvedCluster): string[] {

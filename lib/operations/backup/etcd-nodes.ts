@@ -1,16 +1,15 @@
 // A cluster on a plan's etcd nodes is saved as a control plane with its own etcd, which is what restore can start.
 
+import type { V1Pod } from '@kubernetes/client-node';
 import { dumpYaml } from '../../base/yaml/dump.js';
-import { apiServerComponent } from '../../model/components/api-server.js';
-import { etcdComponent } from '../../model/components/etcd.js';
 import { parsePod } from '../../model/components/pods.js';
-import { staticPod } from '../../model/components/static-pod.js';
-import { gatherSurroundings } from '../../model/components/surroundings.js';
 import { DEFAULT_ETCD_DATA_DIR } from '../../model/config/cluster-defaults.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolved.js';
 import { manifestPath } from '../../model/paths.js';
-import { carryEdits } from '../../node/desired/edits.js';
+import { desiredNode, podIn } from '../../node/desired/desired.js';
+import { carryPodEdits } from '../../node/desired/difference.js';
 import { STATE_FILE } from '../../node/store/state.js';
+import { gatherSurroundings } from '../../ports/files/surroundings.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { SavedFile } from '../archive/description.js';
 
@@ -22,9 +21,9 @@ export async function withOwnEtcd(
 ): Promise<{ cluster: ResolvedCluster; files: SavedFile[] }> {
   const stacked = { ...config, cluster: { ...config.cluster, etcd: { local: { dataDir: DEFAULT_ETCD_DATA_DIR } } } };
   const surroundings = await gatherSurroundings(host, config.cluster, []);
-  const [plain, fresh] = [config, stacked].map((one) =>
-    JSON.parse(JSON.stringify(staticPod(apiServerComponent(one, surroundings)))),
-  );
+  const [written, wanted] = [desiredNode(config, { surroundings }), desiredNode(stacked, { surroundings })];
+  const withOwn = (present: V1Pod = {}): V1Pod =>
+    carryPodEdits({ written: podIn(written, 'kube-apiserver'), present, wanted: podIn(wanted, 'kube-apiserver') });
   const manifest = (name: string, pod: unknown): SavedFile => ({
     path: manifestPath(name),
     use: 'reference',
@@ -35,9 +34,7 @@ export async function withOwnEtcd(
   const kept = files
     .filter(({ path }) => path !== STATE_FILE)
     .map((file) =>
-      file.path === manifestPath('kube-apiserver')
-        ? manifest('kube-apiserver', carryEdits({ plain, edited: parsePod(file.content), fresh }))
-        : file,
+      file.path === manifestPath('kube-apiserver') ? manifest('kube-apiserver', withOwn(parsePod(file.content))) : file,
     );
-  return { cluster: stacked.cluster, files: [...kept, manifest('etcd', staticPod(etcdComponent(stacked)))] };
+  return { cluster: stacked.cluster, files: [...kept, manifest('etcd', podIn(wanted, 'etcd'))] };
 }

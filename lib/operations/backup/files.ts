@@ -7,7 +7,7 @@ import { KUBECONFIGS } from '../../model/catalogs/kubeconfigs.js';
 import { hostVolumes, isInside, parsePod } from '../../model/components/pods.js';
 import { CA_FOLDERS } from '../../model/components/surroundings.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
-import { currentEntry, documentOf, embedFiles, readKubeconfig } from '../../model/kubeconfig/document.js';
+import { currentEntry, documentOf } from '../../model/kubeconfig/document.js';
 import {
   KUBELET_CONFIG,
   KUBELET_FLAGS,
@@ -17,6 +17,7 @@ import {
 } from '../../model/paths.js';
 import { PASSWORD_FILE } from '../../node/passwords/password.js';
 import { readState, STATE_FILE } from '../../node/store/state.js';
+import { embedFiles, readKubeconfig } from '../../ports/files/kubeconfigs.js';
 import { filesUnder } from '../../ports/files/patches.js';
 import { isExternal } from '../../ports/files/pki.js';
 import type { HostPort } from '../../ports/host/port.js';

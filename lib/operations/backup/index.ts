@@ -4,8 +4,10 @@ import { type Session, type SessionOptions, withSession } from '../../engine/ses
 import type { Config } from '../../model/config/config.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolved.js';
 import { manifestPath } from '../../model/paths.js';
-import { etcdNodeRecord, readPlanRecord } from '../../node/store/plan.js';
-import { readClusterConfiguration, readNodeConfig } from '../../node/stored/cluster-config.js';
+import { readNodeConfig } from '../../node/observe/given-config.js';
+import type { ObservedNode } from '../../node/observe/observe.js';
+import { hasManifest, observeNode } from '../../node/observe/observe.js';
+import { readClusterConfiguration } from '../../node/stored/cluster-config.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { createKey } from '../archive/cipher.js';
 import { refuseExternalEtcd } from './catalog.js';
@@ -38,13 +40,13 @@ export function backup(options: BackupOptions): Promise<BackupResult> {
     const { host, cluster, etcd, gate } = session;
     if (passphrase === '') throw emptyPassphrase();
     await checkDestination(host, file, overwrite);
-    if (!(await host.stat(manifestPath('kube-apiserver'))))
-      throw (await etcdNodeRecord(host)) ? onEtcdNode() : notControlPlane();
+    const observed = await observeNode(host);
+    if (!hasManifest(observed, 'kube-apiserver')) throw observed.role === 'etcd' ? onEtcdNode() : notControlPlane();
     // Halfway through an upgrade or a renewal, the files would not belong together.
     await session.lock();
     const key = passphrase === undefined ? undefined : await createKey(passphrase);
     const { report, clock } = gate;
-    const config = await describeCluster(session, options);
+    const config = await describeCluster(session, observed, options);
     const taints = options.config?.cluster ? config.node.taints : await presentTaints(cluster, config);
     const summary = await saveNode({ host, etcd, report, clock }, { config, taints, file, key, overwrite });
     return { ...summary, dryRun: gate.dryRun };
@@ -63,12 +65,19 @@ async function checkDestination(host: HostPort, file: string, overwrite: boolean
   throw new TkadmError({ code: 'unwritable-file', message, hint: 'Name a file in a folder that exists.' });
 }
 
-async function describeCluster(session: Session, { config: given = {} }: BackupOptions): Promise<ResolvedConfig> {
+async function describeCluster(
+  session: Session,
+  observed: ObservedNode,
+  { config: given = {} }: BackupOptions,
+): Promise<ResolvedConfig> {
   const { host, gate } = session;
   const stored = given.cluster ? undefined : await storedConfig(session);
   const context = { host, cluster: session.cluster, report: gate.report, signal: gate.signal, options: {} };
-  const config = await readNodeConfig({ ...context, given: stored ? ({ cluster: stored } as Config) : given });
-  if (!(await readPlanRecord(host))) refuseExternalEtcd(config.cluster);
+  const config = await readNodeConfig(
+    { ...context, given: stored ? ({ cluster: stored } as Config) : given },
+    observed,
+  );
+  if (!observed.plan) refuseExternalEtcd(config.cluster);
   return config;
 }
 

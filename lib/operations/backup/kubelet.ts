@@ -2,8 +2,8 @@
 
 import { posix } from 'node:path';
 import { parseYaml } from '../../base/yaml/parse.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import { isRecord } from '../../base/yaml/value.js';
-import type { RawDocument } from '../../model/config/config.js';
 import type { Arg } from '../../model/config/resolved.js';
 import { KUBELET_CONFIG, KUBELET_DIRECTORY, KUBELET_FLAGS } from '../../model/paths.js';
 import { parseFlagsFile } from '../../node/kubelet/flags.js';

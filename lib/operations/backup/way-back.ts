@@ -4,8 +4,8 @@ import { codeOf, messageOf } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { manifestPath } from '../../model/paths.js';
+import type { Step } from '../../model/steps.js';
 import { SNAPSHOT_DIRECTORY, snapshotEtcd, WAY_BACK } from '../../node/rollout/etcd.js';
-import type { Step } from '../../node/rollout/step.js';
 import { presentTaints, saveNode } from './save.js';
 
 type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'etcd' | 'report' | 'clock'>;

@@ -3,7 +3,8 @@ import type { PhaseContext } from '../../engine/phase.js';
 import type { Session, SessionOptions } from '../../engine/session.js';
 import { type AuthoritySpec, baseOf } from '../../model/catalogs/certificates.js';
 import type { Config } from '../../model/config/config.js';
-import { readNodeConfig } from '../../node/stored/cluster-config.js';
+import { readNodeConfig } from '../../node/observe/given-config.js';
+import { observeNode } from '../../node/observe/observe.js';
 import { type Authority, readAuthority } from '../../ports/files/pki.js';
 
 /** What the functions for a node's certificates take. */
@@ -19,7 +20,10 @@ export type NodeContext = Pick<PhaseContext, 'config' | 'options' | 'host' | 're
 /** This node's config, with the ports to work on it. The API server may be down. */
 export async function nodeContext({ host, cluster, gate }: Session, options: CertificateOptions): Promise<NodeContext> {
   const ports = { host, options, report: gate.report, clock: gate.clock, signal: gate.signal };
-  return { ...ports, config: await readNodeConfig({ ...ports, cluster, given: options.config }) };
+  return {
+    ...ports,
+    config: await readNodeConfig({ ...ports, cluster, given: options.config }, await observeNode(host)),
+  };
 }
 
 /** Reads a CA of a cluster that exists, and so must not be made anew. */

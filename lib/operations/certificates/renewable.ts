@@ -4,19 +4,13 @@ import type { X509Certificate } from 'node:crypto';
 import { type AuthoritySpec, baseOf, CLUSTER_CA, LEAVES, type LeafSpec } from '../../model/catalogs/certificates.js';
 import { KUBECONFIGS, type KubeconfigSpec } from '../../model/catalogs/kubeconfigs.js';
 import { keyAlgorithm } from '../../model/config/derived.js';
-import {
-  amended,
-  embeddedCertificate,
-  presenting,
-  readStored,
-  trusting,
-  writeKubeconfig,
-} from '../../model/kubeconfig/client.js';
+import { amended, embeddedCertificate, presenting, trusting } from '../../model/kubeconfig/client.js';
 import { invalidKubeconfig } from '../../model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import type { Bundle } from '../../model/pki/bundle.js';
 import { reissueCertificate, type Signer, type Terms } from '../../model/pki/issue.js';
 import { algorithmOf, generateKey } from '../../model/pki/keys.js';
+import { readStored, writeKubeconfig } from '../../ports/files/kubeconfigs.js';
 import { ensureKey, readBundle, writeCertificate } from '../../ports/files/pki.js';
 import type { NodeContext } from './node.js';
 

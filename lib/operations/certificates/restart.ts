@@ -2,18 +2,20 @@
 
 import { parseDuration } from '../../base/time/duration.js';
 import { CLUSTER_CA } from '../../model/catalogs/certificates.js';
-import { amended, presenting, readStored, writeKubeconfig } from '../../model/kubeconfig/client.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
+import { amended, presenting } from '../../model/kubeconfig/client.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { reissueCertificate } from '../../model/pki/issue.js';
 import { encodeKey } from '../../model/pki/keys.js';
 import { expiryOf } from '../../model/pki/verify.js';
+import type { Step } from '../../model/steps.js';
 import { certificateSteps } from '../../node/changes/certificates.js';
-import { CONTROL_PLANE_PODS } from '../../node/diagnosis/wait.js';
+import { kubeletCertificate } from '../../node/kubelet/certificate.js';
 import { containersOf, stopGently } from '../../node/rollout/containers.js';
 import { quorumNeedsThisNode } from '../../node/rollout/etcd.js';
 import { rollOut, settleRollout } from '../../node/rollout/rollout.js';
-import type { RolloutContext, Step } from '../../node/rollout/step.js';
-import { kubeletCertificate } from '../../node/stored/cluster-config.js';
+import type { RolloutContext } from '../../node/rollout/step.js';
+import { readStored, writeKubeconfig } from '../../ports/files/kubeconfigs.js';
 import { existingAuthority, type NodeContext } from './node.js';
 import { keyLike } from './renewable.js';
 
@@ -26,7 +28,7 @@ export async function restartForCertificates(context: Context, renewed: readonly
   // A kubelet that has exited for want of a certificate stays down for a while after it has one.
   const isKubeletDown = (await renewExpiredKubelet(context)) || (await host.services.status('kubelet'))?.failed;
   const kubelet = await rollOut(context, isKubeletDown ? [{ name: 'kubelet', files: [] }] : []);
-  return [...kubelet, ...(await restartPods(context, await certificateSteps(context, CONTROL_PLANE_PODS, renewed)))];
+  return [...kubelet, ...(await restartPods(context, await certificateSteps(context, COMPONENT_NAMES, renewed)))];
 }
 
 async function restartPods(context: Context, pods: readonly Step[]): Promise<string[]> {

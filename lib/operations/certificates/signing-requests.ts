@@ -4,13 +4,14 @@ import { withSession } from '../../engine/session.js';
 import { baseOf, isInUse, LEAVES } from '../../model/catalogs/certificates.js';
 import { KUBECONFIGS, type KubeconfigSpec } from '../../model/catalogs/kubeconfigs.js';
 import { controlPlaneUrl, keyAlgorithm } from '../../model/config/derived.js';
-import { embeddedKey, presenting, readStored, writeKubeconfig } from '../../model/kubeconfig/client.js';
+import { embeddedKey, presenting } from '../../model/kubeconfig/client.js';
 import { invalidKubeconfig } from '../../model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import type { Identity } from '../../model/pki/identity.js';
 import { createKeySource, type KeySource } from '../../model/pki/key-source.js';
 import { createSigningRequest } from '../../model/pki/request.js';
 import { documentFor } from '../../node/credentials/kubeconfig.js';
+import { readStored, writeKubeconfig } from '../../ports/files/kubeconfigs.js';
 import { ensureKey } from '../../ports/files/pki.js';
 import { type CertificateOptions, type NodeContext, nodeContext } from './node.js';
 

@@ -1,9 +1,9 @@
 import { TkadmError } from '../../base/errors/error.js';
 import { type Session, type SessionOptions, withSession } from '../../engine/session.js';
-import { readManifest } from '../../node/stored/cluster-config.js';
-import { podFlag } from '../../ports/etcd/access.js';
+import { podFlag } from '../../model/components/pods.js';
 import { alarmProblem, etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdAlarm, type EtcdHealth, type EtcdMemberHealth, nameOf, votersOf } from '../../ports/etcd/members.js';
+import { readManifest } from '../../ports/files/manifests.js';
 
 /** How one member's database shrank, in bytes. */
 export interface Defragmented {

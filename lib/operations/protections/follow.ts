@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { PhaseContext } from '../../engine/phase.js';
+import type { Protections } from '../../model/config/config.js';
 import { argValue } from '../../model/config/derived.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import {
@@ -12,10 +13,11 @@ import {
   ownFile,
   withoutHardening,
 } from '../../model/hardening/flags.js';
+import { CONTROL_PLANE_LABEL } from '../../model/objects/refs.js';
 import { unsafeChange } from '../../node/changes/manifests.js';
-import { CONTROL_PLANE_LABEL, type RunningNode } from '../../node/changes/node.js';
+import type { RunningNode } from '../../node/changes/open.js';
 import { ensureEncryptionKey, ensureHardeningFiles, requireEncryptionKey } from '../../node/credentials/hardening.js';
-import { type Protections, readProtections } from '../../node/stored/protections.js';
+import { readProtections } from '../../node/stored/protections.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { ensureNodePasswords } from '../approver/install.js';
 import { hasApprover } from '../approver/service.js';

@@ -1,5 +1,5 @@
 import { expiryOf, formatTime } from '../../model/pki/verify.js';
-import { kubeletCertificate } from '../../node/stored/cluster-config.js';
+import { kubeletCertificate } from '../../node/kubelet/certificate.js';
 import { expirationOf } from '../certificates/expiration.js';
 import { error, type Finding, JOIN_AGAIN, type StatusContext, type StatusProblem, warning } from './check.js';
 
@@ -29,7 +29,7 @@ export async function certificateStatus(context: StatusContext): Promise<Finding
       return expirationDate ? [{ name, expiry: Date.parse(expirationDate), remedy }] : [];
     },
   );
-  const kubelet = context.isUnregistered ? undefined : await kubeletCertificate(host);
+  const kubelet = context.observed.isUnregistered ? undefined : await kubeletCertificate(host);
   if (kubelet) {
     const remedy = isControlPlane ? renew : JOIN_AGAIN;
     dated.push({ name: 'kubelet.conf', expiry: expiryOf(kubelet).getTime(), remedy, renewsItself: true });

@@ -1,6 +1,6 @@
-import type { V1Pod } from '@kubernetes/client-node';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import type { ObservedNode } from '../../node/observe/observe.js';
 
 /** How long a request that is not refused may take, in milliseconds: slow is not down. */
 export const PATIENCE = 5_000;
@@ -30,14 +30,9 @@ export type Finding = Pick<StatusCheck, 'detail'> & Partial<Pick<StatusCheck, 'p
 
 export interface StatusContext
   extends Pick<PhaseContext, 'config' | 'options' | 'host' | 'cluster' | 'etcd' | 'report' | 'clock' | 'signal'> {
-  /** This node's control-plane manifests, by name. */
-  readonly pods: ReadonlyMap<string, V1Pod>;
-  /** What is wrong with those that are there and cannot be read. */
-  readonly damaged: ReadonlyMap<string, StatusProblem>;
+  readonly observed: ObservedNode;
   /** False when the API is down, and `config.cluster` is only what the node's own files tell. */
   readonly hasStoredConfig: boolean;
-  /** An etcd node that has yet to register. */
-  readonly isUnregistered?: boolean;
 }
 
 export function error(message: string, hint?: string): StatusProblem {

@@ -1,9 +1,8 @@
 // What the cluster says of this node.
 
 import type { V1CertificateSigningRequest, V1Node } from '@kubernetes/client-node';
-import { REGISTER_SERVICE } from '../../../phases/workflows/planned/deferred.js';
-import { nodeRef } from '../../model/objects/refs.js';
-import { CSRS } from '../../node/discovery/kubelet-certificate.js';
+import { CSRS, nodeRef } from '../../model/objects/refs.js';
+import { REGISTER_SERVICE } from '../../node/kubelet/register-service.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { error, type Finding, type StatusContext, warning } from './check.js';
 

@@ -1,6 +1,7 @@
 import { type SessionOptions, withSession } from '../../engine/session.js';
-import { CONTROL_PLANE_PODS } from '../../node/diagnosis/wait.js';
-import { readState } from '../../node/store/state.js';
+import { componentsFor } from '../../model/components/catalog.js';
+import { observeNode, requireIntact } from '../../node/observe/observe.js';
+import { STATE_FILE } from '../../node/store/state.js';
 import { hasApprover } from '../approver/service.js';
 import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
@@ -8,7 +9,7 @@ import { check, error, type StatusCheck } from './check.js';
 import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
 import { driftStatus } from './drift.js';
 import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
-import { isNode, setupStatus } from './setup.js';
+import { setupStatus } from './setup.js';
 import { survey } from './survey.js';
 
 /** How a node is doing. */
@@ -26,28 +27,24 @@ export interface NodeStatus {
 export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promise<NodeStatus> {
   return withSession(options, async (session) => {
     const { host } = session;
-    const state = await readState(host);
-    if (state?.status !== 'unfinished' && !(await isNode(host))) {
+    const observed = await observeNode(host);
+    requireIntact(observed, [STATE_FILE]);
+    if (observed.role === 'none' && observed.run?.status !== 'unfinished') {
       const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
       const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
       return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
     }
 
-    const { context, api } = await survey(session, options);
-    const { config, pods, hasStoredConfig } = context;
+    const { context, api } = await survey(session, observed, options);
+    const { config, hasStoredConfig } = context;
     const { role } = config.node;
-    const components = {
-      'control-plane': CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || config.cluster.etcd.local),
-      etcd: ['etcd'],
-      worker: [],
-    }[role];
     const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
     const checks = await Promise.all([
-      check('setup', () => setupStatus(context, state)),
+      check('setup', () => setupStatus(context)),
       check('runtime', () => runtimeStatus(context)),
       check('kubelet', () => kubeletStatus(context)),
       check('certificates', () => certificateStatus(context)),
-      ...components.map((name) => check(name, () => componentStatus(context, name, pods.get(name)))),
+      ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
       ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
       api,
       ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),

@@ -1,6 +1,5 @@
 // What runs on this host: the runtime, the kubelet and the static pods.
 
-import type { V1Pod } from '@kubernetes/client-node';
 import { messageOf } from '../../base/errors/error.js';
 import { kubeletSkewProblem } from '../../base/versions/skew.js';
 import { pauseImage, tagOf } from '../../model/components/images.js';
@@ -68,10 +67,14 @@ export async function kubeletStatus({ host, signal }: StatusContext): Promise<Fi
   return { detail: 'stopped', problems: [error('The kubelet is stopped', 'Run `systemctl start kubelet`.')] };
 }
 
-export async function componentStatus(context: StatusContext, name: string, pod: V1Pod | undefined): Promise<Finding> {
-  const { config, host, signal } = context;
-  const damage = context.damaged.get(name);
-  if (damage) return { detail: 'unreadable manifest', problems: [damage] };
+export async function componentStatus(context: StatusContext, name: string): Promise<Finding> {
+  const { config, host, signal, observed } = context;
+  const [pod, damage] = [observed.manifests.get(name), observed.damage.get(manifestPath(name))];
+  if (damage)
+    return {
+      detail: 'unreadable manifest',
+      problems: [error(damage.message, damage.hint ?? 'Correct that in the file.')],
+    };
   if (!pod)
     return {
       detail: 'missing',
@@ -103,7 +106,8 @@ export async function componentStatus(context: StatusContext, name: string, pod:
   return { detail: 'not healthy', problems: [error(obstacle?.message ?? `${name} is not healthy: ${health}`, hint)] };
 }
 
-export async function versionStatus({ config, host, pods, hasStoredConfig }: StatusContext): Promise<Finding> {
+export async function versionStatus({ config, host, observed, hasStoredConfig }: StatusContext): Promise<Finding> {
+  const pods = observed.manifests;
   const kubelet = await installedKubeletVersion(host);
   const controlPlane = config.cluster.kubernetesVersion;
   const isKnown = hasStoredConfig || pods.has('kube-apiserver');

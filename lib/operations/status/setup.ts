@@ -1,31 +1,17 @@
-// Whether this host is a node, and how far it was set up.
+// How far this node was set up.
 
-import { kubeconfigPath, manifestPath } from '../../model/paths.js';
-import { CONTROL_PLANE_PODS } from '../../node/diagnosis/wait.js';
-import { rotatedCertificatePath } from '../../node/kubelet/files.js';
-import { etcdNodeRecord } from '../../node/store/plan.js';
-import type { NodeState } from '../../node/store/state.js';
-import type { HostPort } from '../../ports/host/port.js';
+import { kubeconfigPath } from '../../model/paths.js';
 import { error, type Finding, JOIN_AGAIN, type StatusContext } from './check.js';
 
 const KUBELET_CONF = kubeconfigPath('kubelet');
-const ROTATED_CERTIFICATE = rotatedCertificatePath({ node: { kubeletExtraArgs: [] } });
 
-/** A node runs on without kubelet.conf. An etcd manifest with no record is an external etcd's host. */
-export async function isNode(host: HostPort): Promise<boolean> {
-  const isEtcdNode = (await etcdNodeRecord(host).catch(() => undefined)) !== undefined;
-  const manifests = CONTROL_PLANE_PODS.filter((name) => name !== 'etcd' || isEtcdNode).map(manifestPath);
-  return (await Promise.all([KUBELET_CONF, ...manifests, ROTATED_CERTIFICATE].map((path) => host.stat(path)))).some(
-    Boolean,
-  );
-}
-
-export async function setupStatus(context: StatusContext, state: NodeState | undefined): Promise<Finding> {
+export async function setupStatus(context: StatusContext): Promise<Finding> {
+  const { run: state, isUnregistered, kubelet } = context.observed;
   if (state?.status === 'unfinished') {
     const problems = [error(`\`tkadm ${state.workflow}\` has not finished`, 'Run the same command again.')];
     return { detail: 'unfinished', problems };
   }
-  if (!context.isUnregistered && !(await context.host.stat(KUBELET_CONF))) {
+  if (!isUnregistered && !kubelet.hasKubeconfig) {
     const message = `There is no ${KUBELET_CONF}, which the kubelet needs to start`;
     return { detail: 'no kubelet.conf', problems: [error(message, await remedy(context))] };
   }

@@ -1,21 +1,15 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import { type Session, type SessionOptions, withSession } from '../../engine/session.js';
-import { CLUSTER_INFO, signClusterInfo } from '../../model/bootstrap/cluster-info.js';
+import { CLUSTER_INFO } from '../../model/bootstrap/cluster-info.js';
 import { joinCommand } from '../../model/bootstrap/join-command.js';
-import {
-  type BootstrapToken,
-  issueToken,
-  parseToken,
-  readTokens,
-  tokenRef,
-  tokenSecret,
-} from '../../model/bootstrap/token.js';
+import { type BootstrapToken, issueToken, parseToken, tokenRef, tokenSecret } from '../../model/bootstrap/token.js';
 import type { InitConfiguration } from '../../model/config/config.js';
 import { completeToken } from '../../model/config/node-defaults.js';
 import { validateConfig } from '../../model/documents/validate.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { caPins } from '../../model/pki/pins.js';
+import { readTokens, signClusterInfo } from '../../node/stored/tokens.js';
 import { loadKubeConfig } from '../../ports/cluster/credentials.js';
 
 /** An entry of `bootstrapTokens` in a config. */

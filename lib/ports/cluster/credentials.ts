@@ -1,12 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
-import {
-  currentEntry,
-  documentOf,
-  embedFiles,
-  parseKubeconfig,
-  readKubeconfig,
-} from '../../model/kubeconfig/document.js';
+import { currentEntry, documentOf, parseKubeconfig } from '../../model/kubeconfig/document.js';
+import { embedFiles, readKubeconfig } from '../files/kubeconfigs.js';
 import type { FileReader } from '../host/files.js';
 import type { HttpRequest } from '../net/http.js';
 import { withExecInfo } from './credential-plugin.js';

@@ -3,7 +3,7 @@ import type { Gate } from '../../base/effects/gate.js';
 import { redact } from '../../base/effects/redact.js';
 import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet, withDeadline } from '../../base/time/retry.js';
-import { socketPath } from '../../node/defaults/cri-socket.js';
+import { socketPath } from '../../model/config/node-defaults.js';
 import type { Channel, Reply } from '../grpc/channel.js';
 import type { Fields, Message } from '../grpc/wire.js';
 import { type Call, runJob } from './job.js';

@@ -1,14 +1,15 @@
 // Where etcd is, and what to show it.
 
 import { posix } from 'node:path';
-import type { V1EndpointSlice, V1Pod, V1PodList } from '@kubernetes/client-node';
+import type { V1EndpointSlice, V1PodList } from '@kubernetes/client-node';
 import { joinHostPort } from '../../base/addresses/address.js';
 import { TkadmError } from '../../base/errors/error.js';
-import { ETCD_CLIENT_PORT, ETCD_URLS_ANNOTATION, type InitialMember } from '../../model/components/etcd.js';
+import { ETCD_CLIENT_PORT, ETCD_URLS_ANNOTATION } from '../../model/components/etcd.js';
+import { initialMembersOf, podFlag } from '../../model/components/pods.js';
 import type { ExternalEtcd, ResolvedCluster } from '../../model/config/resolved.js';
 import { collectionPath, objectPath, SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
-import { readManifest } from '../../node/stored/cluster-config.js';
 import type { ClusterPort } from '../cluster/port.js';
+import { readManifest } from '../files/manifests.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
 
@@ -20,18 +21,6 @@ const API_SERVERS = {
   namespace: 'default',
   name: 'kubernetes',
 };
-
-/** The value that a static pod gives one of its flags. */
-export function podFlag(pod: V1Pod | undefined, name: string): string | undefined {
-  const { command = [], args = [] } = pod?.spec?.containers?.[0] ?? {};
-  return [...command, ...args].findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
-}
-
-/** The members that an etcd manifest starts among. */
-export function initialMembersOf(pod: V1Pod | undefined): InitialMember[] {
-  const entries = [...(podFlag(pod, 'initial-cluster') ?? '').matchAll(/([^,=]+)=([^,]+)/g)];
-  return entries.map(([, name = '', peerUrl = '']) => ({ name, peerUrl }));
-}
 
 /** The endpoints that this node's files name, and the paths of its credentials. Without a config, its manifests tell. */
 export async function ownAccess(host: HostPort, settings: EtcdSettings | undefined): Promise<ExternalEtcd> {

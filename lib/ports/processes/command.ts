@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
-import { isWithin } from '../../engine/tree.js';
 import { type Component, commandLine } from '../../model/components/component.js';
+import { isInside } from '../../model/components/pods.js';
 import type { HostPathMount, ResolvedConfig } from '../../model/config/resolved.js';
 import { AUDIT_MOUNT } from '../../model/hardening/flags.js';
 import { KUBERNETES_DIRECTORY } from '../../model/paths.js';
@@ -19,7 +19,7 @@ export async function launchOf(
   const mounts = (component.mounts ?? []).toSorted((a, b) => b.mountPath.length - a.mountPath.length);
   const args = await Promise.all(
     component.args.map(async ({ name, value }) => {
-      const mount = mounts.find(({ mountPath }) => isWithin(value, mountPath.replace(/\/$/, '')));
+      const mount = mounts.find(({ mountPath }) => value.startsWith('/') && isInside(value, mountPath));
       if (!mount) return { name, value };
       return { name, value: posix.join(await sourceOf(host, config, mount), posix.relative(mount.mountPath, value)) };
     }),
@@ -36,7 +36,7 @@ export async function launchOf(
 async function sourceOf(host: HostPort, { cluster }: ResolvedConfig, mount: HostPathMount): Promise<string> {
   const { hostPath, pathType } = mount;
   const ours = [KUBERNETES_DIRECTORY, PROCESSES_DIRECTORY, cluster.certificatesDir, cluster.etcd.local?.dataDir];
-  const isOurs = mount.name === AUDIT_MOUNT.name || ours.some((folder) => folder && isWithin(hostPath, folder));
+  const isOurs = mount.name === AUDIT_MOUNT.name || ours.some((folder) => folder && isInside(hostPath, folder));
   if (!isOurs && !(await host.stat(hostPath)) && (await host.inputs.stat(hostPath))) return hostPath;
   if (pathType === 'DirectoryOrCreate') await host.ensureDirectory({ path: hostPath, mode: 0o700 });
   return host.locate(hostPath);

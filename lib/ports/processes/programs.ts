@@ -32,7 +32,7 @@ export async function findPrograms(host: HostPort, names: readonly string[], sea
 }
 
 /** The version that a program prints, without a `v` or a vendor's suffix. */
-export async function versionOf(host: HostPort, path: string): Promise<string> {
+export async function programVersion(host: HostPort, path: string): Promise<string> {
   const { code, stdout, stderr } = await host.query({ command: path, args: ['--version'] });
   const version = /\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?/.exec(stdout)?.[0];
   if (code === 0 && version) return version;

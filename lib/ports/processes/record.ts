@@ -99,3 +99,15 @@ function fieldsOf(text: string): Readonly<Record<string, unknown>> {
     return {};
   }
 }
+
+/** Refuses a host or a folder that cannot hold a control plane of processes. */
+export async function requireStateDirectory(host: HostPort): Promise<void> {
+  const { platform } = await host.facts();
+  if (platform !== 'linux') {
+    const message = `The process executor needs Linux, and this host runs ${platform}`;
+    throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Run it in a Linux container or machine.' });
+  }
+  if ((await host.inputs.realPath(host.locate('/'))) !== '/') return;
+  const hint = 'Give it a folder of its own.';
+  throw new TkadmError({ code: 'invalid-usage', message: "The state directory cannot be the host's /", hint });
+}

@@ -2,19 +2,19 @@ import { canonicalIp } from '../../../lib/base/addresses/address.js';
 import { type Problem, TkadmError } from '../../../lib/base/errors/error.js';
 import { valueAt } from '../../../lib/base/yaml/value.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
-import { completeArgs } from '../../../lib/model/config/cluster-defaults.js';
-import type { Config, InitConfiguration } from '../../../lib/model/config/config.js';
+import { versionOf } from '../../../lib/model/components/pods.js';
+import type { Config } from '../../../lib/model/config/config.js';
 import { locate } from '../../../lib/model/config/locate.js';
 import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../../lib/model/config/resolved.js';
 import { isUnspecifiedAddress, resolveInit } from '../../../lib/model/documents/resolve.js';
-import { openNode, ownVersion } from '../../../lib/node/changes/node.js';
+import { openNode } from '../../../lib/node/changes/open.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import { protectionsOf } from '../../../lib/node/stored/protections.js';
 import { rehardened, storedProtections } from '../../../lib/operations/protections/follow.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
-
-/** What init and join say of a node, in one shape. */
-type NodeDocument = Pick<InitConfiguration, 'nodeRegistration' | 'localAPIEndpoint' | 'patches' | 'timeouts'>;
+import type { NodeDocument } from '../../apply/given.js';
+import { givenKubeletFlags, nodeDocumentOf } from '../../apply/given.js';
+import { resumeNode } from '../resume.js';
 
 /** What registered the node stays in its flags, whatever the config says. */
 const REGISTRATION_FLAGS = ['hostname-override', 'register-with-taints'];
@@ -37,7 +37,9 @@ const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded
 export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const { given, host, report } = context;
   const [kind, document] = nodeDocumentOf(given);
-  const opened = await openNode(context, { ...document?.nodeRegistration, timeouts: document?.timeouts });
+  const choices = { ...document?.nodeRegistration, timeouts: document?.timeouts };
+  await resumeNode(context, choices);
+  const opened = await openNode(context, choices);
   const { node: running, stored, connection } = opened;
   const protections = await storedProtections(host, opened);
   const isOwn = document !== undefined && describes(document, running);
@@ -48,9 +50,12 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const isShared = running.role === 'control-plane';
   if (!isShared && (given.cluster || given.kubelet || given.kubeProxy)) {
     const hint = 'Apply the file on a control plane first.';
-    report.warn("A worker follows the cluster's stored configuration, and takes only its own settings from the file", {
-      hint,
-    });
+    report.warn(
+      "A node that is no control plane follows the cluster's stored configuration, and takes only its own settings from the file",
+      {
+        hint,
+      },
+    );
   }
 
   const used: Config = {
@@ -67,7 +72,7 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const node = { ...withKubeletFlags(running, givenKubeletFlags(used)), patchesDirectory };
   const config = { cluster, node, given: used };
   refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
-  const own = await ownVersion(host);
+  const own = versionOf(opened.observed.manifests.get('kube-apiserver'));
   if (own !== undefined && own !== stored.kubernetesVersion) {
     throw new TkadmError({
       code: 'version-skew',
@@ -78,17 +83,6 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
   return { config, connection };
-}
-
-function nodeDocumentOf({ init, join }: Config): ['init' | 'join', NodeDocument | undefined] {
-  return join && !init ? ['join', { ...join, localAPIEndpoint: join.controlPlane?.localAPIEndpoint }] : ['init', init];
-}
-
-/** The kubelet flags that the config decides for this node. One that only passes on a flag of this run decides none. */
-export function givenKubeletFlags(given: Config): readonly Arg[] | undefined {
-  const [kind, document] = nodeDocumentOf(given);
-  const flags = document?.nodeRegistration?.kubeletExtraArgs;
-  return flags || (document && given.source?.positions[kind]) ? completeArgs(flags) : undefined;
 }
 
 /** One file is often used on every control plane, though its InitConfiguration was written for the first. */
@@ -111,18 +105,18 @@ function wantedCluster(
   stored: ResolvedCluster,
   node: ResolvedNode,
 ): ResolvedCluster {
+  if (node.role !== 'control-plane') return stored;
   const { advertiseAddress, bindPort } = node.localAPIEndpoint;
   // A file's `all` must not stand in the way of EtcdQuorum, which it does not cover.
   const nodeRegistration = { ...used.init?.nodeRegistration, ignorePreflightErrors: undefined };
   // A skipped addon is the whole cluster's matter, whichever node the document is for.
   const init = { ...used.init, nodeRegistration, skipPhases: given.init?.skipPhases, localAPIEndpoint: { bindPort } };
   const found = { hostname: node.name, criSocket: node.criSocket, kubernetesVersion: stored.kubernetesVersion };
-  // The resolver wants an address, which a worker does not have.
   const { config, warnings } = resolveInit(
     { ...used, join: undefined, init, cluster: used.cluster ?? stored, source: used.join ? undefined : used.source },
-    { ...found, advertiseAddress: advertiseAddress || '127.0.0.1' },
+    { ...found, advertiseAddress },
   );
-  if (node.role === 'control-plane') reportWarnings(report, warnings);
+  reportWarnings(report, warnings);
   return used.cluster ? config.cluster : stored;
 }
 

@@ -8,8 +8,9 @@ import { argValue } from '../../../lib/model/config/derived.js';
 import type { ResolvedConfig } from '../../../lib/model/config/resolved.js';
 import { runChecks } from '../../../lib/node/checks/check.js';
 import { directoryAvailable } from '../../../lib/node/checks/files.js';
-import { alreadySetUp, membership } from '../../../lib/node/history/earlier-run.js';
-import { rotatedCertificatePath } from '../../../lib/node/kubelet/files.js';
+import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
+import { rotatedCertificatePath } from '../../../lib/node/kubelet/certificate.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
 import { endControlPlanePods, runsPods } from '../../../lib/node/rollout/outdated-pods.js';
 import { differences } from '../../../lib/node/store/settings.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
@@ -30,10 +31,11 @@ export function isCorrected(earlier: NodeState, now: Pick<NodeState, 'found' | '
 export async function checkCorrection(
   { host, report, signal, phases }: PrepareContext,
   { cluster, node }: ResolvedConfig,
+  { kubelet }: ObservedNode,
   earlier: NodeState,
 ): Promise<void> {
   const name = recorded(earlier, NAME);
-  if (name !== node.name && (await membership(host)) !== undefined)
+  if (name !== node.name && kubelet.memberOf !== undefined)
     throw alreadySetUp(`this node has registered under the name ${name}`);
   // Preflight takes what is in the data folder for the earlier run's, which is true only of that run's folder.
   const folder = cluster.etcd.local?.dataDir;

@@ -7,8 +7,10 @@ import type { ResolvedCluster, ResolvedConfig } from '../../../lib/model/config/
 import { dumpClusterConfiguration, parseClusterConfiguration } from '../../../lib/model/documents/stored.js';
 import { type ObjectRef, SYSTEM_NAMESPACE } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
-import { alreadySetUp, membership, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
-import { rotatedCertificatePath } from '../../../lib/node/kubelet/files.js';
+import { alreadySetUp, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { rotatedCertificatePath } from '../../../lib/node/kubelet/certificate.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
+import { apiServerAddress } from '../../../lib/node/observe/observe.js';
 import { clusterSettings, differences, type Settings } from '../../../lib/node/store/settings.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
@@ -26,11 +28,15 @@ export interface Intent {
 }
 
 /** Refuses a node that is in a cluster, although it has no record of init. */
-export async function refuseMember(context: PrepareContext, { config, api }: Omit<Intent, 'settings'>): Promise<void> {
+export async function refuseMember(
+  context: PrepareContext,
+  config: ResolvedConfig,
+  observed: ObservedNode,
+): Promise<void> {
   const { host, phases } = context;
-  const server = await membership(host);
+  const [api, server] = [apiServerAddress(observed), observed.kubelet.memberOf];
   if (api === undefined) {
-    if (server !== undefined) throw alreadySetUp(`this node is a worker of the cluster at ${server}`);
+    if (server !== undefined) throw alreadySetUp(`this node is a member of the cluster at ${server}`);
     return;
   }
   // A script that ran the phases one by one may go on with those that it has not run.

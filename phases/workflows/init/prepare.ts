@@ -8,8 +8,8 @@ import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../../lib/node/defaults/version.js';
 import { continueFrom, earlierRun, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { clusterSettings, nodeSettings } from '../../../lib/node/store/settings.js';
-import { localApiEndpoint } from '../../../lib/node/stored/cluster-config.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct.js';
 import { refuseChangeInUse, refuseMember } from './live-cluster.js';
@@ -47,7 +47,8 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
 
   const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
   // A manifest that cannot be read is about to be written again, or to be refused in preflight.
-  const running = await localApiEndpoint(host).catch(() => undefined);
+  const observed = await observeNode(host);
+  const running = apiServerAddress(observed);
   // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
   const server =
     isWhole || context.phases.includes('control-plane') ? localApiUrl(config) : running && `https://${running}`;
@@ -71,7 +72,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   if (!isWhole) return prepared;
 
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
-  if (!earlier) await refuseMember(context, { config, api: running });
+  if (!earlier) await refuseMember(context, config, observed);
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
   const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
   if (earlier?.status !== 'unfinished') {
@@ -81,7 +82,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   // Other nodes of a plan join at any moment, and its files do not change.
   if (!given.plan) await refuseChangeInUse(context, { config, settings, api: running }, earlier);
   const isCorrection = isCorrected(earlier, { found, settings });
-  if (isCorrection) await checkCorrection(context, config, earlier);
+  if (isCorrection) await checkCorrection(context, config, observed, earlier);
   return {
     ...prepared,
     ...record,

@@ -8,9 +8,13 @@ import type { Config } from '../../../lib/model/config/config.js';
 import { mergeConfig } from '../../../lib/model/config/merge.js';
 import type { Arg } from '../../../lib/model/config/resolved.js';
 import { validateConfig } from '../../../lib/model/documents/validate.js';
-import type { HostPort } from '../../../lib/ports/host/port.js';
-import { findPrograms, versionOf } from '../../../lib/ports/processes/programs.js';
-import { claim, PROCESSES_DIRECTORY, resetCommand } from '../../../lib/ports/processes/record.js';
+import { findPrograms, programVersion } from '../../../lib/ports/processes/programs.js';
+import {
+  claim,
+  PROCESSES_DIRECTORY,
+  requireStateDirectory,
+  resetCommand,
+} from '../../../lib/ports/processes/record.js';
 import { prepareInit } from './prepare.js';
 
 const LOOPBACK = '127.0.0.1';
@@ -53,22 +57,10 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   }
 }
 
-/** Refuses a host or a folder that cannot hold a control plane of processes. */
-export async function requireStateDirectory(host: HostPort): Promise<void> {
-  const { platform } = await host.facts();
-  if (platform !== 'linux') {
-    const message = `The process executor needs Linux, and this host runs ${platform}`;
-    throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Run it in a Linux container or machine.' });
-  }
-  if ((await host.inputs.realPath(host.locate('/'))) !== '/') return;
-  const hint = 'Give it a folder of its own.';
-  throw new TkadmError({ code: 'invalid-usage', message: "The state directory cannot be the host's /", hint });
-}
-
 async function findVersions({ given, host, options, report }: PrepareContext): Promise<Versions> {
   const names = [...KUBERNETES_PROGRAMS, ...(given.cluster?.etcd?.external ? [] : ['etcd'])];
   const paths = await findPrograms(host, names, options.executor ?? {});
-  const [api = '', manager, scheduler, etcd] = await Promise.all(paths.map((path) => versionOf(host, path)));
+  const [api = '', manager, scheduler, etcd] = await Promise.all(paths.map((path) => programVersion(host, path)));
   if (manager !== api || scheduler !== api)
     report.warn(`kube-apiserver is ${api}, but kube-controller-manager is ${manager} and kube-scheduler ${scheduler}`);
   return { kubernetes: withV(api), etcd };

@@ -3,13 +3,9 @@ import { isWithin } from '../../../lib/engine/tree.js';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { mergeConfig } from '../../../lib/model/config/merge.js';
-import {
-  currentEntry,
-  embedFiles,
-  type KubeconfigEntry,
-  readKubeconfig,
-} from '../../../lib/model/kubeconfig/document.js';
+import { currentEntry, type KubeconfigEntry } from '../../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { embedFiles, readKubeconfig } from '../../../lib/ports/files/kubeconfigs.js';
 
 /** They follow the writing of admin.conf, and kubeadm gives them no discovery flags. */
 const PHASES = ['control-plane-prepare/control-plane', 'etcd-join', 'control-plane-join'];

@@ -1,23 +1,17 @@
 // Whether this host has joined already, and as what. Its credentials are never replaced to make it another node.
 
-import { X509Certificate } from 'node:crypto';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
-import {
-  currentEntry,
-  embedFiles,
-  type KubeconfigEntry,
-  readKubeconfig,
-} from '../../../lib/model/kubeconfig/document.js';
-import { kubeconfigPath, manifestPath } from '../../../lib/model/paths.js';
+import { currentEntry, type KubeconfigEntry } from '../../../lib/model/kubeconfig/document.js';
+import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { parseBundle } from '../../../lib/model/pki/bundle.js';
 import { matchesPins } from '../../../lib/model/pki/pins.js';
 import { chainOf, subjectOf } from '../../../lib/model/pki/verify.js';
-import { hasValidCertificate } from '../../../lib/node/discovery/kubelet-certificate.js';
 import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
-import { rotatedCertificatePath } from '../../../lib/node/kubelet/files.js';
+import { hasValidCertificate, registeredName } from '../../../lib/node/kubelet/certificate.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
-import { kubeletCertificate, registeredName } from '../../../lib/node/stored/cluster-config.js';
+import { embedFiles, readKubeconfig } from '../../../lib/ports/files/kubeconfigs.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
 import { caOf } from '../../join/settings.js';
 
@@ -66,21 +60,10 @@ export async function hasJoined(
 
 /** An expired certificate counts too. */
 async function isWorkerOf(host: HostPort, node: ResolvedNode, cluster: KubeconfigEntry): Promise<boolean> {
-  const manifests = await Promise.all(
-    ['kube-apiserver', 'etcd'].map((name) => host.stat(manifestPath(name)).catch(() => undefined)),
-  );
-  if (node.role !== 'worker' || manifests.some(Boolean)) return false;
-  const certificate = (await kubeletCertificate(host).catch(() => undefined)) ?? (await rotatedCertificate(host, node));
+  const { role, kubelet } = await observeNode(host);
+  const certificate = node.role === 'worker' && role === 'worker' ? kubelet.certificate : undefined;
   if (!certificate || subjectOf(certificate).commonName !== `system:node:${node.name}`) return false;
   return chainOf([certificate], parseBundle(caOf(cluster), "the cluster's CA")) !== undefined;
-}
-
-/** The certificate that the kubelet keeps for itself, unless that file is missing or damaged. */
-export function rotatedCertificate(host: HostPort, node: ResolvedNode): Promise<X509Certificate | undefined> {
-  return host
-    .readFile(rotatedCertificatePath({ node }))
-    .then((pem) => pem && new X509Certificate(pem))
-    .catch(() => undefined);
 }
 
 async function readEntry(host: HostPort, name: 'admin' | 'kubelet'): Promise<KubeconfigEntry | undefined> {

@@ -7,16 +7,14 @@ import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { argValue } from '../../../lib/model/config/derived.js';
 import { mergeConfig } from '../../../lib/model/config/merge.js';
-import type { Arg, ResolvedNode } from '../../../lib/model/config/resolved.js';
+import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
 import { applyPatches } from '../../../lib/model/patches/apply.js';
 import type { Patch } from '../../../lib/model/patches/patch.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS } from '../../../lib/model/paths.js';
-import { differingKeys } from '../../../lib/node/desired/differences.js';
-import { alreadySetUp, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
-import { readKubeletFile } from '../../../lib/node/kubelet/files.js';
-import { parseFlagsFile } from '../../../lib/node/kubelet/flags.js';
+import { differingKeys } from '../../../lib/node/desired/meaning.js';
+import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
-import { describeNode } from '../../../lib/node/stored/cluster-config.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
 
 const REMEMBERED = ['name', 'criSocket', 'taints', 'kubeletExtraArgs'];
@@ -44,15 +42,8 @@ function recorded({ settings }: NodeState): Record<string, unknown> {
 
 /** The name is the one that the kubelet would use. Its certificate's may be that of the host that this is a copy of. */
 async function fromKubeletFiles(host: HostPort): Promise<Record<string, unknown>> {
-  const flags = await presentFlags(host);
-  if (!flags) return {};
-  const { criSocket } = (await describeNode(host)).nodeRegistration ?? {};
-  return { name: argValue(flags, 'hostname-override'), criSocket };
-}
-
-async function presentFlags(host: HostPort): Promise<Arg[] | undefined> {
-  const text = await unlessUnreadable(host.readText(KUBELET_FLAGS));
-  return text ? parseFlagsFile(text) : undefined;
+  const { kubelet, criSocket } = await observeNode(host);
+  return kubelet.flags ? { name: argValue(kubelet.flags, 'hostname-override'), criSocket } : {};
 }
 
 /** On a node with no record, refuses kubelet flags and patches that its files lack: a repair keeps those files. */
@@ -61,8 +52,7 @@ export async function refuseOtherSettings(
   node: ResolvedNode,
   patches: readonly Patch[],
 ): Promise<void> {
-  const flags = await presentFlags(host);
-  const config = await readKubeletFile(host);
+  const { flags, config } = (await observeNode(host)).kubelet;
   const patched = Object.keys(config).length > 0 ? applyPatches('kubeletconfiguration', config, patches) : config;
   const problems: Problem[] = [
     ...node.kubeletExtraArgs

@@ -3,7 +3,8 @@ import type { Choice, PrepareContext, Workflow } from '../../../lib/engine/workf
 import { manifestPath } from '../../../lib/model/paths.js';
 import { hasEtcdNodes, withRole } from '../../../lib/model/plan/nodes.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
-import { membership, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
 import { type NodeState, readState } from '../../../lib/node/store/state.js';
 import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../../lib/node/stored/key-record.js';
 import type { InitResult } from '../init/prepare.js';
@@ -32,7 +33,7 @@ export async function choosePlanned(context: PrepareContext, init: Init): Promis
   if (phases.includes('preflight')) await requireRoot(host, report, planned.settings.node.ignorePreflightErrors);
   const earlier = await unlessUnreadable(readState(host));
   // Init's own preparation refuses a node of another making, and says what it is.
-  if (!earlier && (await membership(host)) !== undefined) return undefined;
+  if (!earlier && (await observeNode(host)).kubelet.memberOf !== undefined) return undefined;
   return own.role === 'etcd' ? asEtcdNode(planned, earlier) : asControlPlane(planned, earlier, init);
 }
 

@@ -17,8 +17,8 @@ import {
   type PlannedNode,
   withRole,
 } from '../../../lib/model/plan/nodes.js';
+import { SEALED_ETCD_TOKEN, SEALED_TOKEN, sealAll, sealedTokenName } from '../../../lib/model/plan/sealing.js';
 import { clusterProblems, evenMembersWarning, forControlPlanes, withFamilyDefaults } from './cluster.js';
-import { SEALED_ETCD_TOKEN, SEALED_TOKEN, sealAll, sealedTokenName } from './sealing.js';
 import { checkSecrets, type PlanSecrets } from './secrets.js';
 
 /** A machine of a plan. */

@@ -4,12 +4,13 @@ import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 import type { Phase } from '../../../lib/engine/phase.js';
 import type { Choice } from '../../../lib/engine/workflow.js';
 import { ETCD_MEMBER_LEAVES } from '../../../lib/model/catalogs/certificates.js';
+import { podFlag } from '../../../lib/model/components/pods.js';
 import { documentOf } from '../../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
+import { entryOf, SEALED_ETCD_TOKEN } from '../../../lib/model/plan/sealing.js';
 import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
-import { readManifest } from '../../../lib/node/stored/cluster-config.js';
-import { podFlag } from '../../../lib/ports/etcd/access.js';
+import { readManifest } from '../../../lib/ports/files/manifests.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
 import { certs } from '../../certs/index.js';
 import { ensureLocalEtcd } from '../../etcd.js';
@@ -22,7 +23,6 @@ import { deferRegistration } from './deferred.js';
 import { planKeys } from './keys.js';
 import type { Planned } from './planned.js';
 import { removeFormerSelf } from './replace-member.js';
-import { entryOf, SEALED_ETCD_TOKEN } from './sealing.js';
 
 /** Whether this host's etcd is set to start a cluster, or to be among others. Nothing if it has none. */
 export async function foundedHere(host: HostPort): Promise<boolean | undefined> {

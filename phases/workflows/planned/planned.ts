@@ -12,8 +12,8 @@ import type { Identity } from '../../../lib/model/pki/identity.js';
 import { issueCertificate } from '../../../lib/model/pki/issue.js';
 import { encodeKey, generateKey, parseKey } from '../../../lib/model/pki/keys.js';
 import type { PlannedNode } from '../../../lib/model/plan/nodes.js';
+import { entryOf, KEY_VARIABLE, unsealAll } from '../../../lib/model/plan/sealing.js';
 import type { TlsSettings } from '../../../lib/ports/net/dial.js';
-import { entryOf, KEY_VARIABLE, unsealAll } from './sealing.js';
 
 /** Beyond the wait for the cluster, for the join that follows. */
 const CREDENTIALS_MARGIN = 3_600_000;

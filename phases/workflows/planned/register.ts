@@ -6,7 +6,8 @@ import { completeJoinNode } from '../../../lib/model/config/node-defaults.js';
 import { parseConfig } from '../../../lib/model/documents/load.js';
 import { requirePlanFormat } from '../../../lib/model/plan/nodes.js';
 import { discover } from '../../../lib/node/discovery/discover.js';
-import { DEFERRED_JOIN, etcdNodeRecord } from '../../../lib/node/store/plan.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
+import { DEFERRED_JOIN } from '../../../lib/node/store/plan.js';
 import { markNode } from '../../mark-control-plane.js';
 import { join } from '../join/index.js';
 import { prepareJoin } from '../join/prepare.js';
@@ -27,7 +28,7 @@ export async function registerEtcdNode(
 ): Promise<{ readonly changed: boolean }> {
   // The wait may last for days, and must not keep `reset` off the host as a run would.
   const found = await withSession(options, async ({ host, cluster, gate }) => {
-    if (!(await etcdNodeRecord(host))) {
+    if ((await observeNode(host)).role !== 'etcd') {
       const hint = "Run `tkadm init` with an etcd node's planned file first.";
       throw new TkadmError({ code: 'not-an-etcd-node', message: 'This host is not an etcd node', hint });
     }

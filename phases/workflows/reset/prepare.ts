@@ -1,22 +1,21 @@
 import { messageOf } from '../../../lib/base/errors/error.js';
 import { callersConnection } from '../../../lib/engine/session.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
-import type { Config, InitConfiguration } from '../../../lib/model/config/config.js';
+import type { Config } from '../../../lib/model/config/config.js';
 import { locate } from '../../../lib/model/config/locate.js';
-import { completeInitNode } from '../../../lib/model/config/node-defaults.js';
 import { invalidConfig } from '../../../lib/model/config/report.js';
 import type { LocalEtcd } from '../../../lib/model/config/resolved.js';
 import { resolveReset } from '../../../lib/model/documents/maintenance.js';
-import { resolveCluster } from '../../../lib/model/documents/resolve.js';
-import { kubeconfigPath, manifestPath } from '../../../lib/model/paths.js';
+import { kubeconfigPath, RETIRED_ETCD } from '../../../lib/model/paths.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
-import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
-import { describeNode, readClusterConfiguration, readManifest } from '../../../lib/node/stored/cluster-config.js';
+import { reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
+import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
+import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
+import { readManifest } from '../../../lib/ports/files/manifests.js';
 
 /** A node is often reset because its API server is down. */
 const API_PATIENCE = 1_500;
-/** The name of etcd's manifest while its data is deleted. The kubelet ignores it, and a later run still finds the folder. */
-export const RETIRED_ETCD = '.etcd-retired';
 
 /**
  * Describes the node from its own files, however damaged.
@@ -31,14 +30,12 @@ export async function prepareReset(context: PrepareContext): Promise<Prepared> {
   const { ignorePreflightErrors = [], timeouts, certificatesDir } = reset;
   if (phases.includes('preflight')) await requireRoot(host, report, ignorePreflightErrors);
 
-  const own = await describeNode(host).catch((): InitConfiguration => ({}));
-  const criSocket = given.reset?.criSocket ?? own.nodeRegistration?.criSocket;
-  const init = { ...own, timeouts, nodeRegistration: { ...own.nodeRegistration, criSocket, ignorePreflightErrors } };
-  const node = completeInitNode(init, await findNodeDefaults(host, { ...init, isControlPlane: false }));
-  const role = (await host.stat(manifestPath('kube-apiserver')).catch(() => undefined)) ? 'control-plane' : 'worker';
-  const local = phases.includes('remove-etcd-member') ? await findLocalEtcd(context, role) : undefined;
-  const cluster = { ...resolveCluster({}), certificatesDir, etcd: { local } };
-  return { config: { cluster, node: { ...node, role, bootstrapTokens: [] }, given: { ...given, reset } } };
+  const seen = await observeNode(host);
+  const observed = { ...seen, criSocket: given.reset?.criSocket ?? seen.criSocket };
+  const node = await nodeSettingsOf(host, observed, { timeouts, ignorePreflightErrors });
+  const local = phases.includes('remove-etcd-member') ? await findLocalEtcd(context, node.role) : undefined;
+  const cluster = { ...observed.cluster, certificatesDir, etcd: { local } };
+  return { config: { cluster, node, given: { ...given, reset } } };
 }
 
 function refuseExpiry(given: Config): void {
@@ -56,7 +53,7 @@ async function findLocalEtcd(context: PrepareContext, role: string): Promise<Loc
     return volumes?.find(({ name }) => name === 'etcd-data')?.hostPath?.path;
   });
   if (fromManifest) return { dataDir: fromManifest };
-  if (role === 'worker') return undefined;
+  if (role !== 'control-plane') return undefined;
   const connection = callersConnection(options, host) ?? { kubeconfig: kubeconfigPath('admin') };
   const stored = await orWarn(context, () =>
     readClusterConfiguration(cluster.using({ ...connection, timeout: API_PATIENCE, awaitsAnswer: true })),

@@ -1,12 +1,14 @@
 import { canonicalIp, ipFamily, splitHostPort } from '../../../lib/base/addresses/address.js';
 import type { Reporter } from '../../../lib/base/effects/events.js';
 import { TkadmError } from '../../../lib/base/errors/error.js';
+import type { RawDocument } from '../../../lib/base/yaml/value.js';
 import { AUTHORITIES, baseOf } from '../../../lib/model/catalogs/certificates.js';
-import type { Config, RawDocument } from '../../../lib/model/config/config.js';
+import type { Config } from '../../../lib/model/config/config.js';
+import { socketPath } from '../../../lib/model/config/node-defaults.js';
 import type { Arg, ResolvedConfig } from '../../../lib/model/config/resolved.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
 import { defaultAddress, hasAddress } from '../../../lib/node/defaults/address.js';
-import { detectCriSocket, socketPath } from '../../../lib/node/defaults/cri-socket.js';
+import { detectCriSocket } from '../../../lib/node/defaults/cri-socket.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import {
   type KubeletSettings,

@@ -4,29 +4,21 @@ import { TkadmError } from '../../../lib/base/errors/error.js';
 import { NEWEST_VERIFIED_VERSION, releaseFor } from '../../../lib/base/versions/table.js';
 import { parseVersion, tryParseVersion, withV } from '../../../lib/base/versions/version.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
-import type { Config, UpgradeConfiguration } from '../../../lib/model/config/config.js';
+import { versionOf } from '../../../lib/model/components/pods.js';
 import { invalidConfig } from '../../../lib/model/config/report.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
 import { resolveUpgrade } from '../../../lib/model/documents/maintenance.js';
 import { resolveCluster } from '../../../lib/model/documents/resolve.js';
-import { openNode, ownVersion } from '../../../lib/node/changes/node.js';
+import { openNode } from '../../../lib/node/changes/open.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../../lib/node/defaults/version.js';
 import { installedKubeletVersion } from '../../../lib/node/kubelet/version.js';
-import { withEtcdRole } from '../../../lib/node/store/plan.js';
 import { storedProtections } from '../../../lib/operations/protections/follow.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
+import type { UpgradeCommand } from '../../upgrade/settings.js';
+import { settingsOf } from '../../upgrade/settings.js';
 import { checkTarget, runningVersions } from '../../upgrade/versions.js';
-
-/** An `upgrade` command, and its section of the UpgradeConfiguration. */
-export type UpgradeCommand = 'plan' | 'diff' | 'apply' | 'node';
-
-/** The fields that any of the sections has. */
-export type UpgradeSettings = NonNullable<UpgradeConfiguration['apply']>;
-
-export function settingsOf({ upgrade }: Config, command: UpgradeCommand): UpgradeSettings {
-  return upgrade?.[command] ?? {};
-}
+import { resumeNode } from '../resume.js';
 
 /** Settles the version to go to, refuses one that may not follow, and gives the stored config at that version. */
 export async function prepareUpgrade(context: PrepareContext, command: UpgradeCommand): Promise<Prepared> {
@@ -45,13 +37,15 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
     throw invalidConfig([{ subject: 'apply.kubernetesVersion', message: 'is needed', hint }]);
   }
 
-  const opened = await openNode(context, { ...settings, timeouts: upgrade.timeouts });
+  const choices = { ...settings, timeouts: upgrade.timeouts };
+  await resumeNode(context, choices);
+  const opened = await openNode(context, choices);
   const { node, stored, cluster, connection } = opened;
-  if (command !== 'node' && node.role === 'worker') {
-    const message = `\`upgrade ${command}\` needs a control plane, and this node is a worker`;
+  if (command !== 'node' && node.role !== 'control-plane') {
+    const message = `\`upgrade ${command}\` needs a control plane, and this node is none`;
     throw new TkadmError({ code: 'not-a-control-plane', message, hint: 'Here, run `tkadm upgrade node` afterwards.' });
   }
-  const own = (await ownVersion(host)) ?? stored.kubernetesVersion;
+  const own = versionOf(opened.observed.manifests.get('kube-apiserver')) ?? stored.kubernetesVersion;
   const target = await targetOf(context, command, [stored.kubernetesVersion, own]);
   if (command === 'node') checkFollower(own, target);
   else {
@@ -68,7 +62,7 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
   const config = { cluster: atVersion(stored, target, report), node, given: { upgrade, tkadm, source: given.source } };
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
-  return { config: await withEtcdRole(host, config), connection };
+  return { config, connection };
 }
 
 async function targetOf(

@@ -8,14 +8,16 @@ import type { SessionOptions } from '../../../lib/engine/session.js';
 import { componentImage, tagIn, tagOf } from '../../../lib/model/components/images.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
-import { warnOfOldPatch } from '../../../lib/node/changes/etcd-minor.js';
 import { storedKubeletConfig } from '../../../lib/node/changes/kubelet.js';
-import { manifestSteps, withEtcdTag } from '../../../lib/node/changes/manifests.js';
-import { readClusterConfiguration, readManifest } from '../../../lib/node/stored/cluster-config.js';
+import { manifestSteps } from '../../../lib/node/changes/manifests.js';
+import { desiredNode } from '../../../lib/node/desired/desired.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
+import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { ADDONS, findAddon, runningImage } from '../../addon/running.js';
 import { checkHealth } from '../../upgrade/preflight.js';
+import { settingsOf } from '../../upgrade/settings.js';
 import { runningVersions } from '../../upgrade/versions.js';
-import { prepareUpgrade, settingsOf } from './prepare.js';
+import { prepareUpgrade } from './prepare.js';
 
 /** What {@link planUpgrade} and {@link diffUpgrade} take. They read `upgrade.plan` and `upgrade.diff` of the config. */
 export interface PreviewOptions extends Omit<SessionOptions, 'dryRun'> {
@@ -85,12 +87,9 @@ export function planUpgrade(options: PreviewOptions = {}): Promise<UpgradePlan> 
 
 async function componentUpgrades(context: PhaseContext): Promise<ComponentUpgrade[]> {
   const { config, host, cluster } = context;
-  const etcd = await readManifest(host, 'etcd');
-  const etcdTag =
-    etcd &&
-    settingsOf(config.given, 'plan').etcdUpgrade &&
-    tagIn(componentImage(withEtcdTag(config.cluster, etcd, 'release'), 'etcd'));
-  if (etcd && etcdTag) warnOfOldPatch(context.report, tagOf(etcd), etcdTag);
+  const wanted = desiredNode(config, await observeNode(host), { isUpgrade: true }).components;
+  const etcd = settingsOf(config.given, 'plan').etcdUpgrade ? wanted.find(({ name }) => name === 'etcd') : undefined;
+  const etcdTag = etcd && tagOf(etcd.pod);
   const components: ComponentUpgrade[] = (await runningVersions(host, cluster, config.node.name)).map(
     ({ name, nodeName, version }) => ({
       name,

@@ -5,7 +5,7 @@ const ENTRY_POINTS = { tkadm: 'lib', 'tkadm/phases': 'phases', 'tkadm/componentc
 
 /** The schemas that the config's types are inferred from. Callers name those types, and never these. */
 function isSchema({ name, file }: Declaration): boolean {
-  return file.includes('/config/schema/') || name === 'DeepReadonly';
+  return file.includes('/model/schema/') || name === 'DeepReadonly';
 }
 
 function section({ name, parts }: Declaration): string {

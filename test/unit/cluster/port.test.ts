@@ -2,7 +2,7 @@ import test from 'ava';
 import { withSession } from '../../../lib/engine/session.js';
 import { dumpConfig } from '../../../lib/index.js';
 import { nodeRef } from '../../../lib/model/objects/refs.js';
-import { readNodeConfig } from '../../../lib/node/stored/cluster-config.js';
+import { readNodeConfig } from '../../../lib/node/observe/given-config.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 

@@ -5,7 +5,7 @@ import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { withSession } from '../../../lib/engine/session.js';
 import { parseConfig } from '../../../lib/index.js';
 import { KUBELET_CONFIG } from '../../../lib/model/paths.js';
-import { differingKeys } from '../../../lib/node/desired/differences.js';
+import { differingKeys } from '../../../lib/node/desired/meaning.js';
 import { ensureKubeletFiles } from '../../../lib/node/kubelet/files.js';
 import {
   KUBERNETES_VERSION,

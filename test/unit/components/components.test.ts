@@ -2,7 +2,7 @@ import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import test from 'ava';
 import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { run } from '../../../lib/index.js';
-import { controlPlaneComponents } from '../../../lib/model/components/control-plane.js';
+import { COMPONENTS } from '../../../lib/model/components/catalog.js';
 import { etcdComponent } from '../../../lib/model/components/etcd.js';
 import { requiredImages } from '../../../lib/model/components/images.js';
 import { argValue } from '../../../lib/model/config/derived.js';
@@ -14,6 +14,9 @@ import { HOST } from '../config/support.js';
 const PLAIN = { caFolders: [], proxyVariables: [], hasExternalCa: false };
 const configOf = (cluster = {}, init = {}) =>
   resolveInit({ cluster, init }, { ...HOST, kubernetesVersion: 'v1.34.3' }).config;
+
+const controlPlaneComponents = (config, surroundings) =>
+  COMPONENTS.filter(({ name }) => name !== 'etcd').map(({ describe }) => describe(config, surroundings));
 
 test('a mirror holds CoreDNS at its top, and what is turned off needs no image', (t) => {
   const cluster = {

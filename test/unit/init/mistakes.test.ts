@@ -6,7 +6,7 @@ import test, { type ExecutionContext } from 'ava';
 import { withSession } from '../../../lib/engine/session.js';
 import { type Config, createHost, mergeConfig, run } from '../../../lib/index.js';
 import { podProbe } from '../../../lib/node/diagnosis/health.js';
-import { describeNode } from '../../../lib/node/stored/cluster-config.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
 import { addonObjects, certs, controlPlane, init, kubeconfig } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
@@ -54,9 +54,7 @@ test('certificates start five minutes early, a static pod placed before stays, a
 
 test("later commands take the node's name from the kubelet's certificate", async (t) => {
   const { root } = await written(t, { init: { nodeRegistration: { name: 'not-the-hostname' } } });
-  t.like(await withSession({ root }, ({ host }) => describeNode(host)), {
-    nodeRegistration: { name: 'not-the-hostname' },
-  });
+  t.like(await withSession({ root }, ({ host }) => observeNode(host)), { name: 'not-the-hostname' });
 });
 
 test("the first node's kubelet patch is its own, and is not uploaded", async (t) => {

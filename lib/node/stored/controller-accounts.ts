@@ -5,10 +5,10 @@
 import type { V1ServiceAccount } from '@kubernetes/client-node';
 import { together } from '../../base/effects/together.js';
 import { releaseFor } from '../../base/versions/table.js';
+import { argValue } from '../../model/config/derived.js';
+import type { ResolvedConfig } from '../../model/config/resolved.js';
+import { SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
-import { argValue } from '../config/derived.js';
-import type { ResolvedConfig } from '../config/resolved.js';
-import { SYSTEM_NAMESPACE } from '../objects/refs.js';
 
 const ACCOUNTS = { apiVersion: 'v1', kind: 'ServiceAccount' } as const;
 /** With any of these, it is not known which accounts the controller manager wants. */

@@ -1,8 +1,8 @@
 import { createHmac, hkdfSync } from 'node:crypto';
-import { TkadmError } from '../../../lib/base/errors/error.js';
-import { seal, unseal } from '../../../lib/model/catalogs/shared.js';
-import type { Config } from '../../../lib/model/config/config.js';
-import { invalidPlan } from '../../../lib/model/plan/nodes.js';
+import { TkadmError } from '../../base/errors/error.js';
+import { seal, unseal } from '../catalogs/shared.js';
+import type { Config } from '../config/config.js';
+import { invalidPlan } from './nodes.js';
 
 /** The names that tokens are sealed under, beside the files. */
 export const SEALED_TOKEN = 'token';

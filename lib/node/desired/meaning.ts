@@ -3,30 +3,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Container, V1Pod, V1Probe } from '@kubernetes/client-node';
 import { tryParseDuration } from '../../base/time/duration.js';
+import type { RawDocument } from '../../base/yaml/value.js';
 import { isRecord } from '../../base/yaml/value.js';
-import type { RawDocument } from '../../model/config/config.js';
 import { withZeroValues } from '../../model/schema/component-types.js';
 
 /** What differs from node to node by design. */
 const OWN_FLAGS = /^--initial-cluster(-state)?$/;
 /** In a probe, Kubernetes cannot tell 0 from no value. */
 const PROBE = /^(liveness|readiness|startup)Probe\./;
-const OWN_KUBELET_FIELDS = ['containerRuntimeEndpoint', 'resolvConf'];
-
-/** What is not the same in two static pods, each under the name that a user knows it by. */
-export function allPodDifferences(a: V1Pod, b: V1Pod): string[] {
-  return differingKeys(podFacts(a), podFacts(b));
-}
-
-/** The same without proxy variables, which a pod may have from the shell that made it. */
-export function podDifferences(a: V1Pod, b: V1Pod): string[] {
-  return allPodDifferences(a, b).filter((key) => !/^the variable .*_proxy$/i.test(key));
-}
-
-/** The fields that are not the same in two kubelet configs, apart from those that are each node's own. */
-export function kubeletDifferences(a: RawDocument, b: RawDocument): string[] {
-  return differingKeys(a, b).filter((field) => !OWN_KUBELET_FIELDS.includes(field));
-}
 
 /** The top-level fields that do not mean the same. */
 export function differingKeys(first: RawDocument, second: RawDocument): string[] {
@@ -38,7 +22,13 @@ export function differingKeys(first: RawDocument, second: RawDocument): string[]
     .sort();
 }
 
-function podFacts({ metadata, spec }: V1Pod): RawDocument {
+/** A kubelet's config without its socket, which is in this file or in the flags, depending on the release. */
+export function kubeletFacts({ containerRuntimeEndpoint, ...fields }: RawDocument): RawDocument {
+  return fields;
+}
+
+/** A pod's settings, each under the name that a user knows it by. */
+export function podFacts({ metadata, spec }: V1Pod): RawDocument {
   const { containers: [first = { name: '' }, ...others] = [], volumes = [], ...podFields } = spec ?? {};
   const { image, command = [], args = [], env = [], volumeMounts = [], ports, ...fields } = first;
   const flags = new Map<string, string[]>();
@@ -68,7 +58,7 @@ function podFacts({ metadata, spec }: V1Pod): RawDocument {
 }
 
 /** Before 1.34, kubeadm gave a probe's port by number. */
-function withPortNumber(probe: V1Probe | undefined, { ports }: V1Container): V1Probe | undefined {
+export function withPortNumber(probe: V1Probe | undefined, { ports }: V1Container): V1Probe | undefined {
   const port = ports?.find(({ name }) => name === probe?.httpGet?.port)?.containerPort;
   return port === undefined ? probe : { ...probe, httpGet: { ...probe?.httpGet, port } };
 }

@@ -1,0 +1,5 @@
+import type { PhaseContext } from '../lib/engine/phase.js';
+/** The `when` of a phase that only a control plane has. */
+export function onControlPlane({ config: { node } }: Pick<PhaseContext, 'config'>): true | string {
+  return node.role === 'control-plane' || `this node is ${node.role === 'etcd' ? 'an etcd node' : 'a worker'}`;
+}

@@ -1,0 +1,21 @@
+import type { Workflow } from '../../../lib/engine/workflow.js';
+import { APPLY_PHASES } from '../../apply/index.js';
+import { nodesToDo } from '../../apply/to-do.js';
+import { prepareApply } from './prepare.js';
+/** What apply returns. */
+export interface ApplyResult {
+  readonly nodeName: string;
+  /** The other nodes on which `tkadm apply` has yet to run. A worker cannot know, and gives none. */
+  readonly nodesToDo: readonly string[];
+}
+
+/**
+ * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
+ * stored one. It does not ask first.
+ */
+export const apply: Workflow<ApplyResult> = {
+  name: 'apply',
+  phases: APPLY_PHASES,
+  prepare: prepareApply,
+  result: async (context) => ({ nodeName: context.config.node.name, nodesToDo: await nodesToDo(context) }),
+};
