@@ -1,4 +1,5 @@
 export type { InitResult } from '../phases/workflows/init/prepare.js';
+export { type RunOptions, type RunSummary, run } from '../phases/workflows/run/run.js';
 export type { Change, EventBody, Reporter, TkadmEvent } from './base/effects/events.js';
 export type { Wait } from './base/effects/gate.js';
 export type { TkadmErrorOptions } from './base/errors/error.js';
@@ -9,7 +10,7 @@ export type { RawDocument } from './base/yaml/value.js';
 export { insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
 export type { History } from './engine/phase.js';
 export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './engine/phase.js';
-export { type PhaseRecord, type RunOptions, type RunSummary, run } from './engine/run.js';
+export type { PhaseRecord } from './engine/run.js';
 export type { SessionOptions } from './engine/session.js';
 export { listPhases, type PlacedPhase } from './engine/tree.js';
 export type { PrepareContext, Prepared, Workflow } from './engine/workflow.js';

@@ -36,7 +36,7 @@ export { waitControlPlane } from './wait-control-plane.js';
 export { type AddonObjectsOptions, addonObjects } from './workflows/addon-objects.js';
 export { type ApplyResult, apply } from './workflows/apply/index.js';
 export { type ControlPlaneOptions, type EmbeddedControlPlane, startControlPlane } from './workflows/embedded.js';
-export { init } from './workflows/init/index.js';
+export { init } from './workflows/init.js';
 export { type JoinResult, join } from './workflows/join/index.js';
 export { createPlan, type Plan, type PlanHost, type PlanOptions } from './workflows/planned/create.js';
 export { registerEtcdNode } from './workflows/planned/register.js';
@@ -46,7 +46,7 @@ export { type ResetResult, reset } from './workflows/reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './workflows/restore/index.js';
 export type { NodeChoices } from './workflows/restore/node.js';
 export type { Restored } from './workflows/restore/workflow.js';
-export { resumeRollout } from './workflows/resume.js';
+export { resumeRollout } from './workflows/resume-rollout.js';
 export { type UpgradeResult, upgradeApply, upgradeNode } from './workflows/upgrade/index.js';
 export {
   type ComponentUpgrade,

@@ -1,8 +1,8 @@
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase } from '../../lib/engine/phase.js';
-import type { RunSummary } from '../../lib/engine/run.js';
 import { isWithin, listPhases, pathOf } from '../../lib/engine/tree.js';
 import type { Workflow } from '../../lib/engine/workflow.js';
+import type { RunSummary } from '../../phases/workflows/run/run.js';
 import type { Terminal } from '../terminal/terminal.js';
 import { formatTable, indent } from '../terminal/text.js';
 import type { Arguments, Command, CommandBody, Invocation } from './command.js';

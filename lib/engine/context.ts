@@ -2,7 +2,6 @@ import { createGate, type Gate } from '../base/effects/gate.js';
 import { keyAlgorithm } from '../model/config/derived.js';
 import { kubeconfigPath } from '../model/paths.js';
 import { createKeySource } from '../model/pki/key-source.js';
-import { waitForStaticPods } from '../node/diagnosis/wait.js';
 import { createClusterPort } from '../ports/cluster/port.js';
 import { createEtcdPort } from '../ports/etcd/port.js';
 import { createStaticPodExecutor } from '../ports/executor/static-pods.js';
@@ -12,13 +11,21 @@ import type { Outputs, PhaseContext, PhaseOptions } from './phase.js';
 import { callersConnection, type Session } from './session.js';
 import type { Prepared } from './workflow.js';
 
+/** Waits until static pods are healthy. It is given to the engine, since naming a failure's cause takes more than ports. */
+export type WaitForPods = (context: PhaseContext, names: readonly string[]) => Promise<void>;
+
 /** A run's context, and its twin that only reports what it would change. */
 export interface Contexts {
   readonly live: PhaseContext;
   readonly verifying: PhaseContext;
 }
 
-export function createContexts(session: Session, prepared: Prepared, options: PhaseOptions): Contexts {
+export function createContexts(
+  session: Session,
+  prepared: Prepared,
+  options: PhaseOptions,
+  waitForPods: WaitForPods,
+): Contexts {
   const { history = 'none', clusterIsAbsent = false } = prepared;
   const config = deepFreeze(structuredClone(prepared.config));
   const outputs: Outputs = {};
@@ -51,7 +58,7 @@ export function createContexts(session: Session, prepared: Prepared, options: Ph
       beforeUse,
       rehearsal: { objects: new Map(), isEmpty: clusterIsAbsent },
     });
-    const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForStaticPods(context, names);
+    const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForPods(context, names);
     const context: PhaseContext = {
       config,
       options,

@@ -36,12 +36,6 @@ export interface Prepared {
   finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
 }
 
-/** @internal What a run does in place of the workflow and the config that it was given. */
-export interface Choice<Result extends object> {
-  readonly workflow: Workflow<Result>;
-  readonly config: Config;
-}
-
 /** A step that prepares the config, phases that run in order, and a result. */
 export interface Workflow<Result extends object = object> {
   readonly name: string;
@@ -52,10 +46,6 @@ export interface Workflow<Result extends object = object> {
   readonly omitted?: readonly PlacedPhase[];
   /** @internal The part of a config that says how this workflow is to run. */
   runSettings?(config: Config): { readonly skipPhases?: readonly string[]; readonly dryRun?: boolean } | undefined;
-  /** @internal Comes first, and may hand the run to another workflow. Skips and removals carry over by path. */
-  choose?(context: PrepareContext): Promise<Choice<Result> | undefined>;
   prepare(context: PrepareContext): Promise<Prepared>;
-  /** @internal Takes the place of `prepare` with the process executor. A workflow without it refuses that executor. */
-  prepareProcesses?(context: PrepareContext): Promise<Prepared>;
   result(context: PhaseContext): Result | Promise<Result>;
 }

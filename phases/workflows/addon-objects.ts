@@ -1,10 +1,10 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Phase } from '../../lib/engine/phase.js';
-import { run } from '../../lib/engine/run.js';
 import type { SessionOptions } from '../../lib/engine/session.js';
 import type { Config } from '../../lib/model/config/config.js';
 import { coreDnsObjects } from '../addon/coredns.js';
 import { kubeProxyObjects } from '../addon/kube-proxy.js';
+import { run } from './run/run.js';
 
 /** Which addon, for which cluster. */
 export interface AddonObjectsOptions extends SessionOptions {

@@ -3,15 +3,15 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase } from '../../lib/engine/phase.js';
-import { type RunOptions, run } from '../../lib/engine/run.js';
 import { withSession } from '../../lib/engine/session.js';
 import type { Workflow } from '../../lib/engine/workflow.js';
 import type { Config } from '../../lib/model/config/config.js';
 import { createUserKubeconfig } from '../../lib/operations/certificates/user.js';
 import { requireStateDirectory } from '../../lib/ports/processes/record.js';
 import { watchOver } from '../../lib/ports/processes/watchdog.js';
-import { init } from './init/index.js';
 import type { InitResult } from './init/prepare.js';
+import { init } from './init.js';
+import { type RunOptions, run } from './run/run.js';
 
 /** What {@link startControlPlane} takes. */
 export interface ControlPlaneOptions extends Pick<RunOptions, 'config' | 'skip' | 'onEvent' | 'signal' | 'clock'> {

@@ -1,7 +1,9 @@
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import { APPLY_PHASES } from '../../apply/index.js';
 import { nodesToDo } from '../../apply/to-do.js';
-import { prepareApply } from './prepare.js';
+import { builtIn } from '../shared/built-in.js';
+import { resuming } from '../shared/resume.js';
+import { choicesOf, prepareApply } from './prepare.js';
 /** What apply returns. */
 export interface ApplyResult {
   readonly nodeName: string;
@@ -13,9 +15,10 @@ export interface ApplyResult {
  * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
  * stored one. It does not ask first.
  */
-export const apply: Workflow<ApplyResult> = {
+export const apply: Workflow<ApplyResult> = builtIn({
   name: 'apply',
   phases: APPLY_PHASES,
+  first: (context) => resuming(context, choicesOf(context.given)),
   prepare: prepareApply,
   result: async (context) => ({ nodeName: context.config.node.name, nodesToDo: await nodesToDo(context) }),
-};
+});

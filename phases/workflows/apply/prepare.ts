@@ -9,12 +9,12 @@ import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../.
 import { isUnspecifiedAddress, resolveInit } from '../../../lib/model/documents/resolve.js';
 import { openNode } from '../../../lib/node/changes/open.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
+import type { RunChoices } from '../../../lib/node/observe/settings.js';
 import { protectionsOf } from '../../../lib/node/stored/protections.js';
 import { rehardened, storedProtections } from '../../../lib/operations/protections/follow.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import type { NodeDocument } from '../../apply/given.js';
 import { givenKubeletFlags, nodeDocumentOf } from '../../apply/given.js';
-import { resumeNode } from '../resume.js';
 
 /** What registered the node stays in its flags, whatever the config says. */
 const REGISTRATION_FLAGS = ['hostname-override', 'register-with-taints'];
@@ -37,9 +37,7 @@ const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded
 export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const { given, host, report } = context;
   const [kind, document] = nodeDocumentOf(given);
-  const choices = { ...document?.nodeRegistration, timeouts: document?.timeouts };
-  await resumeNode(context, choices);
-  const opened = await openNode(context, choices);
+  const opened = await openNode(context, choicesOf(given));
   const { node: running, stored, connection } = opened;
   const protections = await storedProtections(host, opened);
   const isOwn = document !== undefined && describes(document, running);
@@ -83,6 +81,11 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   // Reading them now makes a bad patch fail before anything is written.
   await readPatches(host, config, report);
   return { config, connection };
+}
+
+export function choicesOf(given: Config): RunChoices {
+  const [, document] = nodeDocumentOf(given);
+  return { ...document?.nodeRegistration, timeouts: document?.timeouts };
 }
 
 /** One file is often used on every control plane, though its InitConfiguration was written for the first. */

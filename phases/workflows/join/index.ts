@@ -7,6 +7,7 @@ import { joinKubeletStart } from '../../join/kubelet-start.js';
 import { kubeletWaitBootstrap } from '../../join/kubelet-wait-bootstrap.js';
 import { joinSettings } from '../../join/settings.js';
 import { waitControlPlane } from '../../wait-control-plane.js';
+import { builtIn } from '../shared/built-in.js';
 import { checkOwnFile } from './own-file.js';
 import { prepareJoin } from './prepare.js';
 
@@ -21,7 +22,7 @@ export interface JoinResult {
 }
 
 /** Joins this host to a cluster. It returns once the Node exists, and on a control plane once that is healthy. */
-export const join: Workflow<JoinResult> = {
+export const join: Workflow<JoinResult> = builtIn({
   name: 'join',
   phases: [
     preflight,
@@ -34,9 +35,7 @@ export const join: Workflow<JoinResult> = {
     waitControlPlane,
   ],
   runSettings: (config) => config.join,
-  async choose(context): Promise<undefined> {
-    if (context.given.plan) await checkOwnFile(context, 'join');
-  },
+  planned: async (context) => void (await checkOwnFile(context, 'join')),
   prepare: prepareJoin,
   result(context: PhaseContext): JoinResult {
     const { name } = context.config.node;
@@ -44,4 +43,4 @@ export const join: Workflow<JoinResult> = {
     const kubeconfig = context.host.locate(kubeconfigPath(role === 'worker' ? 'kubelet' : 'admin'));
     return { nodeName: name, role, server: joinSettings(context).discovered.cluster.server, kubeconfig };
   },
-};
+});

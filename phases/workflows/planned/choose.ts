@@ -1,5 +1,5 @@
 import { TkadmError } from '../../../lib/base/errors/error.js';
-import type { Choice, PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
+import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
 import { manifestPath } from '../../../lib/model/paths.js';
 import { hasEtcdNodes, withRole } from '../../../lib/model/plan/nodes.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
@@ -9,6 +9,7 @@ import { type NodeState, readState } from '../../../lib/node/store/state.js';
 import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../../lib/node/stored/key-record.js';
 import type { InitResult } from '../init/prepare.js';
 import { checkOwnFile } from '../join/own-file.js';
+import type { Choice } from '../shared/built-in.js';
 import { requireClustersKey } from './encryption-key.js';
 import { etcdNode, foundedHere } from './etcd-node.js';
 import { notJoinable, requireRightToFound, watchPeers } from './founding.js';

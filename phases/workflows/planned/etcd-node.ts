@@ -2,7 +2,6 @@
 
 import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 import type { Phase } from '../../../lib/engine/phase.js';
-import type { Choice } from '../../../lib/engine/workflow.js';
 import { ETCD_MEMBER_LEAVES } from '../../../lib/model/catalogs/certificates.js';
 import { podFlag } from '../../../lib/model/components/pods.js';
 import { documentOf } from '../../../lib/model/kubeconfig/document.js';
@@ -18,6 +17,7 @@ import { joinEtcd } from '../../join/etcd-member.js';
 import { startKubelet } from '../../kubelet-start.js';
 import { preflight } from '../../preflight.js';
 import { type InitResult, initResult, prepareInit } from '../init/prepare.js';
+import type { Choice } from '../shared/built-in.js';
 import { etcdUrlOf } from './cluster.js';
 import { deferRegistration } from './deferred.js';
 import { planKeys } from './keys.js';

@@ -1,6 +1,5 @@
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import type { Phase } from '../../../lib/engine/phase.js';
-import { run } from '../../../lib/engine/run.js';
 import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import { completeJoinNode } from '../../../lib/model/config/node-defaults.js';
 import { parseConfig } from '../../../lib/model/documents/load.js';
@@ -11,6 +10,7 @@ import { DEFERRED_JOIN } from '../../../lib/node/store/plan.js';
 import { markNode } from '../../mark-control-plane.js';
 import { join } from '../join/index.js';
 import { prepareJoin } from '../join/prepare.js';
+import { run } from '../run/run.js';
 import { ETCD_ROLE } from './create.js';
 
 const markEtcdNode: Phase = {

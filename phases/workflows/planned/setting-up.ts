@@ -3,13 +3,14 @@
 import type { V1ClusterRole } from '@kubernetes/client-node';
 import { together } from '../../../lib/base/effects/together.js';
 import type { Phase } from '../../../lib/engine/phase.js';
-import type { Choice, Workflow } from '../../../lib/engine/workflow.js';
+import type { Workflow } from '../../../lib/engine/workflow.js';
 import { BOOTSTRAPPERS_GROUP, clusterRoleBinding, group, RBAC_VERSION } from '../../../lib/model/objects/rbac.js';
 import { hasEtcdNodes, withRole } from '../../../lib/model/plan/nodes.js';
 import { entryOf, SEALED_ETCD_TOKEN, SEALED_TOKEN, sealedTokenName } from '../../../lib/model/plan/sealing.js';
 import { ensureNodePasswords } from '../../../lib/operations/approver/install.js';
 import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
 import type { InitResult } from '../init/prepare.js';
+import type { Choice } from '../shared/built-in.js';
 import { planKeys } from './keys.js';
 import type { Planned } from './planned.js';
 import type { StoredConfig } from './stored-cluster.js';

@@ -5,6 +5,7 @@ import { needsKubelet } from '../../../lib/ports/executor/port.js';
 import { cleanupNode } from '../../reset/cleanup-node.js';
 import { prepareProcessReset } from '../../reset/processes.js';
 import { removeEtcdMember } from '../../reset/remove-etcd-member.js';
+import { builtIn } from '../shared/built-in.js';
 import { prepareReset } from './prepare.js';
 
 /** What reset returns. */
@@ -20,11 +21,11 @@ const resetPreflight: Phase = definePhase({
 });
 
 /** Undoes init or join on this host, and deletes its keys and its etcd data. It does not ask first. */
-export const reset: Workflow<ResetResult> = {
+export const reset: Workflow<ResetResult> = builtIn({
   name: 'reset',
   phases: [resetPreflight, removeEtcdMember, cleanupNode],
   runSettings: (config) => config.reset,
   prepare: prepareReset,
   prepareProcesses: prepareProcessReset,
   result: ({ config }) => ({ nodeName: config.node.name }),
-};
+});

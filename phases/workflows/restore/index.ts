@@ -1,11 +1,11 @@
 import { TkadmError } from '../../../lib/base/errors/error.js';
-import { type RunSummary, run } from '../../../lib/engine/run.js';
 import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import { requireLinux } from '../../../lib/node/defaults/found.js';
 import type { ArchiveSource } from '../../../lib/operations/archive/open.js';
 import { type BackupSummary, summaryOf } from '../../../lib/operations/backup/summary.js';
 import { openBackup } from '../../../lib/operations/backup/verify.js';
 import { type Plan, unfinishedRestore } from '../../restore/record.js';
+import { type RunSummary, run } from '../run/run.js';
 import { type NodeChoices, restoredConfig } from './node.js';
 import { type Restored, restoreWorkflow } from './workflow.js';
 

@@ -3,6 +3,8 @@ import type { Workflow } from '../../../lib/engine/workflow.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
 import { othersToDo, UPGRADE_APPLY_PHASES, UPGRADE_NODE_PHASES } from '../../upgrade/index.js';
 import { settingsOf } from '../../upgrade/settings.js';
+import { builtIn } from '../shared/built-in.js';
+import { resuming } from '../shared/resume.js';
 import { prepareUpgrade } from './prepare.js';
 /** What an upgrade returns. */
 export interface UpgradeResult {
@@ -15,10 +17,12 @@ export interface UpgradeResult {
 }
 
 function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): Workflow<UpgradeResult> {
-  return {
+  return builtIn({
     name: `upgrade ${command}`,
     phases,
     runSettings: (config) => settingsOf(config, command),
+    first: (context) =>
+      resuming(context, { ...settingsOf(context.given, command), timeouts: context.given.upgrade?.timeouts }),
     prepare: (context) => prepareUpgrade(context, command),
     async result(context): Promise<UpgradeResult> {
       const { cluster, node } = context.config;
@@ -29,7 +33,7 @@ function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): W
         controlPlanesToDo: await othersToDo(context),
       };
     },
-  };
+  });
 }
 
 /** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. It does not ask first. */

@@ -18,7 +18,6 @@ import { readPatches } from '../../../lib/ports/files/patches.js';
 import type { UpgradeCommand } from '../../upgrade/settings.js';
 import { settingsOf } from '../../upgrade/settings.js';
 import { checkTarget, runningVersions } from '../../upgrade/versions.js';
-import { resumeNode } from '../resume.js';
 
 /** Settles the version to go to, refuses one that may not follow, and gives the stored config at that version. */
 export async function prepareUpgrade(context: PrepareContext, command: UpgradeCommand): Promise<Prepared> {
@@ -38,7 +37,6 @@ export async function prepareUpgrade(context: PrepareContext, command: UpgradeCo
   }
 
   const choices = { ...settings, timeouts: upgrade.timeouts };
-  await resumeNode(context, choices);
   const opened = await openNode(context, choices);
   const { node, stored, cluster, connection } = opened;
   if (command !== 'node' && node.role !== 'control-plane') {

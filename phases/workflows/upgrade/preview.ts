@@ -3,7 +3,6 @@
 import { kubeProxyConfig } from '../../../componentconfigs/kube-proxy.js';
 import { redact } from '../../../lib/base/effects/redact.js';
 import type { PhaseContext } from '../../../lib/engine/phase.js';
-import { run } from '../../../lib/engine/run.js';
 import type { SessionOptions } from '../../../lib/engine/session.js';
 import { componentImage, tagIn, tagOf } from '../../../lib/model/components/images.js';
 import type { Config } from '../../../lib/model/config/config.js';
@@ -17,6 +16,7 @@ import { ADDONS, findAddon, runningImage } from '../../addon/running.js';
 import { checkHealth } from '../../upgrade/preflight.js';
 import { settingsOf } from '../../upgrade/settings.js';
 import { runningVersions } from '../../upgrade/versions.js';
+import { run } from '../run/run.js';
 import { prepareUpgrade } from './prepare.js';
 
 /** What {@link planUpgrade} and {@link diffUpgrade} take. They read `upgrade.plan` and `upgrade.diff` of the config. */

@@ -3,6 +3,7 @@ import { withSession } from '../../../lib/engine/session.js';
 import { dumpConfig } from '../../../lib/index.js';
 import { nodeRef } from '../../../lib/model/objects/refs.js';
 import { readNodeConfig } from '../../../lib/node/observe/given-config.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
@@ -89,8 +90,11 @@ test('a slow API server is not taken for a dead one, whose config is replaced by
   const slowly = (response) =>
     setTimeout(() => response.end(JSON.stringify({ data: { ClusterConfiguration: stored } })), 2_500);
   const { kubeconfig } = await scriptedApi(t, [slowly]);
-  const { cluster } = await withSession({ root: await scratchFolder(t) }, ({ host, cluster, gate }) =>
-    readNodeConfig({ ...gate, host, cluster, options: { kubeconfig }, given: { init: SELF_CONTAINED.init } }),
+  const { cluster } = await withSession({ root: await scratchFolder(t) }, async ({ host, cluster, gate }) =>
+    readNodeConfig(
+      { ...gate, host, cluster, options: { kubeconfig }, given: { init: SELF_CONTAINED.init } },
+      await observeNode(host),
+    ),
   );
   t.is(cluster.certificatesDir, '/srv/pki');
 });

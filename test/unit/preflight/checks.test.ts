@@ -1,11 +1,11 @@
 import test, { type ExecutionContext } from 'ava';
 import { type Problem, TkadmError } from '../../../lib/base/errors/error.js';
 import type { History } from '../../../lib/engine/phase.js';
-import { run } from '../../../lib/engine/run.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { mergeConfig } from '../../../lib/model/config/merge.js';
 import { resolveCluster, resolveInit, resolveJoinNode } from '../../../lib/model/documents/resolve.js';
 import { joinPreflight, preflight } from '../../../phases/preflight.js';
+import { run } from '../../../phases/workflows/run/run.js';
 import { CGROUP_V1, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 

@@ -1,8 +1,8 @@
 import test, { type ExecutionContext } from 'ava';
 import type { TkadmError } from '../../../lib/base/errors/error.js';
-import { type RunOptions, run } from '../../../lib/engine/run.js';
 import { parseMountPoints } from '../../../lib/ports/host/mounts.js';
 import { reset } from '../../../phases/workflows/reset/index.js';
+import { type RunOptions, run } from '../../../phases/workflows/run/run.js';
 import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 
 const VOLUME = '/var/lib/kubelet/pods/a/volume';

@@ -1,11 +1,11 @@
 import type { ExecutionContext } from 'ava';
-import { run } from '../../../lib/engine/run.js';
 import type { Session } from '../../../lib/engine/session.js';
 import type { Config, SessionOptions } from '../../../lib/index.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
 import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
 import type { EtcdHealth } from '../../../lib/ports/etcd/members.js';
 import { certs, controlPlane, etcd, kubeconfig } from '../../../phases/index.js';
+import { run } from '../../../phases/workflows/run/run.js';
 import { imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
 
 const FOUND = { hostname: 'cp1', criSocket: 'unix:///run/containerd/containerd.sock', advertiseAddress: '192.0.2.11' };

@@ -1,22 +1,22 @@
 import { posix } from 'node:path';
-import type { TkadmEvent } from '../base/effects/events.js';
-import { TkadmError } from '../base/errors/error.js';
-import type { ProcessExecutorOptions } from '../ports/executor/port.js';
-import type { PhaseOptions } from './phase.js';
-import type { SessionOptions } from './session.js';
-import type { Workflow } from './workflow.js';
+import type { TkadmEvent } from '../../../lib/base/effects/events.js';
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import type { PhaseOptions } from '../../../lib/engine/phase.js';
+import type { SessionOptions } from '../../../lib/engine/session.js';
+import type { ProcessExecutorOptions } from '../../../lib/ports/executor/port.js';
+import type { BuiltInWorkflow } from '../shared/built-in.js';
 
-/** How a workflow is prepared with the executor that was asked for, and where its files then go. */
-export function choosePreparation(
-  workflow: Workflow,
+/** The workflow, prepared as the executor that was asked for needs it. */
+export function forExecutor(
+  workflow: BuiltInWorkflow,
   { executor, root }: PhaseOptions & SessionOptions,
-): Pick<Workflow, 'prepare'> & Pick<SessionOptions, 'root'> {
-  if (executor === undefined) return { prepare: workflow.prepare.bind(workflow), root };
+): BuiltInWorkflow {
+  if (executor === undefined) return workflow;
   if (executor.kind !== 'process' || !executor.stateDirectory)
     refuse('The executor needs a kind and a state directory', "Write { kind: 'process', stateDirectory: DIR }.");
   if (root !== undefined) refuse('The state directory is the root of a run with processes', 'Leave out `root`.');
   if (!workflow.prepareProcesses) refuse(`${workflow.name} cannot use the process executor`, 'Leave out `executor`.');
-  return { prepare: workflow.prepareProcesses.bind(workflow), root: executor.stateDirectory };
+  return { ...workflow, prepare: workflow.prepareProcesses };
 }
 
 /** The event with a file's real path: "Deleted /etc" would be a fright, and untrue. */

@@ -1,0 +1,12 @@
+import type { SessionOptions } from '../../lib/engine/session.js';
+import { withSession } from '../../lib/engine/session.js';
+import { run } from './run/run.js';
+import { resuming } from './shared/resume.js';
+/**
+ * Finishes or undoes a rollout that was stopped on this node, if there is one. Upgrades and `apply` begin with this,
+ * but their dry runs cannot, and may need the API server that it brings back.
+ */
+export async function resumeRollout(options: SessionOptions = {}): Promise<void> {
+  const workflow = await withSession(options, ({ host, gate }) => resuming({ host, report: gate.report }, {}));
+  if (workflow) await run(workflow, options);
+}

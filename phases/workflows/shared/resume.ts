@@ -1,0 +1,46 @@
+// What upgrades and `apply` see to first. The API server may be down until then, so this goes by the node's files alone.
+
+import type { Phase } from '../../../lib/engine/phase.js';
+import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
+import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
+import { requireNode } from '../../../lib/node/changes/open.js';
+import { runningKubelet } from '../../../lib/node/kubelet/service.js';
+import type { RunChoices } from '../../../lib/node/observe/settings.js';
+import { rollOut, settleRollout } from '../../../lib/node/rollout/rollout.js';
+import { readJournal } from '../../../lib/node/store/journal.js';
+import type { HostPort } from '../../../lib/ports/host/port.js';
+
+const stoppedRollout: Phase = {
+  name: 'resume-rollout',
+  summary: 'Finish or undo the rollout that an earlier run left',
+  when: async ({ host }) => (await readJournal(host)) !== undefined || 'there is none',
+  run: settleRollout,
+};
+
+const kubeletService: Phase = {
+  name: 'revive-kubelet',
+  summary: 'Restart the kubelet with its config, so that it runs the control plane again',
+  when: async ({ host, config }) => (await runsNoPods(host, config.node)) || 'it has its config',
+  run: async (context) => void (await rollOut(context, [{ name: 'kubelet', files: [] }])),
+};
+
+/** The workflow that brings this node to where a change can start from, unless it is there. */
+export async function resuming(
+  context: Pick<PrepareContext, 'host' | 'report'>,
+  choices: RunChoices,
+): Promise<Workflow | undefined> {
+  const { host } = context;
+  const { observed, node } = await requireNode(context, choices);
+  if (!(await readJournal(host)) && !(await runsNoPods(host, node))) return undefined;
+  return {
+    name: 'resume',
+    phases: [stoppedRollout, kubeletService],
+    prepare: async () => ({ config: { cluster: observed.cluster, node, given: {} } }),
+    result: () => ({}),
+  };
+}
+
+/** A kubelet that has started without its config. On a worker that can wait until the cluster has been asked. */
+async function runsNoPods(host: HostPort, { role }: ResolvedNode): Promise<boolean> {
+  return role === 'control-plane' && host.locate('/') === '/' && (await runningKubelet(host))?.isStandalone === true;
+}
