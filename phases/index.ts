@@ -28,7 +28,6 @@ export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
 export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
-export { type PrepareResult, prepare } from './prepare/index.js';
 export { showJoinCommand } from './show-join-command.js';
 export { uploadCerts } from './upload-certs.js';
 export { uploadConfig } from './upload-config.js';
@@ -42,6 +41,7 @@ export { createPlan, type Plan, type PlanHost, type PlanOptions } from './workfl
 export { registerEtcdNode } from './workflows/planned/register.js';
 export { createPlanSecrets, type PlanSecrets, type PlanSecretsOptions } from './workflows/planned/secrets.js';
 export { type WritePlanOptions, writePlan } from './workflows/planned/write.js';
+export { type PrepareResult, prepare } from './workflows/prepare.js';
 export { type ResetResult, reset } from './workflows/reset/index.js';
 export { type RestoreOptions, type RestoreResult, restore } from './workflows/restore/index.js';
 export type { NodeChoices } from './workflows/restore/node.js';

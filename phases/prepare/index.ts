@@ -1,22 +1,15 @@
 import { ipFamily, isLoopback, splitHostPort } from '../../lib/base/addresses/address.js';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import type { Workflow } from '../../lib/engine/workflow.js';
 import { requireRoot } from '../../lib/node/checks/root.js';
 import { ensureModules } from '../../lib/node/prepare/modules.js';
 import { installPackages } from '../../lib/node/prepare/packages.js';
 import { ensureNoSwap } from '../../lib/node/prepare/swap.js';
 import { ensureSysctls, wantedSysctls } from '../../lib/node/prepare/sysctl.js';
 import { findTool } from '../../lib/node/prepare/system.js';
-import { kubeletSetting, readPrepareConfig } from './config.js';
+import { kubeletSetting } from './config.js';
 import { cni, containerd } from './containerd.js';
 import { kubelet } from './kubelet.js';
-
-/** What prepare returns. */
-export interface PrepareResult {
-  /** The socket of the container runtime that the host was prepared for. */
-  readonly criSocket: string;
-}
 
 /** The programs that the kubelet and the CNI plugins call, with their packages. */
 const TOOLS = { iptables: 'iptables', losetup: 'mount', mount: 'mount' };
@@ -79,13 +72,4 @@ async function usesIpv6({ config: { cluster, node }, host }: PhaseContext): Prom
   return routable.length > 0 && routable.every((address = '') => ipFamily(address) === 6);
 }
 
-/**
- * Takes a host with systemd to one that passes the preflight of init and join, also after a reboot. It leaves alone
- * what is already so, and the firewall. It does not ask first.
- */
-export const prepare: Workflow<PrepareResult> = {
-  name: 'prepare',
-  phases: [preflight, modules, sysctl, swap, tools, kubelet, cni, containerd],
-  prepare: readPrepareConfig,
-  result: ({ config }) => ({ criSocket: config.node.criSocket }),
-};
+export const PREPARE_PHASES: readonly Phase[] = [preflight, modules, sysctl, swap, tools, kubelet, cni, containerd];

@@ -1,10 +1,11 @@
 import { eventually, hostTest } from '../hosts/index.js';
 import { memberNames, writeAndRead } from '../support/control-planes.js';
 import { generatePlan, nodesWithRole } from '../support/plans.js';
+import { statusProblems } from '../support/repairs.js';
 import { processIds, restartedSince } from '../support/rollouts.js';
 
 hostTest(
-  'an etcd node takes its own settings by upgrade node, and new certificates by that or certs renew',
+  'an etcd node takes its own settings by upgrade node or apply, and new certificates by upgrade node or certs renew',
   async (t, lab) => {
     const { e1, cp1 } = await lab.up({ e1: 31, cp1: 11 });
     const plan = await generatePlan(t, cp1.ipv4, { etcd: { e1: e1.ipv4 }, 'control-plane': { cp1: cp1.ipv4 } });
@@ -35,5 +36,13 @@ hostTest(
     t.not(await certificate(), upgraded);
     t.deepEqual(await restartedSince(e1, running), ['etcd']);
     t.is(await eventually(() => writeAndRead(cp1, 'renewed'), { what: 'a write', timeout: 30_000 }), 'renewed');
+
+    await e1.writeFile(record, (await e1.readFile(record)).replace('4294967296', '5368709120'));
+    const [drift] = await statusProblems(e1, 'files');
+    t.regex(`${drift?.message} ${drift?.hint}`, /etcd\.yaml differs .* --quota-backend-bytes.*`tkadm apply`/);
+    await e1.run(['tkadm', 'apply', '--yes'], { timeout: 150_000 });
+    t.regex(await e1.sh('cat /proc/[0-9]*/cmdline 2>/dev/null || true'), /--quota-backend-bytes=5368709120/);
+    await eventually(() => writeAndRead(cp1, 'applied'), { what: 'a write', timeout: 30_000 });
+    t.deepEqual(await statusProblems(e1, 'files'), []);
   },
 );

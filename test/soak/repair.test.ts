@@ -12,7 +12,7 @@ import {
 import { memberNames, VERSION_FLAG } from '../support/control-planes.js';
 import { nodeNames, tkadmJson, writeConfig } from '../support/hosts.js';
 import { expectHeartbeat, KUBELET_DROP_INS, startWitness, statusProblems } from '../support/repairs.js';
-import { serverVersion, TARGET } from '../support/rollouts.js';
+import { serverVersion, storedConfig, TARGET } from '../support/rollouts.js';
 
 const CONFIG = '/var/lib/kubelet/config.yaml';
 
@@ -98,6 +98,20 @@ hostTest("apply brings back a control plane that has booted since kubeadm's pack
   await expectHeartbeat(cp1, cp1);
   t.deepEqual(await statusProblems(cp1, 'kubelet'), []);
 });
+
+hostTest(
+  "upgrade node refuses a control plane without its API server's manifest, until the hint is followed",
+  async (t, lab) => {
+    const { cp1 } = await lab.up({ cp1: 11 });
+    await cp1.tkadm('init', VERSION_FLAG);
+    await cp1.writeFile('/root/cluster.yaml', await storedConfig(cp1));
+    await cp1.sh('rm /etc/kubernetes/manifests/kube-apiserver.yaml');
+    const { error } = (await tkadmJson(cp1, 'upgrade', 'node')).json;
+    t.is(error?.code, 'missing-manifest');
+    await cp1.sh(`${/`(.*)`/.exec(error.hint)?.[1]}`.replace('FILE', '/root/cluster.yaml'));
+    await cp1.tkadm('upgrade', 'node', '--ignore-preflight-errors=ControlPlaneNodesReady');
+  },
+);
 
 hostTest(
   'two healthy control planes are upgraded by either tool, and a deleted one gets its role back',

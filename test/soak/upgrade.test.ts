@@ -13,6 +13,7 @@ import {
 import { accountsMadeEarlyButUnwanted } from '../parity/objects.js';
 import { memberNames, slowPhases, writeAndRead } from '../support/control-planes.js';
 import { nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
+import { statusProblems } from '../support/repairs.js';
 import {
   JOURNAL,
   keepWriting,
@@ -42,6 +43,7 @@ hostTest("kubeadm's cluster without kube-proxy is upgraded with its data and its
   await w1.kubeadm(...joinArguments(printed));
   await Promise.all([installPodNetwork(cp1, [cp1, w1]), cp1.use(KUBERNETES_VERSION)]);
   t.deepEqual(await accountsMadeEarlyButUnwanted(cp1, PREVIOUS_KUBERNETES_VERSION), []);
+  t.deepEqual(await statusProblems(cp1, 'files'), []);
   await writeAndRead(cp1, 'from before');
   const edit = (name: string, script: string) =>
     cp1.sh(
