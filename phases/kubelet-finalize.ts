@@ -4,6 +4,7 @@ import { definePhase, type Phase } from '../lib/engine/phase.js';
 import { currentEntry } from '../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../lib/model/paths.js';
 import { rotatedCertificatePath } from '../lib/node/kubelet/certificate.js';
+import { wakeKubelet } from '../lib/node/rollout/kubelet-service.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
 import { readKubeconfig } from '../lib/ports/files/kubeconfigs.js';
 
@@ -29,7 +30,7 @@ const enableRotation = definePhase({
       const users = document.users?.map((entry) => (entry.name === userName ? rotating : entry));
       await host.ensureFile({ path, content: dumpYaml({ ...document, users }), mode: 0o600, secret: true });
     }
-    await host.services.restart('kubelet', { reload: false });
+    await wakeKubelet(host);
   },
 });
 

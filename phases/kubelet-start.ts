@@ -3,8 +3,9 @@ import { describeProblem } from '../lib/base/errors/error.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
 import { locate } from '../lib/model/config/locate.js';
 import { ensureKubeletFiles } from '../lib/node/kubelet/files.js';
-import { clearStandaloneKubelet, ensureDropIn } from '../lib/node/kubelet/service.js';
-import { endOutdatedPods } from '../lib/node/rollout/outdated-pods.js';
+import { ensureDropIn } from '../lib/node/kubelet/service.js';
+import { endOutdatedPods } from '../lib/node/rollout/early-pods.js';
+import { clearStandaloneKubelet, startKubeletService } from '../lib/node/rollout/kubelet-service.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
 
 /** Writes the kubelet's settings and starts it. Under a `root` it only writes them. */
@@ -33,8 +34,8 @@ export async function startKubelet({ config, host, report }: PhaseContext): Prom
   const isUnderRoot = host.locate('/') !== '/';
   if (!isUnderRoot) await clearStandaloneKubelet(host);
   await ensureKubeletFiles(host, config, kubeletConfig.resolve(config));
+  // Even if no file changed: a run that was killed may have written them and left the old kubelet running.
+  if (!isUnderRoot) return startKubeletService(host);
   await ensureDropIn(host);
-  if (isUnderRoot) return report.info('The kubelet is not started under a root');
-  // Always: a run that was killed may have written these files and left the old kubelet running.
-  await host.services.restart('kubelet');
+  report.info('The kubelet is not started under a root');
 }

@@ -3,8 +3,9 @@ import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/pha
 import { nodeRef } from '../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../lib/model/paths.js';
 import { waitForCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
-import { registeredName } from '../../lib/node/kubelet/certificate.js';
+import { hasValidCertificate } from '../../lib/node/kubelet/certificate.js';
 import { recordCriSocket, waitForNode } from '../../lib/node/kubelet/node-object.js';
+import { wakeKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import { hasLocalKubelet } from './settings.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */
@@ -16,8 +17,7 @@ export const kubeletWaitBootstrap: Phase = definePhase({
     if (hasLocalKubelet(context)) await waitForOwnApiServer(context);
     const isBackingOff = await waitForCertificate(context);
     const asNode = cluster.using({ kubeconfig: kubeconfigPath('kubelet') });
-    if (isBackingOff && !(await asNode.get(nodeRef(config.node.name))))
-      await host.services.restart('kubelet', { reload: false });
+    if (isBackingOff && !(await asNode.get(nodeRef(config.node.name)))) await wakeKubelet(host);
     await together([
       waitForNode(asNode, config.node.name, config.node.timeouts.tlsBootstrap),
       host.remove(kubeconfigPath('bootstrap-kubelet')),
@@ -27,9 +27,8 @@ export const kubeletWaitBootstrap: Phase = definePhase({
 });
 
 async function waitForOwnApiServer(context: PhaseContext): Promise<void> {
-  const isWaiting = async (): Promise<boolean> => !(await registeredName(context.host).catch(() => undefined));
-  if (!(await isWaiting())) return;
+  if (await hasValidCertificate(context)) return;
   await context.executor.waitUntilHealthy(['etcd', 'kube-apiserver']);
-  // It has been asking in vain, with pauses that double up to half a minute. Starting it again ends the pause.
-  if (await isWaiting()) await context.host.services.restart('kubelet', { reload: false });
+  // The kubelet has been asking in vain, with pauses that double up to half a minute.
+  if (!(await hasValidCertificate(context))) await wakeKubelet(context.host);
 }

@@ -9,6 +9,8 @@ import {
   OWN_KUBECONFIGS_DIRECTORY,
 } from '../../lib/model/paths.js';
 import { removeRegisterService } from '../../lib/node/kubelet/register-service.js';
+import { endPods } from '../../lib/node/rollout/end-pods.js';
+import { stopKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import { JOURNAL_FILE } from '../../lib/node/store/journal.js';
 import { PATCHES_FILE } from '../../lib/node/store/patches.js';
 import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/node/store/plan.js';
@@ -33,7 +35,7 @@ export const cleanupNode: Phase = definePhase({
     const { config, host, executor } = context;
     if (executor.kind === 'process') return cleanUpProcesses(context);
     await orWarn(context, "An etcd node's service may be left", () => removeRegisterService(host));
-    await orWarn(context, 'The kubelet may still be running', () => host.services.stop('kubelet'));
+    await orWarn(context, 'The kubelet may still be running', () => stopKubelet(host));
     await orWarn(context, 'Pods may still be running', () => removePods(context));
 
     const problems: Problem[] = [];
@@ -82,10 +84,7 @@ async function removePods(context: PhaseContext): Promise<void> {
   const runtime = context.host.runtime(context.config.node.criSocket);
   await Promise.all(
     (await runtime.sandboxes()).map((sandbox) =>
-      orWarn(context, `The pod ${sandbox.namespace}/${sandbox.name} is left`, async () => {
-        await runtime.stopSandbox(sandbox);
-        await runtime.removeSandbox(sandbox);
-      }),
+      orWarn(context, `The pod ${sandbox.namespace}/${sandbox.name} is left`, () => endPods(context, [sandbox])),
     ),
   );
 }

@@ -3,6 +3,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { hostPathOfFlag, podFlag } from '../../lib/model/components/pods.js';
+import { stopKubelet, wakeKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import type { Backup } from '../../lib/operations/backup/verify.js';
 import type { JobOutcome } from '../../lib/ports/cri/runtime.js';
 import { containerLogLines, verdictOf } from '../../lib/ports/executor/log-lines.js';
@@ -58,17 +59,15 @@ export function etcdData(backup: Backup): Phase {
       try {
         await host.ensureDirectory({ path: staging, mode: 0o700 });
         await host.writeStream({ path: snapshot, mode: 0o600, content: () => backup.archive.snapshot(host) });
-        // It would kill a pod that it did not start. Its own pods keep running.
-        await host.services.stop('kubelet');
+        // The kubelet would kill the restore's pod, since it did not start it.
+        await stopKubelet(host);
         await runEtcdTool(context, backup, places);
         await host.remove(snapshot);
       } catch (error) {
         await host.remove(staging).catch(() => {});
         if (kubeletRan && (await host.services.status('kubelet').catch(() => undefined))?.active !== true) {
           const hint = 'To keep the cluster as it is, start it again.';
-          await host.services
-            .restart('kubelet')
-            .catch(() => report.warn('The kubelet may have been left stopped', { hint }));
+          await wakeKubelet(host).catch(() => report.warn('The kubelet may have been left stopped', { hint }));
         }
         throw error;
       }

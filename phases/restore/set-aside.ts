@@ -11,6 +11,7 @@ import {
   TKADM_DIRECTORY,
 } from '../../lib/model/paths.js';
 import { rotatedCertificatePath } from '../../lib/node/kubelet/certificate.js';
+import { endPods } from '../../lib/node/rollout/end-pods.js';
 import { strayManifests } from '../../lib/node/rollout/strays.js';
 import { STATE_FILE } from '../../lib/node/store/state.js';
 import { pkiFiles, remadeFiles } from '../../lib/operations/backup/catalog.js';
@@ -36,12 +37,13 @@ export function setAside(plan: Plan): Phase {
       if (!(await unfinishedRestore(host))) await moveAside(STATE_FILE);
       await recordProgress(host, plan, []);
 
-      const runtime = host.runtime(config.node.criSocket);
-      for (const sandbox of await runtime.sandboxes({ tier: 'control-plane' })) {
-        if (sandbox.namespace !== 'kube-system' || !COMPONENT_NAMES.includes(sandbox.labels.component ?? '')) continue;
-        await runtime.stopSandbox(sandbox);
-        await runtime.removeSandbox(sandbox);
-      }
+      const pods = await host.runtime(config.node.criSocket).sandboxes({ tier: 'control-plane' });
+      await endPods(
+        context,
+        pods.filter(
+          ({ namespace, labels }) => namespace === 'kube-system' && COMPONENT_NAMES.includes(labels.component ?? ''),
+        ),
+      );
       for (const path of await pathsInTheWay(context, plan)) await moveAside(path);
       await moveAway(host, `${posix.dirname(dataAside)}/member`, `${dataAside}/member`, dataAside);
       const { walDir } = await etcdPlaces(context, plan);

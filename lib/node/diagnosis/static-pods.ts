@@ -33,16 +33,19 @@ const FIRST_BACK_OFF = 15_000;
 /** A program that ran this long did start. On a starved host it then gives up on a slow peer, and is tried again. */
 const LONGEST_FAILED_START = 8_000;
 
-/**
- * Makes a check to call all through a wait, with the pods that are not healthy, each after those it needs. It throws an
- * error once one of them cannot start, and a {@link NotYet} for a cause that may go away. Otherwise it returns what is
- * wrong for now, if anything.
- * @param isFresh the kubelet was just started by this run, so older containers do not count and it may be started again
- */
-export async function watchStaticPods(
-  context: DiagnosisContext,
-  isFresh: boolean,
-): Promise<(ailing: readonly AilingPod[]) => Promise<string | undefined>> {
+export interface StaticPodWatch {
+  /**
+   * Call it all through a wait, with the unhealthy pods, each listed after those that it needs. It throws an error once
+   * one of them cannot start, and a {@link NotYet} for a cause that may go away. Otherwise it returns what is wrong for
+   * now, if anything.
+   */
+  look(ailing: readonly AilingPod[]): Promise<string | undefined>;
+  /** Whether the last look found a back-off that a restart of the kubelet should end. It is true once for each. */
+  takeWakeRequest(): boolean;
+}
+
+/** @param isFresh this run has just started the kubelet, so older containers do not count and a restart may be asked for */
+export async function watchStaticPods(context: DiagnosisContext, isFresh: boolean): Promise<StaticPodWatch> {
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
   const containers = (): Promise<Container[]> => runtime.containers(SYSTEM_PODS).catch(unlessRuntimeIsDown);
@@ -54,11 +57,12 @@ export async function watchStaticPods(
   const firstCrashes = new Map<string, { id: string; at: number }>();
   const excused = new Set<string>();
   let beforeRetry: ReadonlySet<string> | undefined;
+  let wantsWake = false;
 
   /** One that was just starting when the wait began may be an older manifest's, and the kubelet now backs off from it. */
   async function retryIfRefused(old: Container | undefined): Promise<void> {
     if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
-    if ((await readCrash(context, old))?.kind === 'bad-flag') await host.services.restart('kubelet', { reload: false });
+    if ((await readCrash(context, old))?.kind === 'bad-flag') wantsWake = true;
   }
 
   /** For a kubelet that is left alone. Attempts say nothing there, since they count over the pod's whole life. */
@@ -107,7 +111,7 @@ export async function watchStaticPods(
       if (isFresh && !beforeRetry && newest.attempt > 0 && waited() > SETTLING) {
         // The kubelet's next try is up to 15 s away. Starting it again clears its back-off, and settles the matter now.
         beforeRetry = new Set(all.map(({ id }) => id));
-        await host.services.restart('kubelet');
+        wantsWake = true;
       }
       return reason ?? `${name} exited and is to start again: ${crash.line}`;
     }
@@ -115,7 +119,14 @@ export async function watchStaticPods(
     return reason;
   }
 
-  return everySecond(clock, look);
+  return {
+    look: everySecond(clock, look),
+    takeWakeRequest(): boolean {
+      const wanted = wantsWake;
+      wantsWake = false;
+      return wanted;
+    },
+  };
 }
 
 export function newestContainer(all: readonly Container[], staticPod: string, nodeName: string): Container | undefined {

@@ -4,7 +4,7 @@
 import { posix } from 'node:path';
 import { argValue } from '../../model/config/derived.js';
 import type { Arg } from '../../model/config/resolved.js';
-import { KUBELET_CONFIG, KUBELET_DIRECTORY, KUBELET_FLAGS, kubeconfigPath } from '../../model/paths.js';
+import { KUBELET_CONFIG, KUBELET_FLAGS, kubeconfigPath } from '../../model/paths.js';
 import type { FileReader, WantedFile } from '../../ports/host/files.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { ServiceStatus } from '../../ports/host/services.js';
@@ -16,8 +16,6 @@ const DROP_IN_FOLDER = '/etc/systemd/system/kubelet.service.d';
 const DROP_IN = '10-tkadm.conf';
 /** kubeadm's names, since people's own drop-ins and /etc/default/kubelet set them. */
 const VARIABLES = ['KUBELET_KUBECONFIG_ARGS', 'KUBELET_CONFIG_ARGS', 'KUBELET_KUBEADM_ARGS', 'KUBELET_EXTRA_ARGS'];
-/** A kubelet refuses to start if these name other policies than its config does. */
-const POLICY_CHECKPOINTS = ['cpu_manager_state', 'memory_manager_state'];
 
 /** The kubelet that the service is running now. */
 export interface RunningKubelet {
@@ -69,13 +67,6 @@ export async function runningKubelet(host: HostPort, unit?: ServiceStatus): Prom
 /** Whether the kubelet runs without this node's config, or will after its next start. */
 export async function lacksConfig(host: HostPort): Promise<boolean> {
   return (await missingDropIn(host)) !== undefined || (await runningKubelet(host))?.isStandalone === true;
-}
-
-/** Before a host first becomes a node: stops a kubelet that ran without a config, and removes what it left in the way. */
-export async function clearStandaloneKubelet(host: HostPort): Promise<void> {
-  if ((await host.stat(KUBELET_CONFIG)) || !(await lacksConfig(host))) return;
-  await host.services.stop('kubelet');
-  for (const name of POLICY_CHECKPOINTS) await host.remove(`${KUBELET_DIRECTORY}/${name}`);
 }
 
 function isKubelet(program = ''): boolean {

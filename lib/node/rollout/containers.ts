@@ -1,17 +1,10 @@
 // The containers of this node's static pods.
 
-import { tryParseDuration } from '../../base/time/duration.js';
-import { podFlag } from '../../model/components/pods.js';
 import type { Container, Labels } from '../../ports/cri/runtime.js';
-import { readManifest } from '../../ports/files/manifests.js';
+
 import type { NodeOnHost } from '../diagnosis/kubelet.js';
 import { SYSTEM_PODS } from '../diagnosis/static-pods.js';
 import type { RolloutContext } from './step.js';
-
-/** Time to finish the requests in flight. An API server would spend the kubelet's whole 30 s on its watches. */
-const API_SERVER_GRACE = 2_000;
-/** The others exit by themselves well within this, etcd after handing over its leadership. */
-const GRACE = 15_000;
 
 function labelsOf({ config }: NodeOnHost, name: string): Labels {
   return { ...SYSTEM_PODS, 'io.kubernetes.pod.name': `${name}-${config.node.name}` };
@@ -36,22 +29,6 @@ export async function hasPod(context: NodeOnHost, name: string): Promise<boolean
 
 export function podOf({ labels }: Container): string | undefined {
   return labels['io.kubernetes.pod.uid'];
-}
-
-/** Stops those that run, each with the time that it needs. */
-export async function stopGently(context: NodeOnHost, containers: readonly Container[]): Promise<void> {
-  const runtime = context.host.runtime(context.config.node.criSocket);
-  for (const container of containers.filter(({ state }) => state === 'running')) {
-    await runtime.stopContainer(container, { grace: await graceOf(context, container.name) });
-  }
-}
-
-async function graceOf({ host }: NodeOnHost, name: string): Promise<number> {
-  if (name !== 'kube-apiserver') return GRACE;
-  const pod = await readManifest(host, name);
-  // These are how an operator asks for time to drain a load balancer, or to spread out reconnecting watches.
-  const asked = ['shutdown-delay-duration', 'shutdown-watch-termination-grace-period'];
-  return asked.reduce((sum, flag) => sum + (tryParseDuration(podFlag(pod, flag) ?? '') ?? 0), API_SERVER_GRACE);
 }
 
 /** Whether a component was started before one of these files was last written. */

@@ -1,35 +1,49 @@
-// A kubelet that has not reached its API server yet starts static pods, but never stops one whose manifest has
-// changed or gone, and starts no other in its place. These do that for it.
+// A kubelet that has not reached its API server yet starts static pods, but does not stop one whose manifest has
+// changed or gone. The old pod keeps the ports that the new one needs, so tkadm ends it.
 
 import type { PhaseContext } from '../../engine/phase.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { manifestPath } from '../../model/paths.js';
 import type { Sandbox } from '../../ports/cri/runtime.js';
-import { newestContainer, SYSTEM_PODS } from '../diagnosis/static-pods.js';
+import { newestContainer, SYSTEM_PODS, unlessRuntimeIsDown } from '../diagnosis/static-pods.js';
+import { endPods, killContainer } from './end-pods.js';
+import { startKubeletService, stopKubelet, wakeKubelet } from './kubelet-service.js';
 
-/** By now an API server's pauses between tries are longer than it takes to start. */
+/** After this long, an API server pauses between its tries for longer than a new one takes to start. */
 const LONG_PAUSES_AFTER = 8_000;
 
-async function etcdPods({ config: { node }, host }: PhaseContext): Promise<Sandbox[]> {
-  const sandboxes = await host.runtime(node.criSocket).sandboxes(SYSTEM_PODS);
-  return sandboxes.filter(({ name }) => name === `etcd-${node.name}`);
+export function runsPods({ host, executor }: PhaseContext): boolean {
+  return executor.kind === 'static-pod' && host.locate('/') === '/';
 }
 
-async function removePods({ config, host }: PhaseContext, pods: readonly Sandbox[]): Promise<void> {
-  const runtime = host.runtime(config.node.criSocket);
-  for (const pod of pods) {
-    await runtime.stopSandbox(pod);
-    await runtime.removeSandbox(pod);
+/** Ends the control plane that runs under this node name, and leaves the kubelet stopped. */
+export async function endControlPlanePods(context: PhaseContext, nodeName: string | undefined): Promise<void> {
+  if (!runsPods(context)) return;
+  await stopKubelet(context.host);
+  const pods = await systemPods(context).catch(unlessRuntimeIsDown);
+  for (const name of COMPONENT_NAMES) await endPods(context, named(pods, name, nodeName));
+}
+
+/** Ends the control plane if a manifest is newer than its pod. Another timeout or version of tkadm can cause that. */
+export async function endOutdatedPods(context: PhaseContext): Promise<void> {
+  const { config, host } = context;
+  if (!runsPods(context)) return;
+  const pods = await systemPods(context).catch(unlessRuntimeIsDown);
+  for (const name of COMPONENT_NAMES) {
+    const { modifiedAt = 0 } = (await host.stat(manifestPath(name))) ?? {};
+    if (named(pods, name, config.node.name).some(({ state, createdAt }) => state === 'ready' && modifiedAt > createdAt))
+      return endControlPlanePods(context, config.node.name);
   }
 }
 
 /** When it returns, nothing writes to etcd's data folder any more. */
 export async function stopEtcd(context: PhaseContext): Promise<void> {
   await context.executor.remove('etcd');
-  await context.host.services.restart('kubelet');
-  await removePods(context, await etcdPods(context));
+  await startKubeletService(context.host);
+  await endPods(context, await etcdPods(context));
 }
 
-/** Writes etcd's manifest, and ends the pod of an earlier one that differs. */
+/** Writes etcd's manifest. If that changes an earlier manifest, it ends the earlier pod. */
 export async function replacingEtcdPod(context: PhaseContext, write: () => Promise<void>): Promise<void> {
   const { host } = context;
   const before = await host.readText(manifestPath('etcd'));
@@ -37,19 +51,32 @@ export async function replacingEtcdPod(context: PhaseContext, write: () => Promi
   const pods = await etcdPods(context);
   await write();
   if ((await host.readText(manifestPath('etcd'))) === before) return;
-  await host.services.restart('kubelet');
-  await removePods(context, pods);
+  await startKubeletService(host);
+  await endPods(context, pods);
 }
 
-/** While this node waited its turn, its API server tried etcd with ever longer pauses. A new one tries at once. */
-export async function wakeApiServer({ config: { node }, host, clock }: PhaseContext): Promise<void> {
-  const runtime = host.runtime(node.criSocket);
-  const container = newestContainer(await runtime.containers(SYSTEM_PODS), 'kube-apiserver', node.name);
+/** While this node waited to join etcd, its API server tried etcd with ever longer pauses. A new one tries at once. */
+export async function wakeApiServer(context: PhaseContext): Promise<void> {
+  const { config, host, clock } = context;
+  const containers = await host.runtime(config.node.criSocket).containers(SYSTEM_PODS);
+  const container = newestContainer(containers, 'kube-apiserver', config.node.name);
   if (!container) return;
   if (container.state !== 'exited') {
     if (clock.now().getTime() - container.createdAt < LONG_PAUSES_AFTER) return;
-    await runtime.stopContainer(container);
+    await killContainer(context, container);
   }
-  // After a second exit the kubelet backs off, which starting it again clears.
-  if (container.attempt > 0) await host.services.restart('kubelet', { reload: false });
+  // The kubelet backs off after a container's second exit.
+  if (container.attempt > 0) await wakeKubelet(host);
+}
+
+function systemPods({ config, host }: PhaseContext): Promise<Sandbox[]> {
+  return host.runtime(config.node.criSocket).sandboxes(SYSTEM_PODS);
+}
+
+async function etcdPods(context: PhaseContext): Promise<Sandbox[]> {
+  return named(await systemPods(context), 'etcd', context.config.node.name);
+}
+
+function named(pods: readonly Sandbox[], component: string, nodeName: string | undefined): Sandbox[] {
+  return pods.filter(({ name }) => name === `${component}-${nodeName}`);
 }

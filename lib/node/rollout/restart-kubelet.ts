@@ -4,7 +4,7 @@ import type { Health } from '../../ports/executor/health.js';
 import { kubeletProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { HINT } from '../diagnosis/wait.js';
-import { ensureDropIn } from '../kubelet/service.js';
+import { startKubeletService } from './kubelet-service.js';
 import { type RolloutContext, writeChanges } from './step.js';
 
 /** A kubelet answers its health check before it has tried all its settings. */
@@ -14,9 +14,8 @@ const STEADY = 2_000;
 export async function restartKubelet(context: RolloutContext, step: Step): Promise<void> {
   const { config, host, clock } = context;
   await writeChanges(host, step.files);
-  // Not among the step's files: going back to a kubelet without its config would end every pod.
-  await ensureDropIn(host);
-  await host.services.restart('kubelet');
+  // The drop-in is not one of the step's files, so a rollback keeps it. A kubelet without its config would end every pod.
+  await startKubeletService(host);
   const [ask, look] = [await kubeletProbe(host), watchKubelet(context)];
   let healthyFor: (() => number) | undefined;
   await host.waitFor({

@@ -11,7 +11,8 @@ import { readCrash } from '../diagnosis/static-pods.js';
 import { whyUnstarted } from '../diagnosis/unstarted.js';
 import { HINT } from '../diagnosis/wait.js';
 import type { BegunStep } from '../store/journal.js';
-import { containersOf, podOf, stopGently } from './containers.js';
+import { containersOf, podOf } from './containers.js';
+import { forgetContainers, killContainer, stopGently } from './end-pods.js';
 import { createReminder } from './reminder.js';
 import { changesImage, type RolloutContext, replacesPod, writeChanges } from './step.js';
 
@@ -31,14 +32,11 @@ export function stopsApiServer(step: Pick<BegunStep, 'name' | 'files'>): boolean
 
 /** Writes a step's files and ends the old container. It is safe to do again. */
 export async function stopOld(context: RolloutContext, step: BegunStep): Promise<void> {
-  const { config, host } = context;
   if (stopsApiServer(step)) await stopGently(context, await containersOf(context, 'kube-apiserver'));
-  await writeChanges(host, step.files);
+  await writeChanges(context.host, step.files);
   const old = (await containersOf(context, step.name)).filter(({ id }) => step.oldContainers.includes(id));
   await stopGently(context, old);
-  if (replacesPod(step)) return;
-  // In the same pod the kubelet would take it for a crash, and back off.
-  for (const container of old) await host.runtime(config.node.criSocket).removeContainer(container);
+  if (!replacesPod(step)) await forgetContainers(context, old);
 }
 
 /** Waits until a new container of the right pod is healthy, and stops with the cause once none can be. */
@@ -81,7 +79,7 @@ export async function newContainers(context: RolloutContext, step: BegunStep, of
 /** Its manifest stays in place, so that the kubelet brings it back whatever becomes of this run. */
 async function keepApiServerDown(context: RolloutContext): Promise<void> {
   const [newest] = await containersOf(context, 'kube-apiserver');
-  if (newest?.state === 'running') await context.host.runtime(context.config.node.criSocket).stopContainer(newest);
+  if (newest?.state === 'running') await killContainer(context, newest);
 }
 
 /** Makes a check that says why a component does not run yet, and throws once it is clear that it will not. */

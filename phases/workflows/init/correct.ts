@@ -11,7 +11,7 @@ import { directoryAvailable } from '../../../lib/node/checks/files.js';
 import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
 import { rotatedCertificatePath } from '../../../lib/node/kubelet/certificate.js';
 import type { ObservedNode } from '../../../lib/node/observe/observe.js';
-import { endControlPlanePods, runsPods } from '../../../lib/node/rollout/outdated-pods.js';
+import { endControlPlanePods, runsPods } from '../../../lib/node/rollout/early-pods.js';
 import { differences } from '../../../lib/node/store/settings.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 

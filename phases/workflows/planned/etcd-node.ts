@@ -8,7 +8,7 @@ import { documentOf } from '../../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
 import { entryOf, SEALED_ETCD_TOKEN } from '../../../lib/model/plan/sealing.js';
-import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
+import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import { readManifest } from '../../../lib/ports/files/manifests.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
 import { certs } from '../../certs/index.js';

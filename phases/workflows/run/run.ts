@@ -7,7 +7,7 @@ import type { SessionOptions } from '../../../lib/engine/session.js';
 import { withSession } from '../../../lib/engine/session.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import type { Config } from '../../../lib/model/config/config.js';
-import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
+import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import type { InitResult } from '../init/prepare.js';
 import { initResult, prepareInit } from '../init/prepare.js';
 import { prepareProcesses } from '../init/processes.js';

@@ -1,6 +1,7 @@
 import test from 'ava';
 import type { DiagnosisContext } from '../../../lib/node/diagnosis/kubelet.js';
 import { watchStaticPods } from '../../../lib/node/diagnosis/static-pods.js';
+import { lookAndWake } from '../../../lib/node/rollout/wait-for-pods.js';
 
 const API = 'kube-apiserver';
 const LINE = 'error creating storage factory';
@@ -28,10 +29,14 @@ async function watch(isFresh: boolean) {
     services: { restart: async (name: string) => restarts.push(name), status: async () => {}, logs: async () => [] },
   };
   const context = { config: { node: { name: 'cp1' }, given: {} }, host, clock: { now: () => new Date(now) } };
-  const look = await watchStaticPods(context as unknown as DiagnosisContext, isFresh);
+  const podWatch = await watchStaticPods(context as unknown as DiagnosisContext, isFresh);
   function at(seconds: number, container: Try, ailing: string[] = [API]): Promise<string | undefined> {
     [now, current] = [seconds * 1000, container];
-    return look(ailing.map((name) => ({ name, pod: {}, health: 'it does not listen yet' })));
+    return lookAndWake(
+      host,
+      podWatch,
+      ailing.map((name) => ({ name, pod: {}, health: 'it does not listen yet' })),
+    );
   }
   return { at, restarts };
 }
@@ -49,6 +54,13 @@ test('a crash after long running stops nothing, and is the reason also while the
 test('an API server that gives up on an ailing etcd is not the reason', async (t) => {
   const { at } = await watch(true);
   t.is(await at(22, { id: 'a', ran: 20 }, ['etcd', API]), undefined);
+});
+
+test('on a new node, the kubelet is restarted once to confirm a crash', async (t) => {
+  const { at, restarts } = await watch(true);
+  for (const seconds of [11, 11.1, 13]) await at(seconds, { id: 'a', ran: 1 });
+  t.deepEqual(restarts, ['kubelet']);
+  await t.throwsAsync(at(15, { id: 'b', ran: 1 }), { code: 'component-failed' });
 });
 
 test('on a finished node, one short crash is waited out', async (t) => {

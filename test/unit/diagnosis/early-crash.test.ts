@@ -1,5 +1,6 @@
 import test from 'ava';
 import { watchStaticPods } from '../../../lib/node/diagnosis/static-pods.js';
+import { lookAndWake } from '../../../lib/node/rollout/wait-for-pods.js';
 
 /** An API server whose container is in this state when the wait begins, and has refused a flag at the first look. */
 async function restartsAfter(stateAtStart: string) {
@@ -15,12 +16,12 @@ async function restartsAfter(stateAtStart: string) {
     readText: async () => '2026-01-01T00:00:00Z stderr F Error: unknown flag: --nope\n',
     services: { restart: async () => restarts++ },
   };
-  const look = await watchStaticPods(
+  const watch = await watchStaticPods(
     { config: { node: { name: 'cp1' } }, host, clock: { now: () => new Date(now) } },
     true,
   );
   state = 'exited';
-  for (now of [2_000, 4_000]) await look([{ name: 'kube-apiserver', pod: {} }]);
+  for (now of [2_000, 2_100, 4_000]) await lookAndWake(host, watch, [{ name: 'kube-apiserver', pod: {} }]);
   return restarts;
 }
 

@@ -1,0 +1,73 @@
+import { TkadmError } from '../../base/errors/error.js';
+import type { PhaseContext } from '../../engine/phase.js';
+import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../../model/paths.js';
+import { preloadClient } from '../../ports/cluster/credentials.js';
+import type { Health } from '../../ports/executor/health.js';
+import { readManifest } from '../../ports/files/manifests.js';
+import type { HostPort } from '../../ports/host/port.js';
+import { podProbe } from '../diagnosis/health.js';
+import { watchKubelet } from '../diagnosis/kubelet.js';
+import { type AilingPod, type StaticPodWatch, watchStaticPods } from '../diagnosis/static-pods.js';
+import { HINT, waitForKubelet } from '../diagnosis/wait.js';
+import { wakeKubelet } from './kubelet-service.js';
+
+/**
+ * Waits until the kubelet and these static pods are healthy, and stops with the cause once one of them cannot start.
+ * @param probe judges their health, in place of their manifests' checks
+ */
+export async function waitForStaticPods(
+  context: PhaseContext,
+  names: readonly string[],
+  probe?: () => Promise<Health>,
+): Promise<void> {
+  const { config, host, options, history } = context;
+  const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
+  const manifests = await Promise.all(names.map(async (name) => ({ name, pod: await readManifest(host, name) })));
+  // One whose phase was skipped is not waited for.
+  const pods = manifests.flatMap(({ name, pod }) =>
+    pod ? [{ name, pod, probe: probe ?? podProbe(context, pod, admin) }] : [],
+  );
+  if (pods.length === 0) {
+    const hint = 'Run `tkadm init phase control-plane all` first.';
+    throw new TkadmError({
+      code: 'missing-manifest',
+      message: `${MANIFESTS_DIRECTORY} has no manifest of ${names.join(' or ')}`,
+      hint,
+    });
+  }
+  const lookAtKubelet = watchKubelet(context);
+  let podWatch: Promise<StaticPodWatch> | undefined;
+  await waitForKubelet(context, async () => {
+    podWatch ??= watchStaticPods(context, history !== 'finished');
+    return (await Promise.all([lookAtKubelet(), podWatch, preloadClient()]))[0];
+  });
+  await host.waitFor({
+    what: pods.length === 1 ? `${pods[0]?.name}` : 'the control plane',
+    timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
+    hint: HINT,
+    async check(signal): Promise<Health> {
+      const answers = await Promise.all(pods.map(async (pod) => ({ ...pod, health: await pod.probe(signal) })));
+      const ailing = answers.filter(({ health }) => health !== true);
+      const [first] = ailing;
+      if (!first) return true;
+      return (
+        (await lookAtKubelet()) ??
+        (podWatch && (await lookAndWake(host, await podWatch, ailing))) ??
+        `${first.name}: ${first.health}`
+      );
+    },
+  });
+}
+
+/** Looks at the pods, and restarts the kubelet if the watch asks for that, also when the look throws. */
+export async function lookAndWake(
+  host: HostPort,
+  watch: StaticPodWatch,
+  ailing: readonly AilingPod[],
+): Promise<string | undefined> {
+  try {
+    return await watch.look(ailing);
+  } finally {
+    if (watch.takeWakeRequest()) await wakeKubelet(host);
+  }
+}
