@@ -17,7 +17,7 @@ export interface PhaseRecord {
 
 /** What a workflow's preparation may use. */
 export function prepareContext(
-  { gate, host, cluster }: Session,
+  { gate, host, cluster, etcd }: Session,
   course: Course,
   options: PhaseOptions,
 ): PrepareContext {
@@ -25,7 +25,7 @@ export function prepareContext(
   const { given, paths: phases, isWhole } = course;
   const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
   const own = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
-  return { given, phases, isWhole, options: own, host, cluster, retry, report, clock, signal };
+  return { given, phases, isWhole, options: own, host, cluster, etcd, retry, report, clock, signal };
 }
 
 /** Prepares a workflow, and runs the phases of its course in order. */

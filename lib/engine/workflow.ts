@@ -9,6 +9,8 @@ import type { PlacedPhase } from './tree.js';
 export interface PrepareContext
   extends Pick<PhaseContext, 'options' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
   readonly given: Config;
+  /** @internal */
+  readonly etcd: PhaseContext['etcd'];
   /** @internal Retries something that only reads, such as discovery. */
   retry<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** The paths of the phases that are to run. */

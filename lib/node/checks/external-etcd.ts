@@ -5,11 +5,12 @@ import { messageOf } from '../../base/errors/error.js';
 import { NotYet, retry, withDeadline } from '../../base/time/retry.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import type { ExternalEtcd } from '../../model/config/resolved.js';
+import { readTls } from '../../ports/etcd/access.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { TlsSettings } from '../../ports/net/dial.js';
 import { type Check, error, type Finding } from './check.js';
 
-type Context = Pick<PhaseContext, 'config' | 'host' | 'report' | 'clock' | 'signal'>;
+type Context = Pick<PhaseContext, 'config' | 'host' | 'etcd' | 'report' | 'clock' | 'signal'>;
 
 const OLDEST_ETCD = '3.5.24';
 /** What kubeadm gives one request. */
@@ -36,15 +37,11 @@ export function externalEtcdVersion(context: Context, etcd: ExternalEtcd): Check
   return {
     name: 'ExternalEtcdVersion',
     async run(isWorthWaiting): Promise<Finding[]> {
-      const tls: Record<string, string> = {};
-      for (const field of FILE_FIELDS) {
-        const path = etcd[field];
-        if (!path) continue;
-        const text = await context.host.readText(path);
-        if (text === undefined)
+      for (const path of FILE_FIELDS.map((field) => etcd[field])) {
+        if (path && !(await context.host.stat(path)))
           return [error(`Cannot ask etcd for its version without ${path}`, 'Copy it to this host.')];
-        tls[field.replace('File', '')] = text;
       }
+      const tls = await readTls(context.host, etcd);
       const endpoints = etcd.httpEndpoints?.length ? etcd.httpEndpoints : etcd.endpoints;
       return (
         await Promise.all(endpoints.map((endpoint) => endpointFindings(context, { endpoint, tls, isWorthWaiting })))
@@ -71,10 +68,9 @@ async function endpointFindings(context: Context, question: Question): Promise<F
 }
 
 function askVersion(
-  { config, host, report, clock, signal }: Context,
+  { config, etcd, report, clock, signal }: Context,
   { endpoint, tls, isWorthWaiting }: Question,
 ): Promise<NonNullable<ReturnType<typeof coerce>>> {
-  const url = `${endpoint.replace(/\/+$/, '')}/version`;
   const attempts = { what: `etcd at ${redact(endpoint)}`, timeout: config.node.timeouts.etcdAPICall };
   const warnIfLasting = warnOfLastingCause(attempts, clock, report);
   const onNotYet = (obstacle: NotYet): void => {
@@ -82,13 +78,15 @@ function askVersion(
     warnIfLasting(obstacle);
   };
   return retry({ ...attempts, clock, signal, onNotYet }, async (attempt) => {
-    const asking = withDeadline(attempt, ANSWER_WITHIN, (soon) => host.http.request({ url, tls, signal: soon }));
-    const { status, body } = await asking.catch((cause) => {
+    const asking = withDeadline(attempt, ANSWER_WITHIN, (soon) =>
+      etcd.using({ tls }).askVersion(endpoint, { signal: soon }),
+    );
+    const { status, version: text } = await asking.catch((cause) => {
       // Waiting does not mend a certificate.
       throw /certificate|SSL/i.test(messageOf(cause)) ? cause : new NotYet(messageOf(cause), { hint: HINT });
     });
     if (status >= 500) throw new NotYet(`HTTP ${status}`, { hint: HINT });
-    const version = coerce(/"etcdserver":\s*"([^"]*)"/.exec(body.toString())?.[1]);
+    const version = coerce(text);
     if (!version) throw new Error(`Its answer (HTTP ${status}) is not etcd's`);
     return version;
   });

@@ -3,9 +3,10 @@ import { NotYet, withDeadline } from '../../base/time/retry.js';
 import type { ClusterPort } from '../cluster/port.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
+import type { HttpRequest } from '../net/http.js';
 import { advertisedEndpoints, type EtcdSettings, ownAccess, peerEndpoints, readTls } from './access.js';
 import { type EtcdMember, votersOf } from './members.js';
-import { listMembers, type Request } from './messages.js';
+import { listMembers, type Request, readValue } from './messages.js';
 import { callEtcd, streamSnapshot, type Target } from './rpc.js';
 
 /** How to reach etcd, where that is not as the node's config and files say. */
@@ -33,6 +34,19 @@ export interface View {
   readonly isCurrent: boolean;
 }
 
+export interface KeyReading {
+  readonly signal: AbortSignal;
+  /** Accepts any member's answer, with or without a quorum. */
+  readonly mayBeStale?: boolean;
+}
+
+export interface VersionAnswer {
+  /** The HTTP status. */
+  readonly status: number;
+  /** Missing if the answer is not etcd's. */
+  readonly version?: string;
+}
+
 /** Single attempts, with no retry. */
 export interface EtcdClient {
   call<T>(target: Omit<Target, 'tls'>, request: Request<T>): Promise<T>;
@@ -40,6 +54,8 @@ export interface EtcdClient {
   /** The members as the one that this node's files name has them, whatever the others say. */
   ownView(signal: AbortSignal): Promise<View>;
   snapshot(endpoint: string, signal: AbortSignal): AsyncGenerator<Buffer>;
+  readKey(key: string, reading: KeyReading): Promise<Buffer | undefined>;
+  askVersion(endpoint: string, request: Pick<HttpRequest, 'proxy' | 'signal'>): Promise<VersionAnswer>;
 }
 
 /** A host that is switched off never answers, and must not hold up the rest. In milliseconds, and as in kubeadm. */
@@ -57,6 +73,9 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
   };
   const call = async <T>(target: Omit<Target, 'tls'>, request: Request<T>): Promise<T> =>
     callEtcd(host, { ...target, tls: await tls() }, request);
+
+  const firstEndpoints = async (): Promise<readonly string[]> =>
+    known.size > 0 ? [...known] : (await ownAccess(host, settings)).endpoints;
 
   /** The first answer, since any member that has one gives the same. */
   async function ask(endpoints: readonly string[], isCurrent: boolean, signal: AbortSignal): Promise<View> {
@@ -77,6 +96,21 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
     async *snapshot(endpoint, signal): AsyncGenerator<Buffer> {
       yield* streamSnapshot(host, { endpoint, tls: await tls(), signal });
     },
+    async readKey(key, { signal, mayBeStale = false }): Promise<Buffer | undefined> {
+      const asking = (await firstEndpoints()).map((endpoint) =>
+        call({ endpoint, within: ANSWER_WITHIN, signal }, readValue(key, mayBeStale)),
+      );
+      return Promise.any(asking).catch(({ errors }: AggregateError) => {
+        const hint = 'Run init on the etcd nodes, or `tkadm status` if that is done, and run the same command again.';
+        const notYet = new NotYet('no etcd node answers with a quorum', { code: 'etcd-unreachable', hint });
+        throw errors.find((error) => error instanceof TkadmError) ?? notYet;
+      });
+    },
+    async askVersion(endpoint, request): Promise<VersionAnswer> {
+      const url = `${endpoint.replace(/\/+$/, '')}/version`;
+      const { status, body } = await host.http.request({ ...request, url, tls: await tls() });
+      return { status, version: /"etcdserver":\s*"([^"]*)"/.exec(body.toString())?.[1] };
+    },
     async ownView(signal): Promise<View> {
       const { endpoints } = await ownAccess(host, settings);
       return ask(endpoints, false, signal).catch(({ errors }: AggregateError) => {
@@ -87,8 +121,7 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
       await tls();
       // The API is asked only if it must be: it is down whenever etcd is in trouble.
       const sources = [
-        async (): Promise<readonly string[]> =>
-          known.size > 0 ? [...known] : (await ownAccess(host, settings)).endpoints,
+        firstEndpoints,
         async (): Promise<string[]> => [
           ...(await withDeadline(signal, apiPatience, (soon) => advertisedEndpoints(cluster, soon)).catch(() => [])),
           ...(await peerEndpoints(host)),

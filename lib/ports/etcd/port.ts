@@ -3,7 +3,14 @@ import type { Gate } from '../../base/effects/gate.js';
 import { codeOf, messageOf, type Problem, TkadmError } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
-import { ANSWER_WITHIN, createEtcdClient, type EtcdClientOptions, type EtcdConnection, type View } from './client.js';
+import {
+  ANSWER_WITHIN,
+  createEtcdClient,
+  type EtcdClient,
+  type EtcdClientOptions,
+  type EtcdConnection,
+  type View,
+} from './client.js';
 import { healthOf, readHealth } from './health.js';
 import { type EtcdAlarm, type EtcdHealth, type EtcdMember, hasPeerUrl, nameOf, votersOf } from './members.js';
 import {
@@ -51,6 +58,10 @@ export interface EtcdPort {
   defragment(member: EtcdMember): Promise<void>;
   /** The bytes of a snapshot file, from a member that has quorum. It fails at the end unless they were whole. */
   snapshot(): AsyncIterable<Buffer>;
+  /** @internal One attempt to read a key, from the first member that answers. It needs no API server. */
+  readonly readKey: EtcdClient['readKey'];
+  /** @internal One HTTP request for the version at an endpoint. A failure to connect is thrown as it is. */
+  readonly askVersion: EtcdClient['askVersion'];
   /** The same etcd with other endpoints, credentials or patience. */
   using(connection: EtcdConnection): EtcdPort;
 }
@@ -195,6 +206,8 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
       yield* client.snapshot(endpoint, gate.signal);
     },
+    readKey: client.readKey,
+    askVersion: client.askVersion,
     using: (connection) => createEtcdPort({ ...options, ...connection }),
   };
 

@@ -7,7 +7,6 @@ import { CLUSTER_INFO } from '../../../lib/model/bootstrap/cluster-info.js';
 import { objectPath } from '../../../lib/model/objects/refs.js';
 import type { PlannedNode } from '../../../lib/model/plan/nodes.js';
 import { connectionFailure } from '../../../lib/ports/cluster/failures.js';
-import type { TlsSettings } from '../../../lib/ports/net/dial.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
@@ -36,7 +35,7 @@ export function describeAnswer({ peer, kind, url }: Answer): string {
 /** Asks the endpoint and every other planned node at once. Each has `within` milliseconds. It fails if a server of another cluster answers. */
 export function askPeers(planned: Planned, within: number, signal: AbortSignal): Promise<Answer[]> {
   const { context, own, nodes, endpoint, apiPort, apiTls, etcdTls } = planned;
-  const { host } = context;
+  const { host, etcd } = context;
   const memberRole = nodes.some(({ role }) => role === 'etcd') ? 'etcd' : 'control-plane';
 
   async function ask(
@@ -55,14 +54,19 @@ export function askPeers(planned: Planned, within: number, signal: AbortSignal):
     }
   }
 
-  const askServer = (question: Omit<Answer, 'state'>, path: string, tls: TlsSettings): Promise<Answer> =>
-    ask(question, async (deadline) => {
-      const proxy = question.peer ? false : undefined;
-      const { status } = await host.http.request({ url: question.url + path, tls, proxy, signal: deadline });
+  const askApi = (url: string, peer?: PlannedNode): Promise<Answer> =>
+    ask({ peer, kind: 'API server', url }, async (deadline) => {
+      const request = { url: url + objectPath(CLUSTER_INFO), tls: apiTls, signal: deadline };
+      const { status } = await host.http.request({ ...request, proxy: peer ? false : undefined });
       return status === 200 ? 'ready' : 'present';
     });
-  const askApi = (url: string, peer?: PlannedNode): Promise<Answer> =>
-    askServer({ peer, kind: 'API server', url }, objectPath(CLUSTER_INFO), apiTls);
+  const askEtcd = (peer: PlannedNode): Promise<Answer> =>
+    ask({ peer, kind: 'etcd', url: etcdUrlOf(peer) }, async (deadline) => {
+      const { status } = await etcd
+        .using({ tls: etcdTls })
+        .askVersion(etcdUrlOf(peer), { proxy: false, signal: deadline });
+      return status === 200 ? 'ready' : 'present';
+    });
   // A kubelet listens only once its node is set up, which no node is before the cluster exists.
   const askKubelet = (peer: PlannedNode): Promise<Answer> =>
     ask({ peer, kind: 'kubelet', url: `https://${joinHostPort(peer.address, KUBELET_PORT)}` }, async (deadline) => {
@@ -75,9 +79,7 @@ export function askPeers(planned: Planned, within: number, signal: AbortSignal):
     askApi(endpoint),
     ...peers.flatMap((peer) => [
       ...(peer.role === 'control-plane' ? [askApi(`https://${joinHostPort(peer.address, apiPort)}`, peer)] : []),
-      ...(peer.role === memberRole && etcdTls
-        ? [askServer({ peer, kind: 'etcd', url: etcdUrlOf(peer) }, '/version', etcdTls)]
-        : []),
+      ...(peer.role === memberRole && etcdTls ? [askEtcd(peer)] : []),
       askKubelet(peer),
     ]),
   ]);

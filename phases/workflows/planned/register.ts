@@ -27,7 +27,7 @@ export async function registerEtcdNode(
   options: Omit<SessionOptions, 'kubeconfig'> = {},
 ): Promise<{ readonly changed: boolean }> {
   // The wait may last for days, and must not keep `reset` off the host as a run would.
-  const found = await withSession(options, async ({ host, cluster, gate }) => {
+  const found = await withSession(options, async ({ host, cluster, etcd, gate }) => {
     if ((await observeNode(host)).role !== 'etcd') {
       const hint = "Run `tkadm init` with an etcd node's planned file first.";
       throw new TkadmError({ code: 'not-an-etcd-node', message: 'This host is not an etcd node', hint });
@@ -37,7 +37,7 @@ export async function registerEtcdNode(
     const given = parseConfig(text, { file: DEFERRED_JOIN });
     requirePlanFormat(given.plan?.formatVersion, DEFERRED_JOIN);
     const node = completeJoinNode(given.join ?? {}, { hostname: '', criSocket: '' });
-    const context = { ...gate, given, host, cluster, options: {}, phases: [], isWhole: false };
+    const context = { ...gate, given, host, cluster, etcd, options: {}, phases: [], isWhole: false };
     return { given, entry: await discover(context, node.join?.discovery ?? {}, node.timeouts.discovery) };
   });
   if (!found) return { changed: false };

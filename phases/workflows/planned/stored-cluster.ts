@@ -1,7 +1,6 @@
 // What a plan's etcd nodes hold, read while no API server can tell.
 
 import { TkadmError } from '../../../lib/base/errors/error.js';
-import { NotYet } from '../../../lib/base/time/retry.js';
 import { CLUSTER_INFO } from '../../../lib/model/bootstrap/cluster-info.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { argValue } from '../../../lib/model/config/derived.js';
@@ -13,20 +12,12 @@ import { withRole } from '../../../lib/model/plan/nodes.js';
 import { DOCUMENT_TYPES } from '../../../lib/model/schema/documents.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../../../lib/node/stored/cluster-config.js';
 import { TKADM_CONFIG } from '../../../lib/node/stored/protections.js';
-import { ANSWER_WITHIN } from '../../../lib/ports/etcd/client.js';
-import { readValue } from '../../../lib/ports/etcd/messages.js';
-import { callEtcd } from '../../../lib/ports/etcd/rpc.js';
+import type { KeyReading } from '../../../lib/ports/etcd/client.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
 export interface StoredConfig extends Pick<Config, 'tkadm'> {
   readonly cluster: ResolvedCluster;
-}
-
-interface Reading {
-  readonly signal: AbortSignal;
-  /** Takes any member's word, with or without a quorum. */
-  readonly mayBeStale?: boolean;
 }
 
 /** The cluster's config, or nothing if a quorum of etcd says that no init has got as far as letting nodes join. */
@@ -54,31 +45,16 @@ export async function storedEntry(
   planned: Planned,
   ref: ObjectRef,
   key: string,
-  reading: Reading,
+  reading: KeyReading,
 ): Promise<string | undefined> {
   return entryIn((await readConfigMap(planned, ref, reading)) ?? Buffer.of(), key);
 }
 
-async function readConfigMap(
-  planned: Planned,
-  ref: ObjectRef,
-  { signal, mayBeStale = false }: Reading,
-): Promise<Buffer | undefined> {
+function readConfigMap(planned: Planned, ref: ObjectRef, reading: KeyReading): Promise<Buffer | undefined> {
   const { context, settings, nodes, etcdTls: tls = {} } = planned;
   const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
   const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
-  const asking = withRole(nodes, 'etcd').map((node) =>
-    callEtcd(
-      context.host,
-      { endpoint: etcdUrlOf(node), tls, within: ANSWER_WITHIN, signal },
-      readValue(key, mayBeStale),
-    ),
-  );
-  return Promise.any(asking).catch(({ errors }: AggregateError) => {
-    const hint = 'Run init on the etcd nodes, or `tkadm status` if that is done, and run the same command again.';
-    const notYet = new NotYet('no etcd node answers with a quorum', { code: 'etcd-unreachable', hint });
-    throw errors.find((error) => error instanceof TkadmError) ?? notYet;
-  });
+  return context.etcd.using({ endpoints: withRole(nodes, 'etcd').map(etcdUrlOf), tls }).readKey(key, reading);
 }
 
 /** In protobuf, an entry of a map is its key as field 1 and its value as field 2, each after its length. */

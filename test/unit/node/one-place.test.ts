@@ -24,3 +24,7 @@ test('only the rollout starts or stops the kubelet', (t) => {
 test('only the rollout ends pods and containers', (t) => {
   t.deepEqual(filesWith(/\b(stop|remove)(Sandbox|Container)\b/, 'lib/ports/cri/'), ['lib/node/rollout/end-pods.ts']);
 });
+
+test('only the etcd port talks to etcd', (t) => {
+  t.deepEqual(filesWith(/etcd\/(rpc|messages)\.js|\b(createEtcdClient|readHealth)\b/, 'lib/ports/etcd/'), []);
+});
