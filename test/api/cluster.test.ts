@@ -63,6 +63,69 @@ programTest("each write policy changes only what it should, whatever the server'
   );
 });
 
+programTest('a list in a dry run shows what the same list shows after the real writes', async (t) => {
+  const object = (kind: string, namespace: string, name: string, labels = {}, rest = {}) => ({
+    apiVersion: 'v1',
+    kind,
+    metadata: { namespace, name, labels: { listed: 'yes', ...labels } },
+    ...rest,
+  });
+  await phase(async ({ cluster }) => {
+    for (const name of ['kept', 'removed', 'leaves', 'remade'])
+      await cluster.ensure(object('ConfigMap', 'default', name, { tier: 'a' }));
+    await cluster.ensure(object('ConfigMap', 'default', 'enters', { tier: 'b' }));
+  });
+  const labelSelectors = [
+    'tier=a',
+    'tier == b',
+    'tier!=a',
+    'tier',
+    '!tier',
+    'tier in (a, c)',
+    'tier notin (a,c)',
+    'rank>1',
+    'rank<1',
+  ];
+  const fieldSelectors = ['metadata.name=added', 'metadata.name!=added,metadata.namespace==default'];
+  const queries = [
+    ...labelSelectors.map((selector) => ({ labelSelector: `listed,${selector}` })),
+    ...fieldSelectors.map((fieldSelector) => ({ fieldSelector })),
+    ...['default', 'kube-public', 'kube-system'].map((namespace) => ({ namespace })),
+    ...['type=Opaque', 'type!=Opaque', 'type=a\\,b'].map((fieldSelector) => ({ kind: 'Secret', fieldSelector })),
+  ];
+  async function listsAfterWrites(dryRun: boolean) {
+    const lists: Record<string, string[]> = {};
+    await phase(
+      async ({ cluster }) => {
+        await cluster.ensure(object('ConfigMap', 'default', 'added', { tier: 'a', rank: '2' }));
+        await cluster.ensure(object('ConfigMap', 'kube-public', 'added'));
+        await cluster.ensure(object('Secret', 'default', 'kept'));
+        await cluster.ensure(object('Secret', 'default', 'typed', {}, { type: 'a,b' }));
+        await cluster.update(ref('leaves'), () => ({ metadata: { labels: { tier: null } } }));
+        await cluster.update(ref('enters'), () => ({ metadata: { labels: { tier: 'a' } }, data: { new: '1' } }));
+        for (const name of ['removed', 'remade']) await cluster.remove(ref(name));
+        await cluster.ensure(object('ConfigMap', 'default', 'remade', { tier: 'c' }));
+        for (const query of queries) {
+          const items = await cluster.list<V1ConfigMap>({
+            apiVersion: 'v1',
+            kind: 'ConfigMap',
+            labelSelector: 'listed',
+            ...query,
+          });
+          lists[JSON.stringify(query)] = items.map(
+            ({ metadata, data }) => `${metadata?.namespace}/${metadata?.name}${data?.new ?? ''}`,
+          );
+        }
+      },
+      { dryRun },
+    );
+    return lists;
+  }
+  const rehearsed = await listsAfterWrites(true);
+  t.deepEqual(rehearsed['{"labelSelector":"listed,tier=a"}'], ['default/added', 'default/enters1', 'default/kept']);
+  t.deepEqual(rehearsed, await listsAfterWrites(false));
+});
+
 programTest('updates at the same time lose nothing, and a watch sees them', async (t) => {
   await phase(async ({ cluster }) => {
     await cluster.ensure(configMap('counter', { count: '0' }));

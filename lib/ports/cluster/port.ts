@@ -21,6 +21,7 @@ import type { HttpResponse } from '../net/http.js';
 import { type ApiRequest, createApiClient } from './client.js';
 import { type KubeconfigSource, preloadClient } from './credentials.js';
 import { ApiError } from './failures.js';
+import { isSelected, type Selectors } from './selectors.js';
 import { followObject } from './watch.js';
 
 /**
@@ -53,6 +54,7 @@ export interface ClusterConnection {
 export interface ClusterPort {
   /** Nothing on a 404. A 403 is the error `forbidden`. */
   get<T extends KubernetesObject>(ref: ObjectRef): Promise<T | undefined>;
+  /** In a dry run, it includes what the run would have written so far. */
   list<T extends KubernetesObject>(
     query: Collection & { readonly labelSelector?: string; readonly fieldSelector?: string },
   ): Promise<T[]>;
@@ -176,15 +178,13 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
 
   return {
     get: (ref) => persist(about(describeRef(ref)), (signal) => read(ref, signal)),
-    list<T extends KubernetesObject>({
-      labelSelector = '',
-      fieldSelector = '',
-      ...collection
-    }: Parameters<ClusterPort['list']>[0]): Promise<T[]> {
-      const path = `${collectionPath(collection)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;
-      return persist(about(`the list of ${collection.kind}s`), async (signal) => {
+    list<T extends KubernetesObject>(query: Collection & Selectors): Promise<T[]> {
+      const { apiVersion, kind, labelSelector = '', fieldSelector = '' } = query;
+      const path = `${collectionPath(query)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;
+      return persist(about(`the list of ${kind}s`), async (signal) => {
         const items = isImagined ? [] : (await client.list<T>({ path, signal })).items;
-        return items.map((item) => ({ ...item, apiVersion: collection.apiVersion, kind: collection.kind }));
+        const live = items.map((item) => ({ ...item, apiVersion, kind }));
+        return gate.dryRun ? (withRehearsed(live, query, rehearsal.objects) as T[]) : live;
       });
     },
     ensure<T extends KubernetesObject>(
@@ -247,6 +247,23 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     probe: (path, signal = gate.signal) => client.send({ path, signal }),
     using: (other) => createClusterPort({ host, gate, rehearsal, connection: { timeout, ...other } }),
   };
+}
+
+/** A list as it would be after a dry run's writes, in the API server's order: by namespace and name. */
+function withRehearsed(
+  live: readonly KubernetesObject[],
+  query: Collection & Selectors,
+  written: ReadonlyMap<string, KubernetesObject | undefined>,
+): KubernetesObject[] {
+  const pathOf = ({ metadata }: KubernetesObject): string =>
+    objectPath({ ...query, namespace: query.namespace || metadata?.namespace, name: metadata?.name ?? '' });
+  const keyOf = ({ metadata }: KubernetesObject): string => `${metadata?.namespace ?? ''}/${metadata?.name}`;
+  const own = [...written].flatMap(([path, object]) =>
+    object && path === pathOf(object) && isSelected(object, query) ? [object] : [],
+  );
+  return [...live.filter((object) => !written.has(pathOf(object))), ...own].sort((a, b) =>
+    keyOf(a) < keyOf(b) ? -1 : 1,
+  );
 }
 
 /** With the version in it, the server refuses a patch that was made from an outdated object. */
