@@ -25,7 +25,7 @@ export const kubeletStart: Phase = definePhase({
       const hint = 'To turn rotation off on one node, use a kubeletconfiguration patch.';
       report.warn(describeProblem({ location, subject: 'rotateCertificates', message: 'stays true' }), { hint });
     }
-    if (context.history === 'unfinished') await endOutdatedPods(context);
+    if (context.takesOver) await endOutdatedPods(context);
     await startKubelet(context);
   },
 });

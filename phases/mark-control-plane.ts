@@ -1,6 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
-import { nodeRef } from '../lib/model/objects/refs.js';
+import { CONTROL_PLANE_LABEL, nodeRef } from '../lib/model/objects/refs.js';
 import { waitForNode } from '../lib/node/kubelet/node-object.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
 
@@ -9,8 +9,9 @@ export const markControlPlane: Phase = definePhase({
   name: 'mark-control-plane',
   summary: 'Label and taint this Node as a control plane',
   when: needsKubelet,
+  usesCluster: (context) => needsKubelet(context) === true,
   rerun: 'skip',
-  run: (context) => markNode(context, 'node-role.kubernetes.io/control-plane'),
+  run: (context) => markNode(context, CONTROL_PLANE_LABEL),
 });
 
 /** Gives the Node the label of a role that serves no workloads, and the config's taints. */

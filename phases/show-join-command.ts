@@ -10,6 +10,7 @@ export const showJoinCommand: Phase = definePhase({
   name: 'show-join-command',
   summary: 'Give the commands that join other nodes',
   when: needsKubelet,
+  usesCluster: (context) => needsKubelet(context) === true,
   async run(context): Promise<void> {
     const { config, outputs, report } = context;
     const { server, 'certificate-authority-data': ca = '' } = await publicEntry(context);

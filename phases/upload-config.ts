@@ -1,6 +1,7 @@
 import type { KubernetesObject, V1ConfigMap } from '@kubernetes/client-node';
 import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { together } from '../lib/base/effects/together.js';
+import type { PhaseContext } from '../lib/engine/phase.js';
 import { definePhase, type Phase } from '../lib/engine/phase.js';
 import { dumpClusterConfiguration } from '../lib/model/documents/stored.js';
 import { hardenCluster } from '../lib/model/hardening/flags.js';
@@ -26,25 +27,14 @@ export function kubeletConfigAccess(configMap: V1ConfigMap): KubernetesObject[] 
 export const uploadClusterConfig: Phase = definePhase({
   name: 'kubeadm',
   summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
-  async run({ config: wanted, host, cluster }): Promise<void> {
-    // A file that is silent about hardening does not take it from the control planes that join later.
-    const protections = await readProtections(cluster, { given: wanted.given.tkadm, mayBeForbidden: true });
-    const config = { ...wanted, cluster: hardenCluster(wanted.cluster, protections) };
-    await refuseUnusedKey({ config, host });
-    // First, so that no node finds the flags of a hardening without its settings.
-    await storeProtections(cluster, config.given.tkadm);
-    await recordEncryptionKey({ config, host, cluster });
-    const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
-    const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
-    const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
-    const readers = [BOOTSTRAPPERS_GROUP, NODES_GROUP].map(group);
-    await publish(cluster, [configMap, ...readAccess('kubeadm:nodes-kubeadm-config', KUBEADM_CONFIG, readers)]);
-  },
+  usesCluster: () => true,
+  run: storeClusterConfig,
 });
 
 const kubelet = definePhase({
   name: 'kubelet',
   summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
+  usesCluster: () => true,
   async run({ config, cluster, executor }): Promise<void> {
     const configMap = kubeletConfig.configMap(config);
     await publish(cluster, [configMap, ...kubeletConfigAccess(configMap)]);
@@ -59,3 +49,19 @@ export const uploadConfig: Phase = definePhase({
   rerun: 'skip',
   children: [uploadClusterConfig, kubelet],
 });
+
+/** Stores the ClusterConfiguration, with the rights to read it. */
+export async function storeClusterConfig({ config: wanted, host, cluster }: PhaseContext): Promise<void> {
+  // A file that is silent about hardening does not take it from the control planes that join later.
+  const protections = await readProtections(cluster, { given: wanted.given.tkadm, mayBeForbidden: true });
+  const config = { ...wanted, cluster: hardenCluster(wanted.cluster, protections) };
+  await refuseUnusedKey({ config, host });
+  // First, so that no node finds the flags of a hardening without its settings.
+  await storeProtections(cluster, config.given.tkadm);
+  await recordEncryptionKey({ config, host, cluster });
+  const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
+  const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
+  const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
+  const readers = [BOOTSTRAPPERS_GROUP, NODES_GROUP].map(group);
+  await publish(cluster, [configMap, ...readAccess('kubeadm:nodes-kubeadm-config', KUBEADM_CONFIG, readers)]);
+}

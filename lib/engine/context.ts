@@ -7,8 +7,8 @@ import { createEtcdPort } from '../ports/etcd/port.js';
 import { createStaticPodExecutor } from '../ports/executor/static-pods.js';
 import type { HostPort } from '../ports/host/port.js';
 import { createProcessExecutor } from '../ports/processes/executor.js';
-import type { Outputs, PhaseContext, PhaseOptions } from './phase.js';
-import { callersConnection, type Session } from './session.js';
+import type { Outputs, PhaseContext } from './phase.js';
+import { callersConnection, contextFor, type Session } from './session.js';
 import type { Prepared } from './workflow.js';
 
 /** Waits until static pods are healthy. It is given to the engine, since naming a failure's cause takes more than ports. */
@@ -23,10 +23,11 @@ export interface Contexts {
 export function createContexts(
   session: Session,
   prepared: Prepared,
-  options: PhaseOptions,
+  done: readonly string[],
   waitForPods: WaitForPods,
 ): Contexts {
-  const { history = 'none', clusterIsAbsent = false } = prepared;
+  const { options } = session;
+  const { history = 'none', takesOver = history === 'unfinished', clusterIsAbsent = false } = prepared;
   const config = deepFreeze(structuredClone(prepared.config));
   const outputs: Outputs = {};
   const keys = createKeySource(keyAlgorithm(config.cluster), session.gate.signal);
@@ -46,7 +47,7 @@ export function createContexts(
         }),
     });
 
-  function contextFor(gate: Gate, host: HostPort, beforeUse?: () => Promise<void>): PhaseContext {
+  function behind(gate: Gate, host: HostPort): PhaseContext {
     const connection = {
       timeout: config.node.timeouts.kubernetesAPICall,
       ...(callersConnection(options, host) ?? prepared.connection ?? { kubeconfig: kubeconfigPath('admin') }),
@@ -55,45 +56,27 @@ export function createContexts(
       host,
       gate,
       connection,
-      beforeUse,
       rehearsal: { objects: new Map(), isEmpty: clusterIsAbsent },
     });
     const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForPods(context, names);
+    const timeout = config.node.timeouts.etcdAPICall;
+    const etcd = createEtcdPort({ host, gate, cluster, settings: config.cluster, timeout });
     const context: PhaseContext = {
-      config,
-      options,
-      history,
-      host,
-      cluster,
-      etcd: createEtcdPort({
-        host,
-        gate,
-        cluster,
-        settings: config.cluster,
-        timeout: config.node.timeouts.etcdAPICall,
-      }),
+      ...contextFor({ ...gate, options, host, cluster, etcd }, config),
       executor: processes ?? createStaticPodExecutor({ host, config, report: gate.report, waitUntilHealthy }),
+      history,
+      takesOver,
+      done,
       keys,
       outputs,
-      report: gate.report,
-      clock: gate.clock,
-      signal: gate.signal,
     };
     return context;
   }
 
-  const plain = contextFor(session.gate, session.host);
-  const beforeWrite = once(async () => prepared.beforeFirstWrite?.(plain));
-  const beforeCall = once(async () => prepared.beforeFirstCall?.(plain));
-  const announcingHost: HostPort = {
-    ...session.host,
-    ensureFile: (file) => beforeWrite().then(() => session.host.ensureFile(file)),
-    ensureDirectory: (directory) => beforeWrite().then(() => session.host.ensureDirectory(directory)),
-  };
   const verifyingGate = createVerifyingGate(session);
   return {
-    live: contextFor(session.gate, announcingHost, beforeCall),
-    verifying: contextFor(verifyingGate, session.hostBehind(verifyingGate)),
+    live: behind(session.gate, session.host),
+    verifying: behind(verifyingGate, session.hostBehind(verifyingGate)),
   };
 }
 
@@ -111,14 +94,6 @@ function createVerifyingGate(session: Session): Gate {
       report.warn(`${event.target} ${state}`, { hint });
     },
   });
-}
-
-function once(work: () => Promise<void>): () => Promise<void> {
-  let started: Promise<void> | undefined;
-  return () => {
-    started ??= work();
-    return started;
-  };
 }
 
 function deepFreeze<T>(value: T): T {

@@ -46,6 +46,10 @@ export interface PhaseContext {
   readonly config: ResolvedConfig;
   readonly options: PhaseOptions;
   readonly history: History;
+  /** @internal A control plane that is on the host is this run's to replace, with its certificates. */
+  readonly takesOver: boolean;
+  /** @internal The paths of the workflow's phases that have finished in this run so far. */
+  readonly done: readonly string[];
   readonly host: HostPort;
   readonly cluster: ClusterPort;
   readonly etcd: EtcdPort;
@@ -70,6 +74,8 @@ export interface Phase {
   run?(context: PhaseContext): Promise<void> | void;
   /** @internal How many keys `run` will take. It is asked before the first phase, so that they are made meanwhile. */
   keysNeeded?(context: PhaseContext): number | Promise<number>;
+  /** @internal Whether `run` will call the API, so that init gives admin.conf its rights first. */
+  usesCluster?(context: PhaseContext): boolean;
   /**
    * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
    * `verify` turns each change into a warning; `skip` leaves it out. Its own children inherit it, and phases that

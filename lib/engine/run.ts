@@ -3,9 +3,9 @@ import { stopwatch } from '../base/time/clock.js';
 import type { WaitForPods } from './context.js';
 import { type Contexts, createContexts } from './context.js';
 import type { Course } from './course.js';
-import { countKeys, type Phase, type PhaseContext, type PhaseOptions } from './phase.js';
+import { countKeys, type Phase, type PhaseContext } from './phase.js';
 import type { Session } from './session.js';
-import { isWithin, listPhases, pathOf } from './tree.js';
+import { listPhases, pathOf } from './tree.js';
 import type { PrepareContext } from './workflow.js';
 
 /** How one phase went. */
@@ -16,31 +16,23 @@ export interface PhaseRecord {
 }
 
 /** What a workflow's preparation may use. */
-export function prepareContext(
-  { gate, host, cluster, etcd }: Session,
-  course: Course,
-  options: PhaseOptions,
-): PrepareContext {
-  const { retry, report, clock, signal } = gate;
-  const { given, paths: phases, isWhole } = course;
-  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor } = options;
-  const own = { kubeconfig, kubeconfigDirectory, uploadCerts, executor };
-  return { given, phases, isWhole, options: own, host, cluster, etcd, retry, report, clock, signal };
+export function prepareContext(session: Session, { workflow, given, paths, isWhole }: Course): PrepareContext {
+  const { options, host, cluster, etcd, retry, report, clock, signal } = session;
+  return { workflow, given, phases: paths, isWhole, options, host, cluster, etcd, retry, report, clock, signal };
 }
 
 /** Prepares a workflow, and runs the phases of its course in order. */
 export async function runCourse(
   session: Session,
   course: Course,
-  options: PhaseOptions,
   waitForPods: WaitForPods,
 ): Promise<{ readonly result: object; readonly phases: readonly PhaseRecord[] }> {
   const { workflow, paths } = course;
   session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: paths, dryRun: session.gate.dryRun });
-  const context = prepareContext(session, course, options);
-  const prepared = await workflow.prepare(context);
-  const contexts = createContexts(session, prepared, context.options, waitForPods);
-  const { settled = [] } = prepared;
+  const prepared = await workflow.prepare(prepareContext(session, course));
+  const done: string[] = [];
+  const contexts = createContexts(session, prepared, done, waitForPods);
+  const { settled = [], steps = [] } = prepared;
   const toDo = listPhases(workflow.phases).filter(({ path }) => paths.includes(path) && !settled.includes(path));
   contexts.live.keys.prepare(
     await countKeys(
@@ -49,12 +41,12 @@ export async function runCourse(
     ),
   );
   const records: PhaseRecord[] = [];
-  await runPhases({ session, contexts, course, settled, records }, workflow.phases, '', 'converge');
+  const stepsBefore = (name?: string): Phase[] =>
+    steps.filter(({ before }) => before === name).map(({ phase }) => phase);
+  const phases = [...workflow.phases.flatMap((phase) => [...stepsBefore(phase.name), phase]), ...stepsBefore()];
+  const added = steps.map(({ phase }) => phase);
+  await runPhases({ session, contexts, course, settled, added, records, done }, phases, '', 'converge');
   session.phase = undefined;
-  await prepared.finish?.(
-    contexts.live,
-    records.filter(({ status }) => status === 'done').map(({ path }) => path),
-  );
   return { result: await workflow.result(contexts.live), phases: records };
 }
 
@@ -63,7 +55,10 @@ interface Progress {
   readonly contexts: Contexts;
   readonly course: Course;
   readonly settled: readonly string[];
+  /** The phases of the preparation's steps. */
+  readonly added: readonly Phase[];
   readonly records: PhaseRecord[];
+  readonly done: string[];
 }
 
 async function runPhases(
@@ -72,10 +67,11 @@ async function runPhases(
   parent: string,
   inherited: Phase['rerun'],
 ): Promise<void> {
-  const { session, contexts, course, settled, records } = progress;
+  const { session, contexts, course, settled, added, records, done } = progress;
   for (const phase of phases) {
     const path = pathOf(parent, phase);
-    if (!course.paths.includes(path) && !course.skipped.includes(path)) continue;
+    const isStep = added.includes(phase);
+    if (!isStep && !course.paths.includes(path) && !course.skipped.includes(path)) continue;
     session.phase = path;
     session.gate.signal.throwIfAborted();
     const rerun = phase.rerun ?? inherited;
@@ -98,8 +94,8 @@ async function runPhases(
     const place = records.length;
     session.emit({ kind: 'phase-start', summary: phase.summary });
     try {
-      if (mode !== 'skip' && (course.only === undefined || isWithin(path, course.only)))
-        await runOne(phase, context, session);
+      // The parents of a single phase only lead to it.
+      if (mode !== 'skip' && !course.only?.startsWith(`${path}/`)) await runOne(phase, context, session);
       await runPhases(progress, phase.children ?? [], path, rerun);
     } catch (error) {
       const failed = session.phase;
@@ -108,6 +104,7 @@ async function runPhases(
       throw error;
     }
     records.splice(place, 0, { path, status: 'done', milliseconds: elapsed() });
+    if (!isStep) done.push(path);
     endPhase(session, path, 'done', elapsed());
   }
 }

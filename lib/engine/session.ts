@@ -5,6 +5,7 @@ import { createGate, type Gate } from '../base/effects/gate.js';
 import { redact } from '../base/effects/redact.js';
 import { messageOf, TkadmError } from '../base/errors/error.js';
 import { type Clock, systemClock } from '../base/time/clock.js';
+import type { ResolvedConfig } from '../model/config/resolved.js';
 import { kubeconfigPath } from '../model/paths.js';
 import type { KubeconfigSource } from '../ports/cluster/credentials.js';
 import { type ClusterConnection, type ClusterPort, createClusterPort } from '../ports/cluster/port.js';
@@ -12,6 +13,7 @@ import { createEtcdPort, type EtcdPort } from '../ports/etcd/port.js';
 import type { Host } from '../ports/host/host.js';
 import { createHost } from '../ports/host/local.js';
 import { createHostPort, type HostPort } from '../ports/host/port.js';
+import type { PhaseOptions } from './phase.js';
 
 /** What every function that touches a host or a cluster takes. */
 export interface SessionOptions {
@@ -28,14 +30,19 @@ export interface SessionOptions {
   readonly clock?: Clock;
 }
 
-/** The ports of one call into the library. Nothing in it is shared with another call. */
-export interface Session {
-  readonly gate: Gate;
+/** What code may use before it has a config. */
+export interface Ports extends Pick<Gate, 'report' | 'clock' | 'signal' | 'retry'> {
+  readonly options: PhaseOptions;
   readonly host: HostPort;
   /** Through the caller's kubeconfig, or else admin.conf. */
   readonly cluster: ClusterPort;
   /** As this node's manifests describe it. Each call is retried for ten seconds. */
   readonly etcd: EtcdPort;
+}
+
+/** The ports of one call into the library. Nothing in it is shared with another call. */
+export interface Session extends Ports {
+  readonly gate: Gate;
   /** The path that events are stamped with. */
   phase: string | undefined;
   emit(event: EventBody): void;
@@ -49,7 +56,7 @@ export interface Session {
 
 /** Opens the ports, does the work, and closes them. Whatever goes wrong comes out as a {@link TkadmError}. */
 export async function withSession<T>(
-  options: SessionOptions & { readonly apiTimeout?: number },
+  options: SessionOptions & PhaseOptions & { readonly apiTimeout?: number },
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { host: machine = createHost(), clock = systemClock, dryRun = false } = options;
@@ -92,7 +99,13 @@ export async function withSession<T>(
     timeout: options.apiTimeout,
   };
   const cluster = createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } });
+  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs } = options;
   const session: Session = {
+    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs },
+    report: gate.report,
+    retry: gate.retry,
+    clock,
+    signal,
     gate,
     host,
     cluster,
@@ -116,6 +129,17 @@ export async function withSession<T>(
   } finally {
     for (const close of closers) await close();
   }
+}
+
+/** The ports, and the config of the node that they work on. */
+export interface Context extends Ports {
+  readonly config: ResolvedConfig;
+}
+
+/** The context in which to work on a node with this config. Every context is made here. */
+export function contextFor(ports: Ports, config: ResolvedConfig): Context {
+  const { options, host, cluster, etcd, report, clock, signal, retry } = ports;
+  return { config, options, host, cluster, etcd, report, clock, signal, retry };
 }
 
 /** The connection that the caller's own kubeconfig gives, if there is one. */

@@ -1,4 +1,4 @@
-import type { Attempts } from '../base/time/retry.js';
+import type { Gate } from '../base/effects/gate.js';
 import type { Config } from '../model/config/config.js';
 import type { ResolvedConfig } from '../model/config/resolved.js';
 import type { ClusterConnection } from '../ports/cluster/port.js';
@@ -12,14 +12,23 @@ export interface PrepareContext
   /** @internal */
   readonly etcd: PhaseContext['etcd'];
   /** @internal Retries something that only reads, such as discovery. */
-  retry<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  readonly retry: Gate['retry'];
+  /** @internal The workflow that is being prepared, with the phases that will not run too. */
+  readonly workflow: Workflow;
   /** The paths of the phases that are to run. */
   readonly phases: readonly string[];
   /** @internal False for a single phase, or a bare list of them. */
   readonly isWhole: boolean;
 }
 
-/** What `prepare` settles before the first phase. */
+/** A phase that a preparation adds to one run. It is in no tree, so skipping and composing cannot lose it. */
+export interface Step {
+  readonly phase: Phase;
+  /** The name of the top-level phase that it goes before. Without one, it goes at the end. */
+  readonly before?: string;
+}
+
+/** What `prepare` settles before the first phase. A preparation only reads. */
 export interface Prepared {
   readonly config: ResolvedConfig;
   /** What the phases' `cluster` connects with. */
@@ -30,12 +39,10 @@ export interface Prepared {
   readonly history?: History;
   /** @internal The paths of the phases that finished in an earlier run, and so follow their `rerun`. */
   readonly settled?: readonly string[];
-  /** @internal Runs once, before phases first call the cluster. */
-  beforeFirstCall?(context: PhaseContext): Promise<void>;
-  /** @internal Runs once, before a phase first writes a file. */
-  beforeFirstWrite?(context: PhaseContext): Promise<void>;
-  /** @internal Runs after the last phase, with the paths of those that ran. */
-  finish?(context: PhaseContext, done: readonly string[]): Promise<void>;
+  /** @internal See {@link PhaseContext.takesOver}. By default it is true after an unfinished run. */
+  readonly takesOver?: boolean;
+  /** @internal What this run must do besides the workflow's phases, such as keeping the node's record. */
+  readonly steps?: readonly Step[];
 }
 
 /** A step that prepares the config, phases that run in order, and a result. */

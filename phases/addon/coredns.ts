@@ -26,22 +26,26 @@ export const coreDns: Phase = {
   summary: 'Install CoreDNS',
   rerun: 'skip',
   when: ({ config }) => !config.cluster.dns.disabled || 'dns.disabled is set',
+  usesCluster: ({ config }) => !config.cluster.dns.disabled,
   whenOmitted: (config) => withAddonDisabled(config, 'dns'),
-  async run(context): Promise<void> {
-    const { config, cluster } = context;
-    const service = coreDnsService(config.cluster);
-    const [liveDeployment, liveService] = await together([
-      cluster.get<V1Deployment>(refOf(coreDnsDeployment(config.cluster))),
-      cluster.get<V1Service>(refOf(service)),
-    ]);
-    const deployment = await patchedDeployment(context, liveDeployment?.spec?.replicas);
-    const clusterIP = liveService?.spec?.clusterIP ?? service.spec?.clusterIP;
-    await together([
-      cluster.ensure(coreDnsConfigMap(config.cluster), { policy: 'create' }),
-      cluster.ensure({ ...service, spec: { ...service.spec, clusterIP } }),
-      ...coreDnsRbac().map((object) => cluster.ensure(object)),
-    ]);
-    // Last, so that its pods do not back off for want of the others.
-    await cluster.ensure(deployment);
-  },
+  run: installCoreDns,
 };
+
+/** Makes CoreDNS's objects. */
+export async function installCoreDns(context: PhaseContext): Promise<void> {
+  const { config, cluster } = context;
+  const service = coreDnsService(config.cluster);
+  const [liveDeployment, liveService] = await together([
+    cluster.get<V1Deployment>(refOf(coreDnsDeployment(config.cluster))),
+    cluster.get<V1Service>(refOf(service)),
+  ]);
+  const deployment = await patchedDeployment(context, liveDeployment?.spec?.replicas);
+  const clusterIP = liveService?.spec?.clusterIP ?? service.spec?.clusterIP;
+  await together([
+    cluster.ensure(coreDnsConfigMap(config.cluster), { policy: 'create' }),
+    cluster.ensure({ ...service, spec: { ...service.spec, clusterIP } }),
+    ...coreDnsRbac().map((object) => cluster.ensure(object)),
+  ]);
+  // Last, so that its pods do not back off for want of the others.
+  await cluster.ensure(deployment);
+}

@@ -28,10 +28,14 @@ export const kubeProxy: Phase = {
   summary: 'Install kube-proxy',
   rerun: 'skip',
   when: ({ config }) => !config.cluster.proxy.disabled || 'proxy.disabled is set',
+  usesCluster: ({ config }) => !config.cluster.proxy.disabled,
   whenOmitted: (config) => withAddonDisabled(config, 'proxy'),
-  async run(context): Promise<void> {
-    const [daemonSet, ...needs] = await kubeProxyObjects(context);
-    await together(needs.map((object) => context.cluster.ensure(object)));
-    await context.cluster.ensure(daemonSet);
-  },
+  run: installKubeProxy,
 };
+
+/** Makes kube-proxy's objects. */
+export async function installKubeProxy(context: PhaseContext): Promise<void> {
+  const [daemonSet, ...needs] = await kubeProxyObjects(context);
+  await together(needs.map((object) => context.cluster.ensure(object)));
+  await context.cluster.ensure(daemonSet);
+}

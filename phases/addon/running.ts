@@ -4,7 +4,7 @@ import type { KubernetesObject, V1DaemonSet, V1Deployment } from '@kubernetes/cl
 import { together } from '../../lib/base/effects/together.js';
 import { mergePatch } from '../../lib/base/yaml/merge.js';
 import { valueAt } from '../../lib/base/yaml/value.js';
-import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
 import { coreDnsDeployment, coreDnsRbac } from '../../lib/model/addons/coredns.js';
 import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/model/addons/kube-proxy.js';
 import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
@@ -12,7 +12,8 @@ import { configMapRef, describeRef, refOf } from '../../lib/model/objects/refs.j
 import { applyPatches } from '../../lib/model/patches/apply.js';
 import { readEntry } from '../../lib/ports/cluster/config-map.js';
 import { readPatches } from '../../lib/ports/files/patches.js';
-import { coreDns, kubeProxy } from './index.js';
+import { installCoreDns } from './coredns.js';
+import { installKubeProxy } from './kube-proxy.js';
 
 type Workload = V1Deployment | V1DaemonSet;
 
@@ -24,7 +25,7 @@ export interface Addon {
   readonly configKey: string;
   readonly patchTarget: string;
   /** What installs it. */
-  readonly phase: Phase;
+  install(context: PhaseContext): Promise<void>;
   workload(cluster: ResolvedCluster): Workload;
   rights(): KubernetesObject[];
 }
@@ -36,7 +37,7 @@ export const ADDONS: readonly Addon[] = [
     field: 'dns',
     configKey: 'Corefile',
     patchTarget: 'corednsdeployment',
-    phase: coreDns,
+    install: installCoreDns,
     workload: (cluster) => coreDnsDeployment(cluster),
     rights: coreDnsRbac,
   },
@@ -46,7 +47,7 @@ export const ADDONS: readonly Addon[] = [
     field: 'proxy',
     configKey: 'config.conf',
     patchTarget: 'kubeproxydaemonset',
-    phase: kubeProxy,
+    install: installKubeProxy,
     workload: (cluster) => kubeProxyDaemonSet(cluster, []),
     rights: kubeProxyRbac,
   },

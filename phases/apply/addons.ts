@@ -26,7 +26,7 @@ export function addonChange(addon: Addon): Phase {
         report.warn(`This installs ${addon.title}, which the cluster was without`, {
           hint: `To stay without, set ${addon.field}.disabled.`,
         });
-        return addon.phase.run?.(context);
+        return addon.install(context);
       }
       if (typeof found === 'string') return report.info(`Leaving ${addon.title} alone: ${found}`);
 

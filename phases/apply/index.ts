@@ -18,7 +18,7 @@ import { saveWayBack } from '../../lib/operations/backup/way-back.js';
 import { followNodePasswords, prepareHardening, requireStoredKey } from '../../lib/operations/protections/follow.js';
 import { ADDONS } from '../addon/running.js';
 import { onControlPlane } from '../on-control-plane.js';
-import { uploadClusterConfig } from '../upload-config.js';
+import { storeClusterConfig } from '../upload-config.js';
 import { addonChange } from './addons.js';
 import { reissueSteps } from './certificates.js';
 import { followEndpoint } from './endpoint.js';
@@ -87,7 +87,7 @@ const uploadConfig: Phase = {
     else if (nodePasswords !== tkadm?.nodePasswords || fields.some((field) => field !== 'dns' && field !== 'proxy'))
       await markOthers(context, CONTROL_PLANE_LABEL);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
-    await (fields.length > 0 ? uploadClusterConfig.run?.(context) : storeProtections(cluster, tkadm));
+    await (fields.length > 0 ? storeClusterConfig(context) : storeProtections(cluster, tkadm));
     // It may have been rotated by hand, with no change to the config.
     await recordEncryptionKey(context);
     await followNodePasswords(context);

@@ -87,6 +87,10 @@ export const joinCerts: Phase = {
   keysNeeded: (context) => (context.config.node.role === 'control-plane' ? countKeys(children, context) : 0),
   async run(context): Promise<void> {
     await requireSharedFiles(context);
-    for (const child of children) if (((await child.when?.(context)) ?? true) === true) await child.run?.(context);
+    for (const authority of AUTHORITIES.filter((spec) => isInUse(spec, context.config.cluster))) {
+      await ensureAuthority(context, authority);
+      for (const leaf of leavesOf(authority)) await ensureLeaf(context, leaf);
+    }
+    await ensureServiceAccountKey(context);
   },
 };

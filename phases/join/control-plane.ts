@@ -2,14 +2,15 @@
 
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { joinChecks } from '../../lib/node/checks/node-checks.js';
 import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-client.js';
 import { ensureApprover } from '../../lib/operations/approver/service.js';
 import { joinCerts } from '../certs/index.js';
-import { controlPlane } from '../control-plane.js';
+import { ensureComponent } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
 import { markControlPlane } from '../mark-control-plane.js';
 import { onControlPlane } from '../on-control-plane.js';
-import { joinPreflight } from '../preflight.js';
+import { checkHost, joinPreflight } from '../preflight.js';
 import { downloadCerts, gatherSharedFiles } from './download-certs.js';
 import { joinEtcd } from './etcd-member.js';
 import { hasLocalKubelet, withLocalEtcd } from './settings.js';
@@ -22,7 +23,7 @@ export const preflight: Phase = {
       requireEndpoint(context);
       await gatherSharedFiles(context);
     }
-    await joinPreflight.run?.(context);
+    await checkHost(context, joinChecks);
   },
 };
 
@@ -48,7 +49,8 @@ export const controlPlanePrepare: Phase = {
       name: 'control-plane',
       summary: 'Set up the API server, the controller manager and the scheduler',
       async run(context): Promise<void> {
-        for (const phase of controlPlane.children ?? []) await phase.run?.(context);
+        for (const name of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'])
+          await ensureComponent(context, name);
       },
     },
   ],

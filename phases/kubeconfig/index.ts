@@ -25,15 +25,16 @@ export const kubeconfig: Phase = {
   children: KUBECONFIGS.map(kubeconfigPhase),
 };
 
-const onJoin = KUBECONFIGS.filter(({ onlyOnInit }) => !onlyOnInit).map(kubeconfigPhase);
+const onJoin = KUBECONFIGS.filter(({ onlyOnInit }) => !onlyOnInit);
 
 /** Join's `control-plane-prepare/kubeconfig`, which in kubeadm is one phase with no children. */
 export const joinKubeconfig: Phase = {
   name: 'kubeconfig',
   summary: "Write this control plane's kubeconfig files",
   rerun: 'verify',
-  keysNeeded: (context) => (context.config.node.role === 'control-plane' ? countKeys(onJoin, context) : 0),
+  keysNeeded: (context) =>
+    context.config.node.role === 'control-plane' ? countKeys(onJoin.map(kubeconfigPhase), context) : 0,
   async run(context): Promise<void> {
-    for (const phase of onJoin) await phase.run?.(context);
+    for (const spec of onJoin) await ensureKubeconfig(context, spec);
   },
 };

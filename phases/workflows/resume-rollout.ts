@@ -7,6 +7,6 @@ import { resuming } from './shared/resume.js';
  * but their dry runs cannot, and may need the API server that it brings back.
  */
 export async function resumeRollout(options: SessionOptions = {}): Promise<void> {
-  const workflow = await withSession(options, ({ host, gate }) => resuming({ host, report: gate.report }, {}));
+  const workflow = await withSession(options, (session) => resuming(session, {}));
   if (workflow) await run(workflow, options);
 }

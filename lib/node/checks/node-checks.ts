@@ -118,22 +118,27 @@ function kubeletChecks(context: PhaseContext, kubelet: KubeletFacts): Check[] {
 }
 
 function etcdChecks(context: PhaseContext): Check[] {
-  const { config, host, history } = context;
+  const { config, host } = context;
   const { local, external } = config.cluster.etcd;
   const willDownloadFiles = config.node.join !== undefined && config.node.certificateKey !== undefined;
   if (external) return willDownloadFiles || hasEtcdNodes(config.given) ? [] : [externalEtcdFiles(host, external)];
-  return [...etcdPorts(context), ...(local && history === 'none' ? [directoryAvailable(host, local.dataDir)] : [])];
+  return [...etcdPorts(context), ...(local && isFresh(context) ? [directoryAvailable(host, local.dataDir)] : [])];
 }
 
 /** After an earlier run, these files are its own. */
-function filesAvailable({ host, history }: PhaseContext, paths: readonly string[]): Check[] {
-  return history === 'none' ? paths.map((path) => fileAvailable(host, path)) : [];
+/** Whether the host should have no trace of a node yet. */
+function isFresh({ history, takesOver }: PhaseContext): boolean {
+  return history === 'none' && !takesOver;
 }
 
-function port({ host, history }: PhaseContext, number: number, component: string, bound?: string): Check {
+function filesAvailable(context: PhaseContext, paths: readonly string[]): Check[] {
+  return isFresh(context) ? paths.map((path) => fileAvailable(context.host, path)) : [];
+}
+
+function port(context: PhaseContext, number: number, component: string, bound?: string): Check {
   // A Go program that binds either wildcard listens on both families.
   const address = !bound || bound === '0.0.0.0' || bound === '::' ? undefined : bound;
-  return portAvailable(host, { port: number, address, component, mayBeRunning: history !== 'none' });
+  return portAvailable(context.host, { port: number, address, component, mayBeRunning: !isFresh(context) });
 }
 
 /** A check for each of etcd's ports, at every address that its flags have it listen on. */

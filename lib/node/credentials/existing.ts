@@ -13,9 +13,9 @@ export function objectTo({ history, report }: PhaseContext, error: TkadmError): 
   report.warn(error.message, { hint: error.hint });
 }
 
-/** What signs a corrected certificate. Only files of a run that did not finish are corrected: nothing relies on them yet. */
-export function correctingSigner({ history }: PhaseContext, authority: Authority): Signer | undefined {
-  return history === 'unfinished' ? authority.signer : undefined;
+/** What signs a corrected certificate. Only a restore, or a run after an unfinished one, corrects any. */
+export function correctingSigner({ takesOver }: PhaseContext, authority: Authority): Signer | undefined {
+  return takesOver ? authority.signer : undefined;
 }
 
 /** Refuses a certificate of another CA, and says what is wrong with the dates of its chain, if anything. */

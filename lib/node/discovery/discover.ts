@@ -1,5 +1,5 @@
 import { codeOf, TkadmError } from '../../base/errors/error.js';
-import type { PrepareContext } from '../../engine/workflow.js';
+import type { Ports } from '../../engine/session.js';
 import type { Discovery } from '../../model/config/resolved.js';
 import type { KubeconfigEntry } from '../../model/kubeconfig/document.js';
 import { discoverByFile, hasCredentials } from './file.js';
@@ -7,7 +7,7 @@ import { discoverByToken } from './token.js';
 
 /** The cluster to join, and the credentials that the kubelet starts with. */
 export async function discover(
-  context: PrepareContext,
+  context: Ports,
   discovery: Discovery,
   timeout: number,
 ): Promise<KubeconfigEntry> {

@@ -2,7 +2,7 @@ import { codeOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import { dumpYaml } from '../../base/yaml/dump.js';
 import { decodeText } from '../../base/yaml/text.js';
-import type { PrepareContext } from '../../engine/workflow.js';
+import type { Ports } from '../../engine/session.js';
 import { CLUSTER_INFO } from '../../model/bootstrap/cluster-info.js';
 import {
   currentEntry,
@@ -18,7 +18,7 @@ import { download } from '../../ports/host/download.js';
 
 /** Takes the cluster's address and CA, and any credentials, from a kubeconfig at a path or an https URL. */
 export async function discoverByFile(
-  context: PrepareContext,
+  context: Ports,
   location: string,
   timeout: number,
 ): Promise<KubeconfigEntry> {
@@ -74,7 +74,12 @@ export function hasCredentials({ user }: KubeconfigEntry): boolean {
   return Boolean(user.token || user['client-certificate-data'] || user.exec || user['auth-provider'] || user.username);
 }
 
-function fetchFile({ host, retry }: PrepareContext, url: string, source: string, timeout: number): Promise<Buffer> {
+function fetchFile(
+  { host, retry }: Ports,
+  url: string,
+  source: string,
+  timeout: number,
+): Promise<Buffer> {
   return retry({ what: `the discovery file ${source}`, timeout }, async (signal) => {
     const { status, body } = await download(host, url, signal).catch((error: unknown) => {
       throw connectionFailure(error, new URL(url).origin);

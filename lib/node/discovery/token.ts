@@ -1,7 +1,7 @@
 import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import { formatDuration } from '../../base/time/duration.js';
 import { NotYet } from '../../base/time/retry.js';
-import type { PrepareContext } from '../../engine/workflow.js';
+import type { Ports } from '../../engine/session.js';
 import { isSignedBy, signatureKey } from '../../model/bootstrap/cluster-info.js';
 import { parseToken } from '../../model/bootstrap/token.js';
 import type { Discovery } from '../../model/config/resolved.js';
@@ -18,7 +18,7 @@ const NOTABLE_SKEW = 120_000;
 
 /** Finds the cluster's address and CA, and trusts them only by the token's signature and the pin. Sends no credential. */
 export function discoverByToken(
-  context: PrepareContext,
+  context: Ports,
   discovery: TokenDiscovery,
   timeout: number,
 ): Promise<KubeconfigCluster> {
@@ -30,7 +30,7 @@ export function discoverByToken(
 }
 
 async function attempt(
-  context: PrepareContext,
+  context: Ports,
   discovery: TokenDiscovery,
   server: string,
   fetchInfo: (tls: TlsSettings) => Promise<FetchedInfo>,

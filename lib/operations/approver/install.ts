@@ -1,5 +1,5 @@
 import { TkadmError } from '../../base/errors/error.js';
-import { type SessionOptions, withSession } from '../../engine/session.js';
+import { contextFor, type SessionOptions, withSession } from '../../engine/session.js';
 import type { Protections } from '../../model/config/config.js';
 import { readNodeConfig } from '../../node/observe/given-config.js';
 import { observeNode } from '../../node/observe/observe.js';
@@ -29,8 +29,7 @@ export async function ensureNodePasswords(context: ControlPlaneNode): Promise<Pr
 /** Installs the approver on this control plane again: after tkadm has moved, or if kubeadm joined the node. */
 export function installApprover(options: SessionOptions = {}): Promise<void> {
   return withSession(options, async (session) => {
-    const { host, cluster, gate } = session;
-    const { report, clock, signal } = gate;
+    const { host, cluster } = session;
     const observed = await observeNode(host);
     if (!observed.manifests.has('kube-apiserver')) {
       const hint = 'Run this on a control plane.';
@@ -41,8 +40,8 @@ export function installApprover(options: SessionOptions = {}): Promise<void> {
       const hint = 'Set `nodePasswords: true` in a TkadmConfiguration, and run `tkadm apply --config FILE`.';
       throw new TkadmError({ code: 'invalid-usage', message: 'This cluster does not use node passwords', hint });
     }
-    const config = await readNodeConfig({ host, cluster, report, signal, options }, observed);
+    const config = await readNodeConfig(session, observed);
     await requirePasswords(cluster);
-    await ensureApprover({ config, host, cluster, report, clock });
+    await ensureApprover(contextFor(session, config));
   });
 }

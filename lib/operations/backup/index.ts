@@ -37,7 +37,7 @@ const API_TIMEOUT = 10_000;
 export function backup(options: BackupOptions): Promise<BackupResult> {
   const { file, passphrase, overwrite = false } = options;
   return withSession({ ...options, apiTimeout: API_TIMEOUT }, async (session) => {
-    const { host, cluster, etcd, gate } = session;
+    const { host, cluster, gate } = session;
     if (passphrase === '') throw emptyPassphrase();
     await checkDestination(host, file, overwrite);
     const observed = await observeNode(host);
@@ -45,10 +45,9 @@ export function backup(options: BackupOptions): Promise<BackupResult> {
     // Halfway through an upgrade or a renewal, the files would not belong together.
     await session.lock();
     const key = passphrase === undefined ? undefined : await createKey(passphrase);
-    const { report, clock } = gate;
     const config = await describeCluster(session, observed, options);
     const taints = options.config?.cluster ? config.node.taints : await presentTaints(cluster, config);
-    const summary = await saveNode({ host, etcd, report, clock }, { config, taints, file, key, overwrite });
+    const summary = await saveNode(session, { config, taints, file, key, overwrite });
     return { ...summary, dryRun: gate.dryRun };
   });
 }
@@ -70,11 +69,9 @@ async function describeCluster(
   observed: ObservedNode,
   { config: given = {} }: BackupOptions,
 ): Promise<ResolvedConfig> {
-  const { host, gate } = session;
   const stored = given.cluster ? undefined : await storedConfig(session);
-  const context = { host, cluster: session.cluster, report: gate.report, signal: gate.signal, options: {} };
   const config = await readNodeConfig(
-    { ...context, given: stored ? ({ cluster: stored } as Config) : given },
+    { ...session, given: stored ? ({ cluster: stored } as Config) : given },
     observed,
   );
   if (!observed.plan) refuseExternalEtcd(config.cluster);

@@ -1,6 +1,6 @@
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
-import type { Session, SessionOptions } from '../../engine/session.js';
+import { type Context, contextFor, type Session, type SessionOptions } from '../../engine/session.js';
 import { type AuthoritySpec, baseOf } from '../../model/catalogs/certificates.js';
 import type { Config } from '../../model/config/config.js';
 import { readNodeConfig } from '../../node/observe/given-config.js';
@@ -18,12 +18,8 @@ export interface CertificateOptions extends SessionOptions {
 export type NodeContext = Pick<PhaseContext, 'config' | 'options' | 'host' | 'report' | 'clock' | 'signal'>;
 
 /** This node's config, with the ports to work on it. The API server may be down. */
-export async function nodeContext({ host, cluster, gate }: Session, options: CertificateOptions): Promise<NodeContext> {
-  const ports = { host, options, report: gate.report, clock: gate.clock, signal: gate.signal };
-  return {
-    ...ports,
-    config: await readNodeConfig({ ...ports, cluster, given: options.config }, await observeNode(host)),
-  };
+export async function nodeContext(session: Session, { config: given }: CertificateOptions): Promise<Context> {
+  return contextFor(session, await readNodeConfig({ ...session, given }, await observeNode(session.host)));
 }
 
 /** Reads a CA of a cluster that exists, and so must not be made anew. */

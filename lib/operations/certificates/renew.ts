@@ -40,7 +40,7 @@ export function renewCertificates(options: RenewOptions = {}): Promise<RenewResu
   return withSession(options, async (session) => {
     const within = expiringWithin === undefined ? undefined : parseDuration(expiringWithin);
     await session.lock();
-    const context = { ...(await nodeContext(session, options)), cluster: session.cluster, etcd: session.etcd };
+    const context = await nodeContext(session, options);
     const certificates = await renewOnNode(context, names, within);
     if (!restart) return { certificates, restarted: [] };
     return { certificates, restarted: await restartForCertificates(context, renewedAmong(certificates)) };

@@ -16,10 +16,10 @@ export function listImages({ config = {}, ...options }: ListImagesOptions = {}):
   return withSession(options, (session) => imagesFor(config, session));
 }
 
-export async function imagesFor(config: Config, { host, gate: { report, signal } }: Session): Promise<string[]> {
-  const found = await defaultVersion({ host, report, signal }, config);
+export async function imagesFor(config: Config, session: Session): Promise<string[]> {
+  const found = await defaultVersion(session, config);
   const kubernetesVersion = found ?? config.cluster?.kubernetesVersion;
   const given = { ...config.cluster, kubernetesVersion };
-  reportWarnings(report, validateConfig({ cluster: given, source: config.source }));
+  reportWarnings(session.report, validateConfig({ cluster: given, source: config.source }));
   return requiredImages(resolveCluster(given, config.source));
 }

@@ -35,7 +35,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
     }
 
-    const { context, api } = await survey(session, observed, options);
+    const { context, api } = await survey(session, observed);
     const { config, hasStoredConfig } = context;
     const { role } = config.node;
     const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;

@@ -1,4 +1,4 @@
-import { callersConnection, type Session, type SessionOptions } from '../../engine/session.js';
+import { callersConnection, contextFor, type Session } from '../../engine/session.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import type { ObservedNode } from '../../node/observe/observe.js';
@@ -16,13 +16,12 @@ const BRIEFLY = 1_000;
 export async function survey(
   session: Session,
   observed: ObservedNode,
-  options: SessionOptions,
 ): Promise<{ context: StatusContext; api: StatusCheck }> {
-  const { host, gate } = session;
+  const { host, options, signal } = session;
   const { isUnregistered } = observed;
   const hasAdmin = (await host.stat(kubeconfigPath('admin'))) !== undefined;
   const connection = callersConnection(options, host) ?? ownConnection(hasAdmin ? observed : { role: 'worker' });
-  const isDown = isUnregistered || (await failsAtOnce(session.cluster.using(connection), gate.signal));
+  const isDown = isUnregistered || (await failsAtOnce(session.cluster.using(connection), signal));
   const cluster = session.cluster.using({ ...connection, timeout: isDown ? BRIEFLY : PATIENCE });
 
   let stored: ResolvedCluster | undefined;
@@ -32,12 +31,11 @@ export async function survey(
     return { detail: 'answers' };
   });
   const config = { cluster: stored ?? observed.cluster, node: await nodeSettingsOf(host, observed), given: {} };
-  const { report, clock, signal } = gate;
   const etcd = session.etcd.using({ cluster, timeout: BRIEFLY });
   const hasStoredConfig = stored !== undefined;
   return {
     api,
-    context: { config, options: {}, host, cluster, etcd, report, clock, signal, observed, hasStoredConfig },
+    context: { ...contextFor({ ...session, cluster, etcd }, config), observed, hasStoredConfig },
   };
 }
 

@@ -84,8 +84,6 @@ export interface ClusterPortOptions {
   readonly host: HostPort;
   readonly gate: Gate;
   readonly connection: ClusterConnection;
-  /** Runs before each call, to make the credentials usable. */
-  readonly beforeUse?: () => Promise<void>;
   /** What a dry run has written, by path. `isEmpty` stands for a cluster that the run would itself have started. */
   readonly rehearsal: { readonly objects: Map<string, KubernetesObject | undefined>; readonly isEmpty: boolean };
 }
@@ -94,13 +92,12 @@ const DEFAULT_TIMEOUT = 60_000;
 const DEFAULT_GRACE = 350;
 
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
-  const { host, gate, connection, rehearsal, beforeUse } = options;
+  const { host, gate, connection, rehearsal } = options;
   const { kubeconfig, server, proxy, files = host, timeout = DEFAULT_TIMEOUT, grace = DEFAULT_GRACE } = connection;
   const client = createApiClient({ kubeconfig, server, proxy, files, http: host.http });
   const isImagined = gate.dryRun && rehearsal.isEmpty;
 
   async function persist<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    await beforeUse?.();
     // On a slow host, loading the client would use up a short deadline that is meant for the server.
     await preloadClient();
     let sinceRefusal: (() => number) | undefined;

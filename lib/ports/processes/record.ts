@@ -56,12 +56,22 @@ export async function recordedNames(host: HostPort): Promise<string[]> {
   return ((await host.list(PROCESSES_DIRECTORY)) ?? []).flatMap((file) => /^(.+)\.pid$/.exec(file)?.[1] ?? []);
 }
 
-/** Gives each name a free port unless it has one already, and records them with the folders. */
+/** Gives each name a free port unless it has one already, and records it. */
 export async function claim<Name extends string>(
   host: HostPort,
   names: readonly Name[],
-  folders: readonly string[] = [],
 ): Promise<Record<Name, number>> {
+  const plane = await choosePorts(host, names);
+  await writeRecord(host, PLANE_FILE, plane);
+  return plane.ports;
+}
+
+/** The record as it will be with a port for each name, and with these folders. It writes nothing. */
+export async function choosePorts<Name extends string>(
+  host: HostPort,
+  names: readonly Name[],
+  folders: readonly string[] = [],
+): Promise<PlaneRecord & { readonly ports: Record<Name, number> }> {
   const earlier = await readPlane(host);
   const ports: Record<string, number> = { ...earlier?.ports };
   for (const name of names) {
@@ -70,8 +80,7 @@ export async function claim<Name extends string>(
       if (!Object.values(ports).includes(port) && (await host.reservePort(port))) ports[name] = port;
     }
   }
-  await writeRecord(host, PLANE_FILE, { ports, folders: [...new Set([...(earlier?.folders ?? []), ...folders])] });
-  return ports;
+  return { ports, folders: [...new Set([...(earlier?.folders ?? []), ...folders])] };
 }
 
 async function readRecord<T>(

@@ -1,7 +1,7 @@
 // What another config needs when it follows an init that never finished.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { PhaseContext } from '../../../lib/engine/phase.js';
+import type { Phase, PhaseContext } from '../../../lib/engine/phase.js';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import { etcdComponent } from '../../../lib/model/components/etcd.js';
 import { argValue } from '../../../lib/model/config/derived.js';
@@ -44,7 +44,15 @@ export async function checkCorrection(
 }
 
 /** Clears away what the earlier config started and this one does not take over. Keys and etcd's data stay. */
-export async function clearEarlierConfig(context: PhaseContext, earlier: NodeState): Promise<void> {
+export function clearEarlierConfig(earlier: NodeState): Phase {
+  return {
+    name: 'clear-earlier-config',
+    summary: 'Stop what the config of the unfinished init started',
+    run: (context) => clearAway(context, earlier),
+  };
+}
+
+async function clearAway(context: PhaseContext, earlier: NodeState): Promise<void> {
   const { config, host, executor, report } = context;
   const name = recorded(earlier, NAME);
   await endControlPlanePods(context, name);
@@ -61,7 +69,15 @@ export async function clearEarlierConfig(context: PhaseContext, earlier: NodeSta
 }
 
 /** etcd keeps the peer URL of its first start, and would send the next control plane to that earlier address. */
-export async function updateEtcdAddress(context: PhaseContext): Promise<void> {
+export const updateEtcdAddress: Phase = {
+  name: 'etcd-address',
+  summary: "Update etcd's peer address, if it has changed since the unfinished init",
+  when: ({ done }) =>
+    (done.includes('etcd/local') && done.includes('wait-control-plane')) || 'this run started no etcd',
+  run: setPeerAddress,
+};
+
+async function setPeerAddress(context: PhaseContext): Promise<void> {
   const { config, etcd } = context;
   if (!runsPods(context)) return;
   const peerUrls = argValue(etcdComponent(config).args, 'initial-advertise-peer-urls')?.split(',');

@@ -3,7 +3,6 @@ import type { Outputs, PhaseContext } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
 import { controlPlaneUrl, localApiUrl } from '../../../lib/model/config/derived.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
-import { clusterRoleBinding, group } from '../../../lib/model/objects/rbac.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../../lib/node/defaults/version.js';
@@ -11,6 +10,7 @@ import { continueFrom, earlierRun, unlessUnreadable } from '../../../lib/node/hi
 import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { clusterSettings, nodeSettings } from '../../../lib/node/store/settings.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
+import { adminRightsSteps, firstChange, recordSteps } from '../shared/steps.js';
 import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct.js';
 import { refuseChangeInUse, refuseMember } from './live-cluster.js';
 
@@ -32,7 +32,8 @@ const API_PHASE = /^(upload-config|mark-control-plane|bootstrap-token|addon)\b/;
 export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   const { given, host, report, options, isWhole } = context;
   await requireLinux(host);
-  const earlier = await earlierRun(context, 'init');
+  const observed = await observeNode(host);
+  const earlier = earlierRun(context, observed, 'init');
   const [nodeDefaults, kubernetesVersion] = await Promise.all([
     findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
     defaultVersion(context, given, earlier?.found.kubernetesVersion),
@@ -47,7 +48,6 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
 
   const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
   // A manifest that cannot be read is about to be written again, or to be refused in preflight.
-  const observed = await observeNode(host);
   const running = apiServerAddress(observed);
   // The shared address may be a load balancer that is not up yet, so init talks to its own API server.
   const server =
@@ -67,44 +67,31 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
     clusterIsAbsent:
       options.kubeconfig === undefined &&
       (isWhole ? earlier?.status !== 'finished' : !(await unlessUnreadable(host.stat(admin)))),
-    beforeFirstCall: (phaseContext: PhaseContext) => grantAdminRights(phaseContext, server),
   };
-  if (!isWhole) return prepared;
+  const needsRights = !wasGranted && options.kubeconfig === undefined && config.node.role !== 'etcd';
+  const rights = needsRights ? adminRightsSteps(context, server) : [];
+  if (!isWhole) return { ...prepared, steps: rights };
 
   const settings = { ...clusterSettings(config), ...nodeSettings(config.node, patches) };
   if (!earlier) await refuseMember(context, config, observed);
   const caPath = posix.join(config.cluster.certificatesDir, 'ca.crt');
-  const record = continueFrom(earlier, { workflow: 'init', found, settings, caPath, patches });
-  if (earlier?.status !== 'unfinished') {
-    return { ...prepared, ...record, ...(wasGranted && { beforeFirstCall: undefined }) };
-  }
-
+  const run = { workflow: 'init', found, settings, caPath, patches } as const;
+  const continued = continueFrom(earlier, run);
+  const isResumed = earlier?.status === 'unfinished';
   // Other nodes of a plan join at any moment, and its files do not change.
-  if (!given.plan) await refuseChangeInUse(context, { config, settings, api: running }, earlier);
-  const isCorrection = isCorrected(earlier, { found, settings });
+  if (isResumed && !given.plan) await refuseChangeInUse(context, { config, settings, api: running }, earlier);
+  const isCorrection = isResumed && isCorrected(earlier, run);
   if (isCorrection) await checkCorrection(context, config, observed, earlier);
-  return {
-    ...prepared,
-    ...record,
-    async beforeFirstWrite(phaseContext): Promise<void> {
-      // Before the record changes, so that a kill in between is not taken for "already done".
-      if (isCorrection && context.phases.includes('kubelet-start')) await clearEarlierConfig(phaseContext, earlier);
-      await record.beforeFirstWrite?.(phaseContext);
-    },
-    async finish(phaseContext, done): Promise<void> {
-      if (!given.plan && done.includes('etcd/local') && done.includes('wait-control-plane'))
-        await updateEtcdAddress(phaseContext);
-      await record.finish?.(phaseContext, done);
-    },
-  };
-}
-
-/** admin.conf has its rights from a binding, which only super-admin.conf can make. */
-async function grantAdminRights({ host, cluster, options }: PhaseContext, server: string | undefined): Promise<void> {
-  const kubeconfig = kubeconfigPath('super-admin', options.kubeconfigDirectory);
-  if (options.kubeconfig !== undefined || !(await host.stat(kubeconfig))) return;
-  const binding = clusterRoleBinding('kubeadm:cluster-admins', 'cluster-admin', [group('kubeadm:cluster-admins')]);
-  await cluster.using({ kubeconfig, server }).ensure(binding, { policy: 'create' });
+  // Each correction comes before the record changes, so that a kill in between is not taken for "already done".
+  const steps = [
+    ...(isCorrection && context.phases.includes('kubelet-start')
+      ? [{ phase: clearEarlierConfig(earlier), before: firstChange(context) }]
+      : []),
+    ...(isResumed && !given.plan ? [{ phase: updateEtcdAddress }] : []),
+    ...(await recordSteps(context, earlier, run)),
+    ...rights,
+  ];
+  return { ...prepared, ...continued, steps };
 }
 
 export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {

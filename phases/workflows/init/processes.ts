@@ -2,6 +2,7 @@ import type { Reporter } from '../../../lib/base/effects/events.js';
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import { releaseFor } from '../../../lib/base/versions/table.js';
 import { withV } from '../../../lib/base/versions/version.js';
+import type { Phase } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
 import { DEFAULT_CERTIFICATES_DIR, DEFAULT_ETCD_DATA_DIR } from '../../../lib/model/config/cluster-defaults.js';
 import type { Config } from '../../../lib/model/config/config.js';
@@ -10,10 +11,12 @@ import type { Arg } from '../../../lib/model/config/resolved.js';
 import { validateConfig } from '../../../lib/model/documents/validate.js';
 import { findPrograms, programVersion } from '../../../lib/ports/processes/programs.js';
 import {
-  claim,
+  choosePorts,
+  PLANE_FILE,
   PROCESSES_DIRECTORY,
   requireStateDirectory,
   resetCommand,
+  writeRecord,
 } from '../../../lib/ports/processes/record.js';
 import { prepareInit } from './prepare.js';
 
@@ -44,11 +47,19 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   const versions = await findVersions(context);
   warnOfOverruled(given, versions, report);
   const { certificatesDir = DEFAULT_CERTIFICATES_DIR, etcd } = given.cluster ?? {};
-  const ports = await claim(host, LISTENERS, [certificatesDir, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR]);
-  const merged = mergeConfig(mergeConfig(DEFAULTS, given), onLoopback(given, versions, ports));
+  const plane = await choosePorts(host, LISTENERS, [certificatesDir, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR]);
+  const merged = mergeConfig(mergeConfig(DEFAULTS, given), onLoopback(given, versions, plane.ports));
+  const claimPorts: Phase = {
+    name: 'claim-ports',
+    summary: "Record this control plane's ports and folders",
+    run: ({ host }) => writeRecord(host, PLANE_FILE, plane),
+  };
   try {
     // The user's flags keep their places in each list, so the file's positions still hold.
-    return await prepareInit({ ...context, given: { ...merged, source: given.source } });
+    const prepared = await prepareInit({ ...context, given: { ...merged, source: given.source } });
+    // It comes first, since reset finds everything else by that record.
+    const first = { phase: claimPorts, before: context.workflow.phases[0]?.name };
+    return { ...prepared, steps: [first, ...(prepared.steps ?? [])] };
   } catch (error) {
     if (!(error instanceof TkadmError && error.code === 'already-set-up')) throw error;
     // The usual hint names commands that act on the machine itself.

@@ -9,7 +9,7 @@ import { matchesPins } from '../../../lib/model/pki/pins.js';
 import { chainOf, subjectOf } from '../../../lib/model/pki/verify.js';
 import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
 import { hasValidCertificate, registeredName } from '../../../lib/node/kubelet/certificate.js';
-import { observeNode } from '../../../lib/node/observe/observe.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { embedFiles, readKubeconfig } from '../../../lib/ports/files/kubeconfigs.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
@@ -22,6 +22,7 @@ import { caOf } from '../../join/settings.js';
 export async function ownEntry(
   context: PrepareContext,
   node: ResolvedNode,
+  observed: ObservedNode,
   earlier: NodeState | undefined,
 ): Promise<KubeconfigEntry | undefined> {
   const { host, isWhole } = context;
@@ -32,7 +33,7 @@ export async function ownEntry(
   if (!entry) return undefined;
   const pins = node.join?.discovery.bootstrapToken?.caCertHashes ?? [];
   const isPinned = pins.length > 0 && caOf(entry) !== '' && matchesPins(caOf(entry), pins);
-  if (!earlier) return isPinned && (await isWorkerOf(host, node, entry)) ? entry : undefined;
+  if (!earlier) return isPinned && isWorkerOf(observed, node, entry) ? entry : undefined;
 
   const isSame = pins.length > 0 ? isPinned : earlier.discovery === discoverySource(node);
   if (!isSame) throw alreadySetUp(`this node is a member of another cluster, the one at ${entry.cluster.server}`);
@@ -45,13 +46,13 @@ export async function ownEntry(
  * Whether this host has finished joining the cluster that was found, as this node. A worker's certificate proves that
  * without a record: kubeadm may have joined it, or the certificate may be all that is left.
  */
-export async function hasJoined(
-  { host, isWhole }: PrepareContext,
+export function hasJoined(
   node: ResolvedNode,
+  observed: ObservedNode,
   earlier: NodeState | undefined,
   found: KubeconfigEntry,
-): Promise<boolean> {
-  if (!earlier) return isWhole && isWorkerOf(host, node, found);
+): boolean {
+  if (!earlier) return isWorkerOf(observed, node, found);
   if (earlier.status !== 'finished') return false;
   if (earlier.ca && !matchesPins(caOf(found), earlier.ca.pins))
     throw alreadySetUp(`this node is a member of another cluster than the one at ${found.cluster.server}`);
@@ -59,8 +60,7 @@ export async function hasJoined(
 }
 
 /** An expired certificate counts too. */
-async function isWorkerOf(host: HostPort, node: ResolvedNode, cluster: KubeconfigEntry): Promise<boolean> {
-  const { role, kubelet } = await observeNode(host);
+function isWorkerOf({ role, kubelet }: ObservedNode, node: ResolvedNode, cluster: KubeconfigEntry): boolean {
   const certificate = node.role === 'worker' && role === 'worker' ? kubelet.certificate : undefined;
   if (!certificate || subjectOf(certificate).commonName !== `system:node:${node.name}`) return false;
   return chainOf([certificate], parseBundle(caOf(cluster), "the cluster's CA")) !== undefined;

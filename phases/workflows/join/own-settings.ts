@@ -13,19 +13,19 @@ import type { Patch } from '../../../lib/model/patches/patch.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS } from '../../../lib/model/paths.js';
 import { differingKeys } from '../../../lib/node/desired/meaning.js';
 import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
-import { observeNode } from '../../../lib/node/observe/observe.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
-import type { HostPort } from '../../../lib/ports/host/port.js';
 
 const REMEMBERED = ['name', 'criSocket', 'taints', 'kubeletExtraArgs'];
 
 /** The given config, with what it leaves out about a node that has joined. A JoinConfiguration file says it all. */
-export async function withOwnSettings(
-  { given, host, isWhole }: PrepareContext,
+export function withOwnSettings(
+  { given, isWhole }: PrepareContext,
+  observed: ObservedNode,
   earlier: NodeState | undefined,
-): Promise<Config> {
+): Config {
   if (!isWhole || given.plan || given.source?.positions.join || earlier?.status === 'unfinished') return given;
-  const own = earlier ? recorded(earlier) : await fromKubeletFiles(host);
+  const own = earlier ? recorded(earlier) : fromKubeletFiles(observed);
   const stated = new Map(Object.entries(given.join?.nodeRegistration ?? {}));
   const silent = Object.entries(own).filter(([field]) => stated.get(field) === undefined);
   return silent.length === 0 ? given : mergeConfig(given, { join: { nodeRegistration: Object.fromEntries(silent) } });
@@ -41,18 +41,13 @@ function recorded({ settings }: NodeState): Record<string, unknown> {
 }
 
 /** The name is the one that the kubelet would use. Its certificate's may be that of the host that this is a copy of. */
-async function fromKubeletFiles(host: HostPort): Promise<Record<string, unknown>> {
-  const { kubelet, criSocket } = await observeNode(host);
+function fromKubeletFiles({ kubelet, criSocket }: ObservedNode): Record<string, unknown> {
   return kubelet.flags ? { name: argValue(kubelet.flags, 'hostname-override'), criSocket } : {};
 }
 
 /** On a node with no record, refuses kubelet flags and patches that its files lack: a repair keeps those files. */
-export async function refuseOtherSettings(
-  host: HostPort,
-  node: ResolvedNode,
-  patches: readonly Patch[],
-): Promise<void> {
-  const { flags, config } = (await observeNode(host)).kubelet;
+export function refuseOtherSettings(observed: ObservedNode, node: ResolvedNode, patches: readonly Patch[]): void {
+  const { flags, config } = observed.kubelet;
   const patched = Object.keys(config).length > 0 ? applyPatches('kubeletconfiguration', config, patches) : config;
   const problems: Problem[] = [
     ...node.kubeletExtraArgs

@@ -18,13 +18,16 @@ import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/nod
 import { discover, explainRefusedToken } from '../../../lib/node/discovery/discover.js';
 import { continueFrom, earlierRun } from '../../../lib/node/history/earlier-run.js';
 import { isReady } from '../../../lib/node/kubelet/node-object.js';
+import { observeNode, requireIntact } from '../../../lib/node/observe/observe.js';
 import { PASSWORD_FILE } from '../../../lib/node/passwords/password.js';
-import { recallPatches } from '../../../lib/node/store/patches.js';
+import { PATCHES_FILE } from '../../../lib/node/store/patches.js';
 import { nodeSettings } from '../../../lib/node/store/settings.js';
+import type { NodeState } from '../../../lib/node/store/state.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { readProtections } from '../../../lib/node/stored/protections.js';
 import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
+import { recordSteps } from '../shared/steps.js';
 import { adminEntry } from './admin-entry.js';
 import { discoverySource, hasJoined, ownEntry } from './membership.js';
 import { refuseOtherSettings, withOwnSettings } from './own-settings.js';
@@ -36,33 +39,93 @@ import { refuseOtherSettings, withOwnSettings } from './own-settings.js';
 export async function prepareJoin(context: PrepareContext, find: typeof discover = discover): Promise<Prepared> {
   const { host, report, phases, isWhole } = context;
   await requireLinux(host);
-  const earlier = await earlierRun(context, 'join');
-  const given = await withOwnSettings(context, earlier);
+  const observed = await observeNode(host);
+  const earlier = earlierRun(context, observed, 'join');
+  const given = withOwnSettings(context, observed, earlier);
+  const admin = await adminEntry(context);
+  const { node, found } = await resolveNode(context, admin?.given ?? given, earlier);
+  if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
+
+  // A node that has its own credentials does without the token, which may have expired since.
+  const own = await ownEntry(context, node, observed, earlier);
+  const [entry] = await together([
+    own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
+    preloadClient(),
+  ]);
+  const isJoined = isWhole && hasJoined(node, observed, earlier, entry);
+  const keepsPatches = isJoined && !given.source?.positions.join;
+  if (keepsPatches) requireIntact(observed, [PATCHES_FILE]);
+  const { holder, ...prepared } = await readCluster(
+    { ...context, given },
+    { ...node, rememberedPatches: keepsPatches ? observed.patches : undefined },
+    { entry, isOwnEntry: own !== undefined, isJoined },
+  );
+  const patches = await readPatches(host, prepared.config, report);
+  if (!isWhole) return prepared;
+  if (isJoined && !earlier) {
+    refuseOtherSettings(observed, node, patches);
+    // The join that finished here left no record: it may have been kubeadm's.
+    return { ...prepared, history: 'finished' };
+  }
+  const run = {
+    workflow: 'join',
+    found,
+    settings: nodeSettings(node, patches),
+    discovery: discoverySource(node),
+    caPath: node.join?.caCertPath ?? '',
+    patches,
+  } as const;
+  const continued = continueFrom(earlier, run);
+  // A Node that registers again has lost a control plane's labels and taints.
+  const isMarked = holder?.metadata?.labels?.[CONTROL_PLANE_LABEL] !== undefined;
+  const settled = continued.settled?.filter((path) => isMarked || !path.endsWith('/mark-control-plane'));
+  return { ...prepared, ...continued, settled, steps: await recordSteps(context, earlier, run) };
+}
+
+/** Prepares join's phases for a node that init has set up, and whose record stays init's. */
+export async function prepareRegistration(context: PrepareContext, entry: KubeconfigEntry): Promise<Prepared> {
+  const { node } = await resolveNode(context, context.given);
+  const { config, connection } = await readCluster(context, node, { entry });
+  return { config, connection };
+}
+
+async function resolveNode(
+  context: PrepareContext,
+  given: Config,
+  earlier?: NodeState,
+): Promise<{ node: ResolvedNode; found: NodeState['found'] }> {
   const { nodeRegistration, controlPlane } = given.join ?? {};
   const settings = {
     nodeRegistration,
     localAPIEndpoint: controlPlane?.localAPIEndpoint,
     isControlPlane: Boolean(controlPlane),
   };
-  const found = await findNodeDefaults(host, settings, earlier);
-  const admin = await adminEntry(context);
-  const { node, warnings } = resolveJoinNode(admin?.given ?? given, found);
-  reportWarnings(report, warnings);
+  const found = await findNodeDefaults(context.host, settings, earlier);
+  const { node, warnings } = resolveJoinNode(given, found);
+  reportWarnings(context.report, warnings);
   warnOfUnusedDocuments(context);
-  if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
+  return { node, found };
+}
 
-  // A node that has its own credentials does without the token, which may have expired since.
-  const own = await ownEntry(context, node, earlier);
-  const [entry] = await together([
-    own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
-    preloadClient(),
-  ]);
-  const isJoined = await hasJoined(context, node, earlier, entry);
-  const rememberedPatches = isJoined && !given.source?.positions.join ? await recallPatches(host) : undefined;
+/** How the cluster is reached, and whether this host is known to be one of its nodes. */
+interface Access {
+  readonly entry: KubeconfigEntry;
+  /** The credentials are those that an earlier join won. */
+  readonly isOwnEntry?: boolean;
+  readonly isJoined?: boolean;
+}
+
+/** Reads the cluster's configuration, and the Node that holds this name. It refuses a name that is another host's. */
+async function readCluster(
+  context: PrepareContext,
+  node: ResolvedNode,
+  { entry, isOwnEntry, isJoined }: Access,
+): Promise<Pick<Prepared, 'config' | 'connection'> & { holder: V1Node | undefined }> {
+  const { host, phases } = context;
   const bootstrap = { kubeconfig: dumpYaml(documentOf(entry)), timeout: node.timeouts.kubernetesAPICall };
   const cluster = context.cluster.using(bootstrap);
   const [read, holder, tkadm] = await together([
-    readConfig({ ...context, given, cluster }, { ...node, rememberedPatches }, { withOptional: own === undefined }),
+    readConfig({ ...context, cluster }, node, { withOptional: !isOwnEntry }),
     phases.includes('kubelet-start') ? cluster.get<V1Node>(nodeRef(node.name)) : undefined,
     // Most clusters have none, and so answer with a 403 that is not worth waiting out.
     readProtections(context.cluster.using({ ...bootstrap, grace: 0 }), { mayBeForbidden: true }),
@@ -72,7 +135,7 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
   const config = { ...read, given: { ...read.given, tkadm } };
   // A Node stays Ready for a while after a reset. Whether this host is that node is for the approver to say.
   if (
-    !own &&
+    !isOwnEntry &&
     !isJoined &&
     holder &&
     isReady(holder) &&
@@ -82,25 +145,7 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
     throw nameInUse(node.name);
 
   const connection = node.role === 'control-plane' ? { kubeconfig: kubeconfigPath('admin') } : bootstrap;
-  const prepared = { config: withDiscovered(config, entry), connection };
-  const patches = await readPatches(host, config, report);
-  if (!isWhole) return prepared;
-  if (isJoined && !earlier) {
-    await refuseOtherSettings(host, node, patches);
-    return { ...prepared, history: 'finished' };
-  }
-  const continued = continueFrom(earlier, {
-    workflow: 'join',
-    found,
-    settings: nodeSettings(node, patches),
-    discovery: discoverySource(node),
-    caPath: node.join?.caCertPath ?? '',
-    patches,
-  });
-  // A Node that registers again has lost a control plane's labels and taints.
-  const isMarked = holder?.metadata?.labels?.[CONTROL_PLANE_LABEL] !== undefined;
-  const settled = continued.settled?.filter((path) => isMarked || !path.endsWith('/mark-control-plane'));
-  return { ...prepared, ...continued, settled };
+  return { config: withDiscovered(config, entry), connection, holder };
 }
 
 function warnOfUnusedDocuments({ given, report }: PrepareContext): void {

@@ -1,11 +1,10 @@
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
-import { manifestPath } from '../../../lib/model/paths.js';
 import { hasEtcdNodes, withRole } from '../../../lib/model/plan/nodes.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
-import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
-import { observeNode } from '../../../lib/node/observe/observe.js';
-import { type NodeState, readState } from '../../../lib/node/store/state.js';
+import { recordOf } from '../../../lib/node/history/earlier-run.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
+import { hasManifest, observeNode } from '../../../lib/node/observe/observe.js';
 import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../../lib/node/stored/key-record.js';
 import type { InitResult } from '../init/prepare.js';
 import { checkOwnFile } from '../join/own-file.js';
@@ -32,14 +31,15 @@ export async function choosePlanned(context: PrepareContext, init: Init): Promis
   if (!own || !isWhole) return undefined;
   const planned = await openPlan(context, own);
   if (phases.includes('preflight')) await requireRoot(host, report, planned.settings.node.ignorePreflightErrors);
-  const earlier = await unlessUnreadable(readState(host));
+  const observed = await observeNode(host);
   // Init's own preparation refuses a node of another making, and says what it is.
-  if (!earlier && (await observeNode(host)).kubelet.memberOf !== undefined) return undefined;
-  return own.role === 'etcd' ? asEtcdNode(planned, earlier) : asControlPlane(planned, earlier, init);
+  if (!recordOf(observed) && observed.kubelet.memberOf !== undefined) return undefined;
+  return own.role === 'etcd' ? asEtcdNode(planned, observed) : asControlPlane(planned, observed, init);
 }
 
-async function asEtcdNode(planned: Planned, earlier: NodeState | undefined): Promise<Choice<InitResult>> {
-  const wasFirst = earlier && (await foundedHere(planned.context.host));
+async function asEtcdNode(planned: Planned, observed: ObservedNode): Promise<Choice<InitResult>> {
+  const earlier = observed.run;
+  const wasFirst = earlier && foundedHere(observed);
   if (wasFirst) return etcdNode(planned, true);
   if (wasFirst === false || earlier?.status === 'finished')
     return etcdNode(atVersion(planned, JSON.parse(earlier?.settings.kubernetesVersion ?? '""') as string), false);
@@ -59,11 +59,8 @@ function atVersion(planned: Planned, kubernetesVersion: string | undefined): Pla
     : planned;
 }
 
-async function asControlPlane(
-  planned: Planned,
-  earlier: NodeState | undefined,
-  init: Init,
-): Promise<Choice<InitResult>> {
+async function asControlPlane(planned: Planned, observed: ObservedNode, init: Init): Promise<Choice<InitResult>> {
+  const earlier = observed.run;
   const { context, given, own, nodes } = planned;
   const [first] = withRole(nodes, 'control-plane');
   if (earlier?.workflow === 'join' || first?.name !== own.name) return joining(planned);
@@ -75,8 +72,8 @@ async function asControlPlane(
   }
 
   // Once a manifest is written, the cluster that the peers may have found is this node's own.
-  const manifest = manifestPath(planned.settings.cluster.etcd.local ? 'etcd' : 'kube-apiserver');
-  const hasStarted = earlier !== undefined && (await context.host.stat(manifest)) !== undefined;
+  const hasStarted =
+    earlier !== undefined && hasManifest(observed, planned.settings.cluster.etcd.local ? 'etcd' : 'kube-apiserver');
   if (hasStarted && !hasEtcdNodes(given)) return settingUp(planned, init);
 
   return watchPeers(planned, async (answers, signal) => {

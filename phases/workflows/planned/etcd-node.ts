@@ -5,12 +5,12 @@ import type { Phase } from '../../../lib/engine/phase.js';
 import { ETCD_MEMBER_LEAVES } from '../../../lib/model/catalogs/certificates.js';
 import { podFlag } from '../../../lib/model/components/pods.js';
 import { documentOf } from '../../../lib/model/kubeconfig/document.js';
-import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { kubeconfigPath, manifestPath } from '../../../lib/model/paths.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
 import { entryOf, SEALED_ETCD_TOKEN } from '../../../lib/model/plan/sealing.js';
 import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
-import { readManifest } from '../../../lib/ports/files/manifests.js';
-import type { HostPort } from '../../../lib/ports/host/port.js';
+import type { ObservedNode } from '../../../lib/node/observe/observe.js';
+import { requireIntact } from '../../../lib/node/observe/observe.js';
 import { certs } from '../../certs/index.js';
 import { ensureLocalEtcd } from '../../etcd.js';
 import { joinEtcd } from '../../join/etcd-member.js';
@@ -25,8 +25,9 @@ import type { Planned } from './planned.js';
 import { removeFormerSelf } from './replace-member.js';
 
 /** Whether this host's etcd is set to start a cluster, or to be among others. Nothing if it has none. */
-export async function foundedHere(host: HostPort): Promise<boolean | undefined> {
-  const manifest = await readManifest(host, 'etcd');
+export function foundedHere(observed: ObservedNode): boolean | undefined {
+  requireIntact(observed, [manifestPath('etcd')]);
+  const manifest = observed.manifests.get('etcd');
   return manifest && podFlag(manifest, 'initial-cluster-state') !== 'existing';
 }
 

@@ -9,7 +9,7 @@ import { observeNode } from '../../../lib/node/observe/observe.js';
 import { DEFERRED_JOIN } from '../../../lib/node/store/plan.js';
 import { markNode } from '../../mark-control-plane.js';
 import { join } from '../join/index.js';
-import { prepareJoin } from '../join/prepare.js';
+import { prepareRegistration } from '../join/prepare.js';
 import { run } from '../run/run.js';
 import { ETCD_ROLE } from './create.js';
 
@@ -27,7 +27,8 @@ export async function registerEtcdNode(
   options: Omit<SessionOptions, 'kubeconfig'> = {},
 ): Promise<{ readonly changed: boolean }> {
   // The wait may last for days, and must not keep `reset` off the host as a run would.
-  const found = await withSession(options, async ({ host, cluster, etcd, gate }) => {
+  const found = await withSession(options, async (session) => {
+    const { host } = session;
     if ((await observeNode(host)).role !== 'etcd') {
       const hint = "Run `tkadm init` with an etcd node's planned file first.";
       throw new TkadmError({ code: 'not-an-etcd-node', message: 'This host is not an etcd node', hint });
@@ -37,8 +38,7 @@ export async function registerEtcdNode(
     const given = parseConfig(text, { file: DEFERRED_JOIN });
     requirePlanFormat(given.plan?.formatVersion, DEFERRED_JOIN);
     const node = completeJoinNode(given.join ?? {}, { hostname: '', criSocket: '' });
-    const context = { ...gate, given, host, cluster, etcd, options: {}, phases: [], isWhole: false };
-    return { given, entry: await discover(context, node.join?.discovery ?? {}, node.timeouts.discovery) };
+    return { given, entry: await discover(session, node.join?.discovery ?? {}, node.timeouts.discovery) };
   });
   if (!found) return { changed: false };
 
@@ -50,9 +50,9 @@ export async function registerEtcdNode(
   await run(
     {
       name: 'register',
-      // A worker's join, on a host that init has checked, and whose record must stay init's.
+      // A worker's join, on a host that init has checked.
       phases: [...join.phases.filter(({ name }) => name !== 'preflight'), markEtcdNode, finish],
-      prepare: (context) => prepareJoin({ ...context, isWhole: false }, async () => found.entry),
+      prepare: (context) => prepareRegistration(context, found.entry),
       result: () => ({}),
     },
     { ...options, config: found.given },

@@ -1,6 +1,7 @@
 import type { Phase } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import { localApiUrl } from '../../../lib/model/config/derived.js';
+import { CONTROL_PLANE_LABEL } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { recordCriSocket } from '../../../lib/node/kubelet/node-object.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
@@ -14,15 +15,15 @@ import { etcd } from '../../etcd.js';
 import { kubeconfig } from '../../kubeconfig/index.js';
 import { kubeletFinalize } from '../../kubelet-finalize.js';
 import { kubeletStart } from '../../kubelet-start.js';
-import { markControlPlane } from '../../mark-control-plane.js';
+import { markControlPlane, markNode } from '../../mark-control-plane.js';
 import { etcdData } from '../../restore/etcd-data.js';
 import { forgetMembers, lostControlPlanes } from '../../restore/forget-members.js';
 import { keepingEdits } from '../../restore/manifests.js';
 import { restorePreflight } from '../../restore/preflight.js';
 import { putBack } from '../../restore/put-back.js';
-import { finalRecord, type Plan, recordEnd, settledPhases } from '../../restore/record.js';
+import { finalRecord, type Plan, recordEnd, settledPhases, unfinishedRestore } from '../../restore/record.js';
 import { asideFolders, setAside } from '../../restore/set-aside.js';
-import { uploadConfig } from '../../upload-config.js';
+import { storeClusterConfig } from '../../upload-config.js';
 import { waitControlPlane } from '../../wait-control-plane.js';
 
 /** What a restore leaves. */
@@ -48,11 +49,11 @@ export function restoreWorkflow(plan: Plan): Workflow<Restored> {
   const mark: Phase = {
     ...markControlPlane,
     async run(context): Promise<void> {
-      await markControlPlane.run?.(context);
+      await markNode(context, CONTROL_PLANE_LABEL);
       await recordCriSocket(context.cluster, config);
       // A snapshot of a plan's etcd nodes would send the next upgrade or join to them.
       const stored = await readClusterConfiguration(context.cluster).catch(() => undefined);
-      if (stored?.etcd.external) await uploadConfig.children?.[0]?.run?.(context);
+      if (stored?.etcd.external) await storeClusterConfig(context);
       if (!(await ensureNodePasswords(context)).nodePasswords) await removeApprover(context.host);
     },
   };
@@ -70,15 +71,16 @@ export function restoreWorkflow(plan: Plan): Workflow<Restored> {
       mark,
       forgetMembers(plan),
       kubeletFinalize,
+      { name: 'record-finish', summary: "Put back the node's record", run: ({ host }) => recordEnd(host, record) },
     ],
     prepare: async ({ host }) => ({
       config,
       connection: { kubeconfig: admin, server: localApiUrl(config), grace: RIGHTS_GRACE },
       clusterIsAbsent: true,
-      // So preflight accepts a control plane that is here, and certificates that are expired or for the old address are reissued.
-      history: 'unfinished',
+      history: (await unfinishedRestore(host)) ? 'unfinished' : 'none',
+      // Preflight accepts a control plane that is here, and certificates that are expired or for the old address are reissued.
+      takesOver: true,
       settled: await settledPhases(host, plan),
-      finish: (context) => recordEnd(context.host, record),
     }),
     async result(context): Promise<Restored> {
       const folders = await asideFolders(context, plan);

@@ -58,12 +58,12 @@ export async function run(what: Workflow | readonly Phase[], options: RunOptions
     // Such a list is aimed at a cluster, which need not be this host's. Any other run must be locked as it reads, too.
     if (isList && options.kubeconfig !== undefined) session.lockOnceNeeded();
     else await session.lock();
-    const context = prepareContext(session, course, options);
+    const context = prepareContext(session, course);
     const first = await asked.first?.(context);
-    const earlier = first && (await runCourse(session, chartCourse(first, {}), options, waitForStaticPods));
+    const earlier = first && (await runCourse(session, chartCourse(first, {}), waitForStaticPods));
     const choice = course.given.plan && (await asked.planned?.(context, asked));
     const chosen = choice ? plannedCourse(choice, course, session.gate.report) : course;
-    const { result, phases } = await runCourse(session, chosen, options, waitForStaticPods);
+    const { result, phases } = await runCourse(session, chosen, waitForStaticPods);
     const summary = { dryRun: session.gate.dryRun, phases: [...(earlier?.phases ?? []), ...phases], changes };
     return JSON.parse(JSON.stringify({ ...result, ...summary })) as RunSummary;
   });

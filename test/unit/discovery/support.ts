@@ -82,9 +82,8 @@ export function skippingClock(): Clock & { elapsed(): number } {
 
 export function discovered(
   discovery: Discovery,
-  { given = {}, timeout = 60_000, ...options }: SessionOptions & { given?: Config; timeout?: number } = {},
+  { timeout = 60_000, ...options }: SessionOptions & { timeout?: number } = {},
 ) {
-  return withSession({ clock: skippingClock(), ...options }, ({ gate, host, cluster }) =>
-    discover({ ...gate, given, host, cluster, options: {}, phases: [], isWhole: true }, discovery, timeout),
+  return withSession({ clock: skippingClock(), ...options }, (session) => discover(session, discovery, timeout),
   );
 }

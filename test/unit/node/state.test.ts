@@ -52,7 +52,7 @@ test('an unfinished control plane does not become a worker', async (t) => {
   const earlier = parseState(
     changed({ workflow: 'join', status: 'unfinished', settings: { role: '"control-plane"' } }),
   );
-  const joinAs = (role) => continueFrom(earlier, { ...earlier, settings: { role }, caPath: CA, patches: [] });
+  const joinAs = (role) => continueFrom(earlier, { ...earlier, settings: { role } });
   t.is(joinAs('"control-plane"').history, 'unfinished');
   t.throws(() => joinAs('"worker"'), { code: 'already-set-up' });
 });
