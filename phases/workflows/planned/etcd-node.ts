@@ -8,21 +8,21 @@ import { documentOf } from '../../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath, manifestPath } from '../../../lib/model/paths.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
 import { entryOf, SEALED_ETCD_TOKEN } from '../../../lib/model/plan/sealing.js';
-import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import type { ObservedNode } from '../../../lib/node/observe/observe.js';
 import { requireIntact } from '../../../lib/node/observe/observe.js';
+import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import { certs } from '../../certs/index.js';
 import { ensureLocalEtcd } from '../../etcd.js';
 import { joinEtcd } from '../../join/etcd-member.js';
 import { startKubelet } from '../../kubelet-start.js';
+import { planKeys } from '../../planned/keys.js';
+import { removeFormerSelf } from '../../planned/replace-member.js';
 import { preflight } from '../../preflight.js';
 import { type InitResult, initResult, prepareInit } from '../init/prepare.js';
 import type { Choice } from '../shared/built-in.js';
 import { etcdUrlOf } from './cluster.js';
 import { deferRegistration } from './deferred.js';
-import { planKeys } from './keys.js';
 import type { Planned } from './planned.js';
-import { removeFormerSelf } from './replace-member.js';
 
 /** Whether this host's etcd is set to start a cluster, or to be among others. Nothing if it has none. */
 export function foundedHere(observed: ObservedNode): boolean | undefined {

@@ -14,28 +14,17 @@ import { caPins } from '../../../lib/model/pki/pins.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
 import { registerPassword } from '../../../lib/node/passwords/claim.js';
 import { KEY_RECORD, KEY_RECORD_ENTRY } from '../../../lib/node/stored/key-record.js';
-import { borrowedAccess } from '../../join/check-etcd.js';
-import { joinSettings, withLocalEtcd } from '../../join/settings.js';
+import { joinSettings } from '../../join/settings.js';
+import { planKeys } from '../../planned/keys.js';
+import { replaceEtcdMember } from '../../planned/replace-member.js';
 import { type InitResult, initResult } from '../init/prepare.js';
 import { join } from '../join/index.js';
 import { prepareJoin } from '../join/prepare.js';
 import type { Choice } from '../shared/built-in.js';
 import { requireClustersKey } from './encryption-key.js';
 import { notJoinable, watchPeers } from './founding.js';
-import { planKeys } from './keys.js';
 import type { Answer } from './peers.js';
 import type { Planned } from './planned.js';
-import { removeFormerSelf } from './replace-member.js';
-
-const replaceEtcdMember: Phase = {
-  name: 'replace-etcd-member',
-  summary: 'Remove the etcd member that this host was before it was wiped',
-  rerun: 'skip',
-  when: withLocalEtcd,
-  async run(context): Promise<void> {
-    await removeFormerSelf(context, context.etcd.using(await borrowedAccess(context)));
-  },
-};
 
 /** The API server to join by. A peer's serves only if this node's kubelet will then use its own. */
 export function joinableServer({ settings }: Planned, answers: readonly Answer[]): string | undefined {

@@ -1,49 +1,17 @@
 // The first planned control plane, when it finds no API server, runs init.
 
-import type { V1ClusterRole } from '@kubernetes/client-node';
-import { together } from '../../../lib/base/effects/together.js';
 import type { Phase } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
-import { BOOTSTRAPPERS_GROUP, clusterRoleBinding, group, RBAC_VERSION } from '../../../lib/model/objects/rbac.js';
-import { hasEtcdNodes, withRole } from '../../../lib/model/plan/nodes.js';
+import { BOOTSTRAPPERS_GROUP } from '../../../lib/model/objects/rbac.js';
+import { hasEtcdNodes } from '../../../lib/model/plan/nodes.js';
 import { entryOf, SEALED_ETCD_TOKEN, SEALED_TOKEN, sealedTokenName } from '../../../lib/model/plan/sealing.js';
-import { ensureNodePasswords } from '../../../lib/operations/approver/install.js';
 import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
+import { planKeys } from '../../planned/keys.js';
+import { approver, ETCD_NODES_GROUP, etcdNodeRights } from '../../planned/rights.js';
 import type { InitResult } from '../init/prepare.js';
 import type { Choice } from '../shared/built-in.js';
-import { planKeys } from './keys.js';
 import type { Planned } from './planned.js';
 import type { StoredConfig } from './stored-cluster.js';
-
-const ETCD_NODES = 'tkadm:etcd-nodes';
-const ETCD_NODES_GROUP = `system:bootstrappers:${ETCD_NODES}`;
-
-/** A kubelet may not give its Node a role, so the etcd nodes' token may, for their names alone. */
-const etcdNodeRights: Phase = {
-  name: 'etcd-node-rights',
-  summary: 'Let the etcd nodes label themselves',
-  rerun: 'skip',
-  when: ({ config }) => hasEtcdNodes(config.given) || 'the plan has no etcd nodes',
-  async run({ config, cluster }): Promise<void> {
-    const resourceNames = withRole(config.given.plan?.nodes, 'etcd').map(({ name }) => name);
-    const role: V1ClusterRole = {
-      apiVersion: RBAC_VERSION,
-      kind: 'ClusterRole',
-      metadata: { name: ETCD_NODES },
-      rules: [{ apiGroups: [''], resources: ['nodes'], resourceNames, verbs: ['get', 'list', 'watch', 'patch'] }],
-    };
-    const binding = clusterRoleBinding(ETCD_NODES, ETCD_NODES, [group(ETCD_NODES_GROUP)]);
-    await together([cluster.ensure(role), cluster.ensure(binding)]);
-  },
-};
-
-const approver: Phase = {
-  name: 'approver',
-  summary: 'Install the approver of node passwords',
-  rerun: 'skip',
-  when: ({ config }) => config.given.tkadm?.nodePasswords || 'the cluster does not use node passwords',
-  run: async (context) => void (await ensureNodePasswords(context)),
-};
 
 /** Init with the plan's keys and tokens. */
 export function settingUp({ given, opened }: Planned, init: Workflow<InitResult>): Choice<InitResult> {

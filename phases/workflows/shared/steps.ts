@@ -6,8 +6,8 @@ import type { PrepareContext, Step } from '../../../lib/engine/workflow.js';
 import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { adminRights } from '../../admin-rights.js';
-import { checkCredentials } from '../../check-credentials.js';
-import { type RunRecord, recordFinish, recordRerun, recordStart } from '../../record.js';
+import { checkCredentials } from '../../record/check-credentials.js';
+import { type RunRecord, recordFinish, recordRerun, recordStart } from '../../record/index.js';
 
 const CHECKS = ['preflight', 'check-etcd'];
 
@@ -15,7 +15,8 @@ const CHECKS = ['preflight', 'check-etcd'];
 export function firstChange({ workflow: { phases, added = [] }, phases: paths }: PrepareContext): string | undefined {
   const names = phases.map(({ name }) => name);
   const afterChecks = names.findLastIndex((name) => CHECKS.includes(name)) + 1;
-  const start = afterChecks || names.findIndex((name) => !added.some(({ path }) => path === name));
+  const callers = added.map(({ path }) => path);
+  const start = afterChecks || names.findIndex((name) => !callers.includes(name));
   return names.slice(start).find((name) => paths.includes(name));
 }
 
@@ -43,11 +44,16 @@ export function adminRightsSteps({ workflow, phases: paths }: PrepareContext, se
     listPhases(phases).flatMap(({ path, phase }) => (paths.includes(path) ? [phase] : []));
   const afterWait = wait < 0 ? [] : workflow.phases.slice(wait + 1);
   // A caller's own phase does not say whether it calls the API. Once this run has waited for the API, it may.
-  const unknown = toRun(afterWait.filter(({ name }) => name !== 'kubelet-finalize')).filter((phase) => phase.run && !phase.usesCluster);
+  const unknown = toRun(afterWait.filter(({ name }) => name !== 'kubelet-finalize')).filter(
+    (phase) => phase.run && !phase.usesCluster,
+  );
   const mayBeCalled = paths.includes('wait-control-plane') && unknown.length > 0;
   const callers = toRun(workflow.phases).filter(({ usesCluster }) => usesCluster);
   if (!mayBeCalled && callers.length === 0) return [];
-  const first = workflow.phases.find((top) => toRun([top]).some((phase) => afterWait.includes(top) || callers.includes(phase)));
-  const when: Phase['when'] = (context) => mayBeCalled || callers.some((phase) => phase.usesCluster?.(context)) || 'no phase calls the API';
+  const first = workflow.phases.find((top) =>
+    toRun([top]).some((phase) => afterWait.includes(top) || callers.includes(phase)),
+  );
+  const when: Phase['when'] = (context) =>
+    mayBeCalled || callers.some((phase) => phase.usesCluster?.(context)) || 'no phase calls the API';
   return [{ phase: { ...adminRights(server), when }, before: first?.name }];
 }

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import type { ExecutionContext } from 'ava';
 import { withSession } from '../../../lib/engine/session.js';
-import type { Clock, Config, SessionOptions } from '../../../lib/index.js';
+import type { Clock, SessionOptions } from '../../../lib/index.js';
 import { clusterInfo } from '../../../lib/model/bootstrap/cluster-info.js';
 import type { Discovery } from '../../../lib/model/config/resolved.js';
 import { createAuthority, issueCertificate } from '../../../lib/model/pki/issue.js';
@@ -84,6 +84,5 @@ export function discovered(
   discovery: Discovery,
   { timeout = 60_000, ...options }: SessionOptions & { timeout?: number } = {},
 ) {
-  return withSession({ clock: skippingClock(), ...options }, (session) => discover(session, discovery, timeout),
-  );
+  return withSession({ clock: skippingClock(), ...options }, (session) => discover(session, discovery, timeout));
 }

@@ -1,8 +1,17 @@
 // The steps that init adds to a run: where they go, and what they leave.
 
 import test, { type ExecutionContext } from 'ava';
-import { createMemoryHost, insertAfter, type Phase, type RunOptions, removePhase, replacePhase, run } from '../../../lib/index.js';
-import { certs, init, uploadConfig } from '../../../phases/index.js';
+import {
+  createMemoryHost,
+  insertAfter,
+  listPhases,
+  type Phase,
+  type RunOptions,
+  removePhase,
+  replacePhase,
+  run,
+} from '../../../lib/index.js';
+import { certs, init, kubeconfig, uploadConfig } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 import { daysAhead } from '../pki/support.js';
@@ -22,8 +31,14 @@ async function rehearse(t: ExecutionContext, what, options: RunOptions = {}) {
 test('every change of init belongs to a phase, and the record is written after preflight and at the end', async (t) => {
   const { order, changes } = await rehearse(t, init);
   t.regex(order, /^preflight record-start certs .* show-join-command record-finish$/);
-  t.deepEqual(changes.filter(({ phase }) => !phase), []);
-  t.deepEqual(changes.filter(({ target }) => target === RECORD).map(({ phase }) => phase), ['record-start', 'record-finish']);
+  t.deepEqual(
+    changes.filter(({ phase }) => !phase),
+    [],
+  );
+  t.deepEqual(
+    changes.filter(({ target }) => target === RECORD).map(({ phase }) => phase),
+    ['record-start', 'record-finish'],
+  );
 });
 
 test('skipping or removing phases does not lose the record', async (t) => {
@@ -33,7 +48,10 @@ test('skipping or removing phases does not lose the record', async (t) => {
 
 test("a failed check leaves no record, be it preflight or a caller's own in its place", async (t) => {
   const failing: Phase = { ...mine, run: () => Promise.reject(new Error('not this host')) };
-  for (const [workflow, phase] of [[init, 'preflight'], [replacePhase(init, 'preflight', failing), 'mine']] as const) {
+  for (const [workflow, phase] of [
+    [init, 'preflight'],
+    [replacePhase(init, 'preflight', failing), 'mine'],
+  ] as const) {
     const { host } = await imaginaryNode(t, { files: { '/proc/sys/net/ipv4/ip_forward': '0\n' } });
     t.like(await t.throwsAsync(run(workflow, { host, config: SELF_CONTAINED })), { phase });
     t.is(await host.stat('/etc/kubernetes'), undefined);
@@ -59,4 +77,21 @@ test('an expired certificate that was there before init is refused every time, a
   await run([certs], { ...options, clock: daysAhead(-400) });
   for (const attempt of ['first', 'second'])
     await t.throwsAsync(run(init, { ...options, skip: FILES_ONLY }), { code: 'expired-certificate' }, attempt);
+});
+
+test('the record lists no step, so a second run changes nothing in one that an earlier release wrote', async (t) => {
+  const workflow = { ...init, phases: [certs, kubeconfig, { ...mine, name: 'wait-control-plane' }] };
+  const host = await createMemoryHost();
+  await run(workflow, { host, config: SELF_CONTAINED });
+  const { status, phases } = JSON.parse(`${await host.readText(RECORD)}`);
+  t.deepEqual(
+    [status, phases.toSorted()],
+    [
+      'finished',
+      listPhases(workflow.phases)
+        .map(({ path }) => path)
+        .sort(),
+    ],
+  );
+  t.deepEqual((await run(workflow, { host, config: SELF_CONTAINED })).changes, []);
 });

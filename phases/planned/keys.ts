@@ -1,12 +1,12 @@
-import { definePhase, type Phase } from '../../../lib/engine/phase.js';
-import { ETCD_CLIENT } from '../../../lib/model/catalogs/certificates.js';
-import { sharedFiles } from '../../../lib/model/catalogs/shared.js';
-import { hasEtcdNodes } from '../../../lib/model/plan/nodes.js';
-import { unsealAll } from '../../../lib/model/plan/sealing.js';
-import { ensureLeaf } from '../../../lib/node/credentials/leaf.js';
-import { writePlanRecord } from '../../../lib/node/store/plan.js';
-import { agree, writeSharedFiles } from '../../join/download-certs.js';
-import { otherCa } from '../../join/settings.js';
+import { definePhase, type Phase } from '../../lib/engine/phase.js';
+import { ETCD_CLIENT } from '../../lib/model/catalogs/certificates.js';
+import { sharedFiles } from '../../lib/model/catalogs/shared.js';
+import { hasEtcdNodes } from '../../lib/model/plan/nodes.js';
+import { unsealAll } from '../../lib/model/plan/sealing.js';
+import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
+import { writePlanRecord } from '../../lib/node/store/plan.js';
+import { agree, writeSharedFiles } from '../join/download-certs.js';
+import { otherCa } from '../join/settings.js';
 
 /** Puts the plan's keys in place, so that the phases after it make none of their own. It replaces none. */
 export const planKeys: Phase = definePhase({

@@ -1,8 +1,10 @@
-import type { PhaseContext } from '../../../lib/engine/phase.js';
-import { removalObstacle } from '../../../lib/operations/etcd/remove.js';
-import { hasPeerUrl } from '../../../lib/ports/etcd/members.js';
-import type { EtcdPort } from '../../../lib/ports/etcd/port.js';
-import { etcdIdentity, hasData } from '../../join/etcd-member.js';
+import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { removalObstacle } from '../../lib/operations/etcd/remove.js';
+import { hasPeerUrl } from '../../lib/ports/etcd/members.js';
+import type { EtcdPort } from '../../lib/ports/etcd/port.js';
+import { borrowedAccess } from '../join/check-etcd.js';
+import { etcdIdentity, hasData } from '../join/etcd-member.js';
+import { withLocalEtcd } from '../join/settings.js';
 
 /**
  * Takes out of etcd the member that this host was before it was wiped. One with this host's name and address, whose
@@ -22,3 +24,13 @@ export async function removeFormerSelf(context: PhaseContext, etcd: EtcdPort): P
   await etcd.remove(former);
   return true;
 }
+
+export const replaceEtcdMember: Phase = {
+  name: 'replace-etcd-member',
+  summary: 'Remove the etcd member that this host was before it was wiped',
+  rerun: 'skip',
+  when: withLocalEtcd,
+  async run(context): Promise<void> {
+    await removeFormerSelf(context, context.etcd.using(await borrowedAccess(context)));
+  },
+};

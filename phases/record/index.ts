@@ -1,10 +1,10 @@
 // The phases that keep the node's record of init or join. A preparation adds them to a whole run.
 
-import type { Phase } from '../lib/engine/phase.js';
-import type { Patch } from '../lib/model/patches/patch.js';
-import { caPins } from '../lib/model/pki/pins.js';
-import { rememberPatches } from '../lib/node/store/patches.js';
-import { type NodeState, writeState } from '../lib/node/store/state.js';
+import type { Phase } from '../../lib/engine/phase.js';
+import type { Patch } from '../../lib/model/patches/patch.js';
+import { caPins } from '../../lib/model/pki/pins.js';
+import { rememberPatches } from '../../lib/node/store/patches.js';
+import { type NodeState, writeState } from '../../lib/node/store/state.js';
 
 /** What a run sets out to do. */
 export interface RunRecord extends Pick<NodeState, 'workflow' | 'found' | 'settings' | 'discovery'> {

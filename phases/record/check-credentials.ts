@@ -1,11 +1,11 @@
-import type { Phase } from '../lib/engine/phase.js';
-import { AUTHORITIES, baseOf, CLUSTER_CA, isInUse, leavesOf } from '../lib/model/catalogs/certificates.js';
-import { KUBECONFIGS } from '../lib/model/catalogs/kubeconfigs.js';
-import { kubeconfigPath } from '../lib/model/paths.js';
-import { caPins, matchesPins } from '../lib/model/pki/pins.js';
-import { ensureKubeconfig } from '../lib/node/credentials/kubeconfig.js';
-import { ensureLeaf } from '../lib/node/credentials/leaf.js';
-import { discoveredCa, otherCa } from './join/settings.js';
+import type { Phase } from '../../lib/engine/phase.js';
+import { AUTHORITIES, baseOf, CLUSTER_CA, isInUse, leavesOf } from '../../lib/model/catalogs/certificates.js';
+import { KUBECONFIGS } from '../../lib/model/catalogs/kubeconfigs.js';
+import { kubeconfigPath } from '../../lib/model/paths.js';
+import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
+import { ensureKubeconfig } from '../../lib/node/credentials/kubeconfig.js';
+import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
+import { discoveredCa, otherCa } from '../join/settings.js';
 
 /**
  * Refuses unfit credentials that were on the host before the first run. This must come before the record is written,
