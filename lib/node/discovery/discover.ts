@@ -6,11 +6,7 @@ import { discoverByFile, hasCredentials } from './file.js';
 import { discoverByToken } from './token.js';
 
 /** The cluster to join, and the credentials that the kubelet starts with. */
-export async function discover(
-  context: Ports,
-  discovery: Discovery,
-  timeout: number,
-): Promise<KubeconfigEntry> {
+export async function discover(context: Ports, discovery: Discovery, timeout: number): Promise<KubeconfigEntry> {
   const { bootstrapToken, file } = discovery;
   const token = discovery.tlsBootstrapToken ?? bootstrapToken?.token;
   const withToken = { clusterName: 'kubernetes', userName: 'tls-bootstrap-token-user', user: { token } };

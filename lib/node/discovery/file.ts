@@ -17,11 +17,7 @@ import { embedFiles } from '../../ports/files/kubeconfigs.js';
 import { download } from '../../ports/host/download.js';
 
 /** Takes the cluster's address and CA, and any credentials, from a kubeconfig at a path or an https URL. */
-export async function discoverByFile(
-  context: Ports,
-  location: string,
-  timeout: number,
-): Promise<KubeconfigEntry> {
+export async function discoverByFile(context: Ports, location: string, timeout: number): Promise<KubeconfigEntry> {
   const { host, cluster, report } = context;
   const isUrl = /^https:\/\//i.test(location);
   // A URL's login and query may be secrets.
@@ -74,12 +70,7 @@ export function hasCredentials({ user }: KubeconfigEntry): boolean {
   return Boolean(user.token || user['client-certificate-data'] || user.exec || user['auth-provider'] || user.username);
 }
 
-function fetchFile(
-  { host, retry }: Ports,
-  url: string,
-  source: string,
-  timeout: number,
-): Promise<Buffer> {
+function fetchFile({ host, retry }: Ports, url: string, source: string, timeout: number): Promise<Buffer> {
   return retry({ what: `the discovery file ${source}`, timeout }, async (signal) => {
     const { status, body } = await download(host, url, signal).catch((error: unknown) => {
       throw connectionFailure(error, new URL(url).origin);
