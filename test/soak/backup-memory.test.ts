@@ -19,8 +19,8 @@ programTest(`backing up and reading ${MEBIBYTES} MiB of etcd data takes less tha
     const access = await ownAccess(host, undefined);
     const target = { endpoint: access.endpoints[0] ?? '', tls: await readTls(host, access), signal };
     for (let key = 0; key < MEBIBYTES; key++) {
-      const fields = { 1: `${key}`, 2: randomBytes(0.75 * 2 ** 20).toString('base64') };
-      await callEtcd(host, target, { method: 'KV/Put', fields, read: () => {} });
+      const fields = { key: Buffer.from(`${key}`), value: randomBytes(2 ** 20) };
+      await callEtcd(host, target, { method: 'put', fields, read: () => {} });
     }
   });
   // It stands in for the API server, so that the API client's memory counts too.

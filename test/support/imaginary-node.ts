@@ -2,21 +2,33 @@ import { once } from 'node:events';
 import { createServer } from 'node:http2';
 import { type AddressInfo, connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import {
+  create,
+  type DescMessage,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from '@bufbuild/protobuf';
 import type { ExecutionContext } from 'ava';
-import { encode, type Fields, Message } from '../../lib/ports/grpc/wire.js';
+import { METHODS, type Method } from '../../lib/ports/cri/methods.js';
 import type { Host, HostFacts } from '../../lib/ports/host/host.js';
 import { createHost } from '../../lib/ports/host/local.js';
 import { createMemoryHost } from '../../lib/ports/host/memory.js';
 
 /** A message, a gRPC failure, or a connection that breaks. */
-export type CriAnswer = Fields | [status: number, detail: string] | 'hang up';
+export type CriAnswer<M extends Method> =
+  MessageInitShape<(typeof METHODS)[M]['output']> | [status: number, detail: string] | 'hang up';
+type CriHandlers = {
+  [M in Method as Capitalize<M>]?: (request: MessageShape<(typeof METHODS)[M]['input']>) => CriAnswer<M>;
+};
 
 export interface NodeDescription {
   /** By path. `undefined` takes away one that a good node has. */
   files?: Record<string, string | undefined>;
   facts?: Partial<HostFacts>;
   kubelet?: string;
-  cri?: Record<string, (request: Message) => CriAnswer>;
+  cri?: CriHandlers;
   overrides?: Partial<Host>;
 }
 
@@ -43,10 +55,10 @@ const GOOD_FACTS: Partial<HostFacts> = {
 };
 
 const GOOD_RUNTIME: NodeDescription['cri'] = {
-  Status: () => ({ 1: { 1: { 1: 'RuntimeReady', 2: true } } }),
-  ImageStatus: () => ({ 1: { 1: 'sha256:0' } }),
+  Status: () => ({ status: { conditions: [{ type: 'RuntimeReady', status: true }] } }),
+  ImageStatus: () => ({ image: { id: 'sha256:0' } }),
   ListPodSandbox: () => ({}),
-  Version: () => ({ 2: 'imaginary' }),
+  Version: () => ({ runtimeName: 'imaginary' }),
 };
 
 /** A host that passes preflight but for the faults you describe. None of its operations reaches this machine. */
@@ -79,19 +91,23 @@ export async function imaginaryNode(t: ExecutionContext, description: NodeDescri
   return { host: createHost({ ...operations, ...description.overrides }), calls };
 }
 
-async function serveCri(t: ExecutionContext, methods: NodeDescription['cri'], calls: string[]): Promise<number> {
+async function serveCri(t: ExecutionContext, handlers: CriHandlers, calls: string[]): Promise<number> {
   const server = createServer().on('stream', async (stream, headers) => {
     stream.on('error', () => {});
     const method = String(headers[':path']).replace(/.*\//, '');
     const chunks = await buffer(stream.iterator({ destroyOnReturn: false }));
     calls.push(method);
-    const answer = methods?.[method]?.(new Message(chunks.subarray(5))) ?? [12, 'unknown method'];
+    const { input, output } = Object.values(METHODS).find(({ name }) => name === method) as Record<
+      'input' | 'output',
+      DescMessage
+    >;
+    const answer = Reflect.get(handlers, method)?.(fromBinary(input, chunks.subarray(5))) ?? [12, 'unknown method'];
     if (answer === 'hang up') return stream.session?.destroy();
     if (Array.isArray(answer)) {
       const [status, detail] = answer;
       return stream.respond({ 'grpc-status': status, 'grpc-message': encodeURIComponent(detail) }, { endStream: true });
     }
-    const message = encode(answer);
+    const message = toBinary(output, create(output, answer));
     const prefix = Buffer.alloc(5);
     prefix.writeUInt32BE(message.length, 1);
     stream.respond({}, { waitForTrailers: true });

@@ -5,9 +5,10 @@ import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet, withDeadline } from '../../base/time/retry.js';
 import { socketPath } from '../../model/config/node-defaults.js';
 import type { Channel, Reply } from '../grpc/channel.js';
-import type { Fields, Message } from '../grpc/wire.js';
+import type { CgroupDriver as Driver } from './api_pb.js';
 import { type Call, runJob } from './job.js';
 import { readContainer, readContainerStatus, readRuntimeStatus, readSandbox } from './messages.js';
+import type { Answer, Fields, Method } from './methods.js';
 import type {
   CgroupDriver,
   ContainerRuntime,
@@ -28,6 +29,7 @@ export interface RuntimeClientOptions {
 const OK = 0;
 const NOT_FOUND = 5;
 const UNIMPLEMENTED = 12;
+const SYSTEMD: Driver.SYSTEMD = 0;
 
 const QUERY_TIMEOUT = 10_000;
 const ACTION_TIMEOUT = 60_000;
@@ -49,39 +51,44 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     return channel;
   }
 
-  async function send(
-    method: string,
-    request: Fields,
+  async function send<M extends Method>(
+    method: M,
+    request: Fields<M>,
     timeout: number = QUERY_TIMEOUT,
     stop: AbortSignal = gate.signal,
-  ): Promise<Reply> {
+  ): Promise<Reply<Answer<M>>> {
     opening ??= openChannel();
     const channel = await opening;
-    const path = `/runtime.v1.${method.includes('Image') ? 'Image' : 'Runtime'}Service/${method}`;
+    const { METHODS } = await import('./methods.js');
     try {
-      return await withDeadline(stop, timeout, (signal) => channel.call(path, request, signal));
+      return await withDeadline(stop, timeout, (signal) => channel.call(METHODS[method], request, signal));
     } catch (cause) {
       stop.throwIfAborted();
       throw cause instanceof TkadmError ? cause : unreachable(criSocket, cause);
     }
   }
 
-  async function ask(method: string, request: Fields = {}): Promise<Message> {
+  async function ask<M extends Method>(method: M, request: Fields<M>): Promise<Answer<M>> {
     return answerOf(method, await send(method, request));
   }
 
   /** Gives nothing in place of one kind of failure. */
-  async function askUnless(
+  async function askUnless<M extends Method>(
     status: number,
-    method: string,
-    request: Fields,
+    method: M,
+    request: Fields<M>,
     timeout?: number,
-  ): Promise<Message | undefined> {
+  ): Promise<Answer<M> | undefined> {
     const reply = await send(method, request, timeout);
     return reply.status === status ? undefined : answerOf(method, reply);
   }
 
-  function act(target: string, method: string, request: Fields, timeout: number = ACTION_TIMEOUT): Promise<void> {
+  function act<M extends Method>(
+    target: string,
+    method: M,
+    request: Fields<M>,
+    timeout: number = ACTION_TIMEOUT,
+  ): Promise<void> {
     return gate.change({ port: 'host', action: 'run', target }, () => askUnless(NOT_FOUND, method, request, timeout));
   }
 
@@ -107,7 +114,7 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
 
   async function tryPull(image: string): Promise<TkadmError | undefined> {
     try {
-      const { status, detail } = await send('PullImage', { 1: { 1: image } }, PULL_TIMEOUT);
+      const { status, detail } = await send('pullImage', { image: { image } }, PULL_TIMEOUT);
       return status === OK ? undefined : pullFailure(image, detail);
     } catch (error) {
       if (error instanceof TkadmError && error.code === 'runtime-unreachable') return error;
@@ -117,31 +124,35 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
 
   const runtime: ContainerRuntime = {
     async version(): Promise<RuntimeVersion> {
-      const version = await ask('Version');
-      return { name: version.text(2), version: version.text(3) };
+      const version = await ask('version', {});
+      return { name: version.runtimeName, version: version.runtimeVersion };
     },
-    status: async () => readRuntimeStatus(await ask('Status', { 1: true })),
+    status: async () => readRuntimeStatus(await ask('status', { verbose: true })),
     async cgroupDriver(): Promise<CgroupDriver | undefined> {
-      const config = await askUnless(UNIMPLEMENTED, 'RuntimeConfig', {});
-      if (!config?.has(1)) return undefined;
-      return config.message(1).integer(1) === 0 ? 'systemd' : 'cgroupfs';
+      const config = await askUnless(UNIMPLEMENTED, 'runtimeConfig', {});
+      return config?.linux && (config.linux.cgroupDriver === SYSTEMD ? 'systemd' : 'cgroupfs');
     },
     async imageStatus(image): Promise<{ id: string } | undefined> {
-      const status = await ask('ImageStatus', { 1: { 1: image } });
-      return status.has(1) ? { id: status.message(1).text(1) } : undefined;
+      const status = await ask('imageStatus', { image: { image } });
+      return status.image && { id: status.image.id };
     },
     pullImage: (image) => gate.change({ port: 'host', action: 'run', target: `pull ${image}` }, () => pull(image)),
-    sandboxes: async (labels) => select((await ask('ListPodSandbox')).messages(1).map(readSandbox), labels),
-    containers: async (labels) => select((await ask('ListContainers')).messages(1).map(readContainer), labels),
+    sandboxes: async (labels) => select((await ask('listPodSandbox', {})).items.map(readSandbox), labels),
+    containers: async (labels) => select((await ask('listContainers', {})).containers.map(readContainer), labels),
     async containerStatus(id): Promise<ContainerStatus | undefined> {
-      const status = await askUnless(NOT_FOUND, 'ContainerStatus', { 1: id });
-      return status && readContainerStatus(status.message(1));
+      const answer = await askUnless(NOT_FOUND, 'containerStatus', { id });
+      return answer?.status && readContainerStatus(answer.status);
     },
-    stopSandbox: ({ id, name }) => act(`stop pod ${name}`, 'StopPodSandbox', { 1: id }),
-    removeSandbox: ({ id, name }) => act(`remove pod ${name}`, 'RemovePodSandbox', { 1: id }),
+    stopSandbox: ({ id, name }) => act(`stop pod ${name}`, 'stopPodSandbox', { id }),
+    removeSandbox: ({ id, name }) => act(`remove pod ${name}`, 'removePodSandbox', { id }),
     stopContainer: ({ id, name }, { grace = 0 } = {}) =>
-      act(`stop container ${name}`, 'StopContainer', { 1: id, 2: Math.ceil(grace / 1000) }, ACTION_TIMEOUT + grace),
-    removeContainer: ({ id, name }) => act(`remove container ${name}`, 'RemoveContainer', { 1: id }),
+      act(
+        `stop container ${name}`,
+        'stopContainer',
+        { containerId: id, timeout: BigInt(Math.ceil(grace / 1000)) },
+        ACTION_TIMEOUT + grace,
+      ),
+    removeContainer: ({ id, name }) => act(`remove container ${name}`, 'removeContainer', { id }),
     async runJob(job): Promise<JobOutcome | undefined> {
       const call: Call = async (method, request, stop) =>
         answerOf(method, await send(method, request, ACTION_TIMEOUT, stop));
@@ -161,11 +172,11 @@ function select<T extends RuntimeObject>(all: T[], wanted: Labels = {}): T[] {
     .sort((a, b) => b.createdAt - a.createdAt);
 }
 
-function answerOf(method: string, { status, detail, message }: Reply): Message {
+function answerOf<T>(method: Method, { status, detail, message }: Reply<T>): T {
   if (status === OK) return message;
   throw new TkadmError({
     code: 'runtime-failed',
-    message: `The container runtime refused ${method}: ${redact(detail)}`,
+    message: `The container runtime refused ${method.charAt(0).toUpperCase()}${method.slice(1)}: ${redact(detail)}`,
     hint:
       status === UNIMPLEMENTED
         ? 'It must serve CRI v1. For containerd, take "cri" out of disabled_plugins in /etc/containerd/config.toml and restart it.'

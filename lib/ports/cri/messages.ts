@@ -1,69 +1,66 @@
-// The numbers are those of the fields in the CRI's `runtime.v1` messages.
+// Turns the CRI's messages into tkadm's own types.
 
-import type { Message } from '../grpc/wire.js';
+import type * as cri from './api_pb.js';
 import type { Container, ContainerStatus, RuntimeStatus, Sandbox } from './runtime.js';
 
-const CONTAINER_STATES = ['created', 'running', 'exited'] as const;
+const CONTAINER_STATES = ['created', 'running', 'exited', 'unknown'] as const;
+const SANDBOX_READY: cri.PodSandboxState.SANDBOX_READY = 0;
 
-export function readSandbox(sandbox: Message): Sandbox {
-  const metadata = sandbox.message(2);
+export function readSandbox({ id, metadata, state, createdAt, labels, annotations }: cri.PodSandbox): Sandbox {
   return {
-    id: sandbox.text(1),
-    name: metadata.text(1),
-    uid: metadata.text(2),
-    namespace: metadata.text(3),
-    attempt: metadata.integer(4),
-    state: sandbox.integer(3) === 0 ? 'ready' : 'not-ready',
-    createdAt: sandbox.time(4),
-    labels: sandbox.map(5),
-    annotations: sandbox.map(6),
+    id,
+    name: metadata?.name ?? '',
+    uid: metadata?.uid ?? '',
+    namespace: metadata?.namespace ?? '',
+    attempt: metadata?.attempt ?? 0,
+    state: state === SANDBOX_READY ? 'ready' : 'not-ready',
+    createdAt: milliseconds(createdAt),
+    labels,
+    annotations,
   };
 }
 
-export function readContainer(container: Message): Container {
+export function readContainer(container: cri.Container): Container {
+  return { ...readCommonFields(container), sandboxId: container.podSandboxId };
+}
+
+export function readContainerStatus(status: cri.ContainerStatus): ContainerStatus {
   return {
-    id: container.text(1),
-    sandboxId: container.text(2),
-    name: container.message(3).text(1),
-    attempt: container.message(3).integer(2),
-    image: container.message(4).text(1),
-    state: CONTAINER_STATES[container.integer(6)] ?? 'unknown',
-    createdAt: container.time(7),
-    labels: container.map(8),
-    annotations: container.map(9),
+    ...readCommonFields(status),
+    startedAt: milliseconds(status.startedAt) || undefined,
+    finishedAt: milliseconds(status.finishedAt) || undefined,
+    exitCode: status.exitCode,
+    reason: status.reason,
+    message: status.message,
+    logPath: status.logPath,
   };
 }
 
-export function readContainerStatus(status: Message): ContainerStatus {
+function readCommonFields(container: cri.Container | cri.ContainerStatus): Omit<Container, 'sandboxId'> {
   return {
-    id: status.text(1),
-    name: status.message(2).text(1),
-    attempt: status.message(2).integer(2),
-    state: CONTAINER_STATES[status.integer(3)] ?? 'unknown',
-    createdAt: status.time(4),
-    startedAt: status.time(5) || undefined,
-    finishedAt: status.time(6) || undefined,
-    exitCode: status.integer(7),
-    image: status.message(8).text(1),
-    reason: status.text(10),
-    message: status.text(11),
-    labels: status.map(12),
-    annotations: status.map(13),
-    logPath: status.text(15),
+    id: container.id,
+    name: container.metadata?.name ?? '',
+    attempt: container.metadata?.attempt ?? 0,
+    image: container.image?.image ?? '',
+    state: CONTAINER_STATES[container.state] ?? 'unknown',
+    createdAt: milliseconds(container.createdAt),
+    labels: container.labels,
+    annotations: container.annotations,
   };
 }
 
-export function readRuntimeStatus(response: Message): RuntimeStatus {
-  const conditions = response
-    .message(1)
-    .messages(1)
-    .map((condition) => ({
-      type: condition.text(1),
-      ok: condition.integer(2) === 1,
-      reason: condition.text(3),
-      message: condition.text(4),
-    }));
-  return { conditions, ...readSettings(response.map(2).config) };
+function milliseconds(nanoseconds: bigint): number {
+  return Number(nanoseconds / 1_000_000n);
+}
+
+export function readRuntimeStatus({ status, info }: cri.StatusResponse): RuntimeStatus {
+  const conditions = (status?.conditions ?? []).map(({ type, status: ok, reason, message }) => ({
+    type,
+    ok,
+    reason,
+    message,
+  }));
+  return { conditions, ...readSettings(info.config) };
 }
 
 /** The verbose `config` has no standard shape. This is containerd's, of which CRI-O shares `sandboxImage`. */

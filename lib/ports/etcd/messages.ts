@@ -1,16 +1,16 @@
-// The calls of etcd's API that tkadm makes. The field numbers are those of etcd's rpc.proto.
+// The calls of etcd's API that tkadm makes.
 
-import type { Fields, Message } from '../grpc/wire.js';
+import type { AlarmAction, Member } from './api_pb.js';
 import type { EtcdMember } from './members.js';
+import type { Answer, Fields, Method } from './methods.js';
 
 /** A call, and how to read its answer. */
-export interface Request<T> {
-  /** Such as `Cluster/MemberList`. */
-  readonly method: string;
-  readonly fields: Fields;
+export interface Request<T, M extends Method = Method> {
+  readonly method: M;
+  readonly fields: Fields<M>;
   /** Has a member without a leader refuse at once, rather than after its own timeout. */
   readonly needsLeader?: boolean;
-  read(answer: Message): T;
+  read(answer: Answer<M>): T;
 }
 
 /** What one member says of itself. IDs are in hexadecimal, and sizes in bytes. */
@@ -29,75 +29,72 @@ export interface Status {
 }
 
 const ALARM_TYPES = ['NONE', 'NOSPACE', 'CORRUPT'];
-const DEACTIVATE = 2;
+const DEACTIVATE: AlarmAction.DEACTIVATE = 2;
 
-export const STATUS: Request<Status> = {
-  method: 'Maintenance/Status',
+export const STATUS: Request<Status, 'status'> = {
+  method: 'status',
   fields: {},
   read: (answer) => ({
-    id: answer.message(1).unsigned(2).toString(16),
-    revision: answer.message(1).unsigned(3).toString(),
-    version: answer.text(2),
-    size: answer.integer(3),
-    leader: answer.unsigned(4).toString(16),
-    errors: answer.texts(8),
-    sizeInUse: answer.integer(9),
-    quota: answer.integer(12),
+    id: (answer.header?.memberId ?? 0n).toString(16),
+    revision: String(answer.header?.revision ?? 0n),
+    version: answer.version,
+    size: Number(answer.dbSize),
+    leader: answer.leader.toString(16),
+    errors: answer.errors,
+    sizeInUse: Number(answer.dbSizeInUse),
+    quota: Number(answer.dbSizeQuota),
   }),
 };
 
-/** Each answer is the next piece of the file. */
-export const SNAPSHOT: Request<Buffer> = {
-  method: 'Maintenance/Snapshot',
-  fields: {},
-  read: (piece) => piece.bytes(3),
-};
-
-export const DEFRAGMENT: Request<void> = command('Maintenance/Defragment', {});
+export const DEFRAGMENT: Request<void> = command('defragment', {});
 
 /** @param isCurrent has a quorum confirm the list */
-export function listMembers(isCurrent: boolean): Request<EtcdMember[]> {
-  const read = (answer: Message): EtcdMember[] => membersOf(answer.messages(2));
-  return { method: 'Cluster/MemberList', fields: { 1: isCurrent }, needsLeader: isCurrent, read };
+export function listMembers(isCurrent: boolean): Request<EtcdMember[], 'memberList'> {
+  return { method: 'memberList', fields: { linearizable: isCurrent }, needsLeader: isCurrent, read: membersOf };
 }
 
 /** Its answer is all members. */
-export function addLearner(peerUrl: string): Request<EtcdMember[]> {
-  return { method: 'Cluster/MemberAdd', fields: { 1: peerUrl, 2: true }, read: (list) => membersOf(list.messages(3)) };
+export function addLearner(peerUrl: string): Request<EtcdMember[], 'memberAdd'> {
+  return { method: 'memberAdd', fields: { peerUrls: [peerUrl], isLearner: true }, read: membersOf };
 }
 
 export function promoteMember(id: string): Request<void> {
-  return command('Cluster/MemberPromote', { 1: numberOf(id) });
+  return command('memberPromote', { id: numberOf(id) });
 }
 
 export function updateMember(id: string, peerUrls: readonly string[]): Request<void> {
-  return command('Cluster/MemberUpdate', { 1: numberOf(id), 2: peerUrls });
+  return command('memberUpdate', { id: numberOf(id), peerUrls: [...peerUrls] });
 }
 
 export function removeMember(id: string): Request<void> {
-  return command('Cluster/MemberRemove', { 1: numberOf(id) });
+  return command('memberRemove', { id: numberOf(id) });
 }
 
 export function moveLeader(id: string): Request<void> {
-  return command('Maintenance/MoveLeader', { 1: numberOf(id) });
+  return command('moveLeader', { id: numberOf(id) });
 }
 
 export function disarmAlarm(id: string, kind: string): Request<void> {
-  return command('Maintenance/Alarm', { 1: DEACTIVATE, 2: numberOf(id), 3: Math.max(0, ALARM_TYPES.indexOf(kind)) });
+  const alarm = Math.max(0, ALARM_TYPES.indexOf(kind));
+  return command('alarm', { action: DEACTIVATE, memberId: numberOf(id), alarm });
 }
 
 /** Its answer comes once the member has freed the space. */
 export function compact(revision: string): Request<void> {
-  return command('KV/Compact', { 1: BigInt(revision), 2: true });
+  return command('compact', { revision: BigInt(revision), physical: true });
 }
 
 /** @param mayBeStale takes the member's word, with or without a quorum */
-export function readValue(key: string, mayBeStale: boolean): Request<Buffer | undefined> {
-  const read = (answer: Message): Buffer | undefined => answer.messages(2)[0]?.bytes(5);
-  return { method: 'KV/Range', fields: { 1: key, 7: mayBeStale }, needsLeader: !mayBeStale, read };
+export function readValue(key: string, mayBeStale: boolean): Request<Buffer | undefined, 'range'> {
+  return {
+    method: 'range',
+    fields: { key: Buffer.from(key), serializable: mayBeStale },
+    needsLeader: !mayBeStale,
+    read: ({ kvs: [found] }) => found && Buffer.from(found.value),
+  };
 }
 
-function command(method: string, fields: Fields): Request<void> {
+function command<M extends Method>(method: M, fields: Fields<M>): Request<void, M> {
   return { method, fields, read: () => undefined };
 }
 
@@ -105,14 +102,14 @@ function numberOf(id: string): bigint {
   return BigInt(`0x${id}`);
 }
 
-function membersOf(members: readonly Message[]): EtcdMember[] {
+function membersOf({ members }: { readonly members: readonly Member[] }): EtcdMember[] {
   return members
-    .map((member) => ({
-      id: member.unsigned(1).toString(16),
-      name: member.text(2),
-      peerUrls: member.texts(3),
-      clientUrls: member.texts(4),
-      isLearner: member.integer(5) !== 0,
+    .map(({ id, name, peerUrls, clientUrls, isLearner }) => ({
+      id: id.toString(16),
+      name,
+      peerUrls,
+      clientUrls,
+      isLearner,
     }))
     .sort((first, second) => first.name.localeCompare(second.name));
 }

@@ -7,7 +7,7 @@ import { NotYet, withDeadline } from '../../base/time/retry.js';
 import type { Channel, Outcome } from '../grpc/channel.js';
 import type { HostPort } from '../host/port.js';
 import { dial, type TlsSettings } from '../net/dial.js';
-import { type Request, SNAPSHOT } from './messages.js';
+import type { Request } from './messages.js';
 
 /** Whom to call. */
 export interface Target {
@@ -28,8 +28,11 @@ const PASSING =
 /** One call. It throws {@link NotYet} for what time may mend. */
 export async function callEtcd<T>(host: Host, target: Target, request: Request<T>): Promise<T> {
   const metadata = request.needsLeader ? { hasleader: 'true' } : {};
+  const { METHODS } = await import('./methods.js');
   const channel = await openChannel(host, target).catch((cause) => failedToReach(target, cause));
-  const reply = await inTime(target, (signal) => channel.call(pathOf(request), request.fields, signal, metadata))
+  const reply = await inTime(target, (signal) =>
+    channel.call(METHODS[request.method], request.fields, signal, metadata),
+  )
     .catch((cause) => failedToReach(target, cause))
     .finally(channel.close);
   if (reply.status !== OK) throw refusal(target, reply);
@@ -38,14 +41,15 @@ export async function callEtcd<T>(host: Host, target: Target, request: Request<T
 
 /** The database and then its SHA-256, which is etcd's snapshot file. It fails at the end if the two do not agree. */
 export async function* streamSnapshot(host: Host, target: Target): AsyncGenerator<Buffer> {
+  const { METHODS } = await import('./methods.js');
   const hash = createHash('sha256');
   let last: Buffer = Buffer.alloc(0);
   let channel: Channel | undefined;
   try {
     channel = await openChannel(host, target);
-    for await (const piece of channel.stream(pathOf(SNAPSHOT), SNAPSHOT.fields, target.signal)) {
+    for await (const { blob } of channel.stream(METHODS.snapshot, {}, target.signal)) {
       hash.update(last);
-      last = SNAPSHOT.read(piece);
+      last = Buffer.from(blob.buffer, blob.byteOffset, blob.length);
       yield last;
     }
     if (!hash.digest().equals(last)) throw new Error('it does not end with its checksum');
@@ -67,10 +71,6 @@ async function openChannel(host: Host, target: Target): Promise<Channel> {
 
 function inTime<T>({ within, signal }: Target, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   return within === undefined ? work(signal) : withDeadline(signal, within, work);
-}
-
-function pathOf({ method }: Request<unknown>): string {
-  return `/etcdserverpb.${method}`;
 }
 
 function refusal({ endpoint }: Target, { status, detail }: Outcome): NotYet | TkadmError {

@@ -1,6 +1,17 @@
 import { type ClientHttp2Session, connect, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http2';
 import type { Duplex } from 'node:stream';
-import { encode, type Fields, Message } from './wire.js';
+import {
+  create,
+  type DescMethod,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from '@bufbuild/protobuf';
+
+/** What a call of this method sends. A field that is left out has its type's zero value. */
+export type FieldsOf<M extends DescMethod> = MessageInitShape<M['input']>;
+export type AnswerOf<M extends DescMethod> = MessageShape<M['output']>;
 
 /** How a call ended. Status 0 is success. */
 export interface Outcome {
@@ -9,16 +20,21 @@ export interface Outcome {
   readonly detail: string;
 }
 
-export interface Reply extends Outcome {
-  readonly message: Message;
+export interface Reply<T> extends Outcome {
+  readonly message: T;
 }
 
 /** gRPC calls over one connection, which is opened again if it breaks. */
 export interface Channel {
   /** It throws only if no reply came. */
-  call(method: string, request: Fields, signal: AbortSignal, metadata?: OutgoingHttpHeaders): Promise<Reply>;
+  call<M extends DescMethod>(
+    method: M,
+    request: FieldsOf<M>,
+    signal: AbortSignal,
+    metadata?: OutgoingHttpHeaders,
+  ): Promise<Reply<AnswerOf<M>>>;
   /** A call with many answers, which are read no faster than they are asked for. Any failure throws. */
-  stream(method: string, request: Fields, signal: AbortSignal): AsyncGenerator<Message>;
+  stream<M extends DescMethod>(method: M, request: FieldsOf<M>, signal: AbortSignal): AsyncGenerator<AnswerOf<M>>;
   close(): void;
 }
 
@@ -46,33 +62,44 @@ export function createChannel(open: () => Promise<Duplex>, origin = 'http://loca
     return current;
   }
 
-  async function start(
-    method: string,
-    request: Fields,
+  async function start<M extends DescMethod>(
+    method: M,
+    request: FieldsOf<M>,
     signal: AbortSignal,
     metadata?: OutgoingHttpHeaders,
-  ): Promise<{ readonly messages: AsyncGenerator<Message>; outcome(): Outcome }> {
+  ): Promise<{ readonly messages: AsyncGenerator<AnswerOf<M>>; outcome(): Outcome }> {
+    const path = `/${method.parent.typeName}/${method.name}`;
+    const body = framed(toBinary(method.input, create(method.input, request)));
     const stream = (await liveSession()).request(
-      { ':method': 'POST', ':path': method, 'content-type': 'application/grpc', te: 'trailers', ...metadata },
+      { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers', ...metadata },
       { signal },
     );
     // A failure may come in the headers, with no trailers after them.
     const received: IncomingHttpHeaders = {};
     for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(received, headers));
     // The signal may still abort the stream between its last byte and its closing.
-    stream.on('error', () => {}).end(framed(encode(request)));
-    return { messages: messagesIn(stream), outcome: () => outcomeOf(received) };
+    stream.on('error', () => {}).end(body);
+    return { messages: messagesIn(stream, method), outcome: () => outcomeOf(received) };
   }
 
   return {
-    async call(...args): Promise<Reply> {
-      const { messages, outcome } = await start(...args);
-      let message = new Message();
+    async call<M extends DescMethod>(
+      method: M,
+      request: FieldsOf<M>,
+      signal: AbortSignal,
+      metadata?: OutgoingHttpHeaders,
+    ): Promise<Reply<AnswerOf<M>>> {
+      const { messages, outcome } = await start(method, request, signal, metadata);
+      let message = create<M['output']>(method.output);
       for await (const received of messages) message = received;
       return { ...outcome(), message };
     },
-    async *stream(...args): AsyncGenerator<Message> {
-      const { messages, outcome } = await start(...args);
+    async *stream<M extends DescMethod>(
+      method: M,
+      request: FieldsOf<M>,
+      signal: AbortSignal,
+    ): AsyncGenerator<AnswerOf<M>> {
+      const { messages, outcome } = await start(method, request, signal);
       yield* messages;
       const { status, detail } = outcome();
       if (status !== 0) throw new Error(detail || `gRPC status ${status}`);
@@ -86,14 +113,14 @@ export function createChannel(open: () => Promise<Duplex>, origin = 'http://loca
   };
 }
 
-async function* messagesIn(body: AsyncIterable<Buffer>): AsyncGenerator<Message> {
+async function* messagesIn<M extends DescMethod>(body: AsyncIterable<Buffer>, method: M): AsyncGenerator<AnswerOf<M>> {
   let rest: Buffer = Buffer.alloc(0);
   for await (const chunk of body) {
     rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
     while (rest.length >= PREFIX_LENGTH) {
       const end = PREFIX_LENGTH + rest.readUInt32BE(1);
       if (rest.length < end) break;
-      yield new Message(rest.subarray(PREFIX_LENGTH, end));
+      yield fromBinary<M['output']>(method.output, rest.subarray(PREFIX_LENGTH, end));
       rest = rest.subarray(end);
     }
   }

@@ -7,6 +7,7 @@ import { withSession } from '../../../lib/engine/session.js';
 import type { Host, TkadmEvent } from '../../../lib/index.js';
 import { carryEdits } from '../../../lib/node/desired/difference.js';
 import { type Backup, openBackup } from '../../../lib/operations/backup/verify.js';
+import { ContainerState } from '../../../lib/ports/cri/api_pb.js';
 import { type RestoreOptions, restore, verifyBackup } from '../../../phases/index.js';
 import { revisionBump } from '../../../phases/restore/etcd-data.js';
 import { restoredConfig } from '../../../phases/workflows/restore/node.js';
@@ -41,10 +42,10 @@ async function hostToRestore(t: ExecutionContext, description: NodeDescription =
   t.timeout(120_000);
   const commands: string[] = [];
   const cri: NodeDescription['cri'] = {
-    RunPodSandbox: () => ({ 1: 'pod' }),
+    RunPodSandbox: () => ({ id: 'pod' }),
     CreateContainer(request) {
-      commands.push(request.message(2).text(3));
-      return programs[commands.length - 1] === 'absent' ? [2, 'executable file not found'] : { 1: 'container' };
+      commands.push(request.config?.command.at(-1) ?? '');
+      return programs[commands.length - 1] === 'absent' ? [2, 'executable file not found'] : { id: 'container' };
     },
     StartContainer() {
       for (const file of ['snap/db', 'wal/0-0.wal']) {
@@ -53,7 +54,7 @@ async function hostToRestore(t: ExecutionContext, description: NodeDescription =
       }
       return {};
     },
-    ContainerStatus: () => ({ 1: { 3: 2 } }),
+    ContainerStatus: () => ({ status: { state: ContainerState.CONTAINER_EXITED } }),
     StopPodSandbox: () => ({}),
     RemovePodSandbox: () => ({}),
     ...description.cri,
@@ -111,7 +112,11 @@ test('under another name and address, years later, nothing names the old ones an
 });
 
 test('a refusal, a dry run and a tool that fails all leave the host as it was', async (t) => {
-  const cri = { ContainerStatus: () => ({ 1: { 3: 2, 7: 1, 11: 'no space left on device' } }) };
+  const cri = {
+    ContainerStatus: () => ({
+      status: { state: ContainerState.CONTAINER_EXITED, exitCode: 1, message: 'no space left on device' },
+    }),
+  };
   const { host, calls, source, restoreFiles } = await hostToRestore(t, { files: EARLIER, cri });
   const before = await everything(host);
   await t.throwsAsync(restoreFiles({ confirm: () => false }), { code: 'not-confirmed' });

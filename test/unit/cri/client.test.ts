@@ -1,9 +1,11 @@
 import { PassThrough } from 'node:stream';
+import { fromBinary } from '@bufbuild/protobuf';
 import test, { type ExecutionContext } from 'ava';
 import type { TkadmError } from '../../../lib/base/errors/error.js';
 import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import { detectCriSocket } from '../../../lib/node/defaults/cri-socket.js';
 import { pullImages } from '../../../lib/operations/images/pull.js';
+import { CgroupDriver, ContainerStatusResponseSchema } from '../../../lib/ports/cri/api_pb.js';
 import type { ContainerRuntime } from '../../../lib/ports/cri/runtime.js';
 import type { SocketAddress } from '../../../lib/ports/host/host.js';
 import { type CriAnswer, imaginaryNode, type NodeDescription } from '../../support/imaginary-node.js';
@@ -35,16 +37,16 @@ test('the socket is the one that listens, the default for none, and a question f
 });
 
 test('the cgroup driver is told apart from no answer, although systemd is the zero value', async (t) => {
-  const driver = async (answer: CriAnswer) =>
+  const driver = async (answer: CriAnswer<'runtimeConfig'>) =>
     (await using(t, { RuntimeConfig: () => answer }, (runtime) => runtime.cgroupDriver())).result;
-  t.is(await driver({ 1: {} }), 'systemd');
-  t.is(await driver({ 1: { 1: 1 } }), 'cgroupfs');
+  t.is(await driver({ linux: {} }), 'systemd');
+  t.is(await driver({ linux: { cgroupDriver: CgroupDriver.CGROUPFS } }), 'cgroupfs');
   t.is(await driver({}), undefined);
   t.is(await driver([12, 'unimplemented']), undefined);
 });
 
 test('a broken connection is an error, and the next call opens another', async (t) => {
-  const answers: CriAnswer[] = ['hang up', { 2: 'back' }];
+  const answers: CriAnswer<'version'>[] = ['hang up', { runtimeName: 'back' }];
   const { result } = await using(t, { Version: () => answers.shift() ?? {} }, async (runtime) => {
     await t.throwsAsync(runtime.version(), { code: 'runtime-unreachable' });
     return runtime.version();
@@ -57,6 +59,11 @@ test("a refusal keeps the runtime's words", async (t) => {
     using(t, { Status: () => [2, 'naïve 100%'] }, (runtime) => runtime.status()),
     { code: 'runtime-failed', message: /naïve 100%/ },
   );
+});
+
+test("a container's status is read although its message is not UTF-8", (t) => {
+  const statusWithMessage = Buffer.of(0x0a, 4, 0x5a, 2, 0x61, 0xff);
+  t.is(fromBinary(ContainerStatusResponseSchema, statusWithMessage).status?.message, 'a\ufffd');
 });
 
 test('a dry run only reports actions, and a root refuses the runtime', async (t) => {
@@ -78,7 +85,7 @@ test('each image is tried five times, whatever the error and whatever became of 
   const { host } = await imaginaryNode(t, {
     cri: {
       PullImage(request) {
-        const image = request.message(1).text(1);
+        const image = request.image?.image ?? '';
         const count = pulled.push(image);
         if (count <= 5) return [2, 'dial tcp 192.0.2.1:443: i/o timeout'];
         if (count <= 9) return count === 6 ? 'hang up' : [5, 'not found'];

@@ -90,7 +90,7 @@ programTest('a join waits for an etcd that has lost its quorum for a while', asy
   let lists = 0;
   await intercept(t, etcd, etcd.first, async (method, passOn) => {
     if (Date.now() > recovery) return passOn();
-    if (method === 'Status') return amended(await passOn(), { 4: 0 });
+    if (method === 'Status') return amended(await passOn(), { leader: 0n });
     // Each second list is the one that a quorum must confirm.
     return ++lists % 2 === 0 ? refusing('etcdserver: no leader') : passOn();
   });

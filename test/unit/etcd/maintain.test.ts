@@ -4,7 +4,6 @@ import { eventually, programPath, programTest, runCommand } from '../../hosts/in
 import { amended, intercept, loopbackEtcd } from './support.js';
 
 const QUOTA = 'quota-backend-bytes=1000000';
-const STATUS_FIELDS = { leader: 4, quota: 12 };
 const VALUE = 'x'.repeat(100_000);
 const alarmsAt = async (root: string) =>
   (await checkEtcd({ root })).alarms.map(({ kind, member }) => `${kind} ${member}`);
@@ -81,7 +80,7 @@ programTest("with several members, each one's compaction, quota, health and alar
   await raise('NOSPACE', 'a');
 
   // As etcd 3.6 tells it.
-  statusOfB = { [STATUS_FIELDS.quota]: 50_000 };
+  statusOfB = { dbSizeQuota: 50_000n };
   await t.throwsAsync(disarmEtcdAlarms({ root, host }), { code: 'etcd-still-full', message: /b holds .* is 50000/ });
   t.deepEqual(calls.slice(0, 3).sort(), ['Compact a', 'Compact b', 'Compact c']);
 
@@ -91,7 +90,7 @@ programTest("with several members, each one's compaction, quota, health and alar
   await etcdctl('put', 'other', VALUE);
 
   onDefragment = async () => {
-    if (calls.at(-1) === 'Defragment b') statusOfB = { [STATUS_FIELDS.leader]: 0 };
+    if (calls.at(-1) === 'Defragment b') statusOfB = { leader: 0n };
   };
   await t.throwsAsync(defragmentEtcd({ root, host }), { code: 'etcd-unhealthy', message: /^b .* it has no leader/ });
   t.is(calls.at(-1), 'Defragment b');

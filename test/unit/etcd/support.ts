@@ -4,19 +4,17 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { connect as connectHttp2, createSecureServer, type IncomingHttpHeaders } from 'node:http2';
 import { type AddressInfo, createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { fromBinary, toBinary } from '@bufbuild/protobuf';
 import type { ExecutionContext } from 'ava';
 import { withSession } from '../../../lib/engine/session.js';
 import type { EtcdMember, EtcdPort, Host } from '../../../lib/index.js';
 import { createHost, run } from '../../../lib/index.js';
 import { ownAccess, readTls } from '../../../lib/ports/etcd/access.js';
+import { AlarmAction, AlarmType, type StatusResponse, StatusResponseSchema } from '../../../lib/ports/etcd/api_pb.js';
 import { callEtcd } from '../../../lib/ports/etcd/rpc.js';
-import { encode, type Fields } from '../../../lib/ports/grpc/wire.js';
 import { certs } from '../../../phases/index.js';
 import { programPath, runCommand } from '../../hosts/index.js';
 import { SELF_CONTAINED, scratchFolder } from '../../support/scratch.js';
-
-const ACTIVATE = 1;
-const ALARMS = { NOSPACE: 1, CORRUPT: 2 };
 
 export async function freeUrl(): Promise<string> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -110,12 +108,12 @@ export async function loopbackEtcd(
   const credentials = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`];
   const etcdctl = async (...args: string[]) =>
     runCommand([await programPath('etcdctl'), `--endpoints=${first.clientUrl}`, ...credentials, ...args]);
-  const raise = (alarm: keyof typeof ALARMS, name: string) =>
+  const raise = (alarm: keyof typeof AlarmType, name: string) =>
     withSession({ root, host }, async ({ host: node, etcd, gate: { signal } }) => {
       const id = BigInt(`0x${(await etcd.members()).find((member) => member.name === name)?.id}`);
       const target = { endpoint: first.clientUrl, tls: await readTls(node, await ownAccess(node, undefined)), signal };
-      const fields = { 1: ACTIVATE, 2: id, 3: ALARMS[alarm] };
-      await callEtcd(node, target, { method: 'Maintenance/Alarm', fields, read: () => {} });
+      const fields = { action: AlarmAction.ACTIVATE, memberId: id, alarm: AlarmType[alarm] };
+      await callEtcd(node, target, { method: 'alarm', fields, read: () => {} });
     });
   return { root, host, routes, use, first, learner, voter, etcdctl, raise };
 }
@@ -161,7 +159,8 @@ export async function intercept(
 
 export const refusing = (detail: string): Answer => ({ status: 2, detail, body: Buffer.of() });
 
-/** A member's answer with some of its fields replaced: in protobuf, the last value of a field counts. */
-export function amended(answer: Answer, fields: Fields): Answer {
-  return { ...answer, body: Buffer.concat([answer.body, encode(fields)]) };
+/** A member's status with some of its fields replaced. */
+export function amended(answer: Answer, fields: Partial<StatusResponse>): Answer {
+  const status = { ...fromBinary(StatusResponseSchema, answer.body), ...fields };
+  return { ...answer, body: Buffer.from(toBinary(StatusResponseSchema, status)) };
 }

@@ -36,7 +36,7 @@ async function check(t: ExecutionContext, { config: given = {}, history, dryRun,
   return { errors: names(problems), warnings: names(warned), text: JSON.stringify([problems, warned]), calls };
 }
 
-const ON_1_35 = { kubelet: 'v1.35.0', files: CGROUP_V1, cri: { RuntimeConfig: () => ({ 1: {} }) } };
+const ON_1_35 = { kubelet: 'v1.35.0', files: CGROUP_V1, cri: { RuntimeConfig: () => ({ linux: {} }) } };
 const V1_35 = { kubernetesVersion: 'v1.35.0' };
 const JOIN = {
   discovery: {
@@ -99,7 +99,11 @@ const CASES: [title: string, fault: Case, errors: string[], warnings?: string[]]
   ['a kubelet three versions behind', { kubelet: 'v1.31.0' }, []],
   ['a kubelet four versions behind', { kubelet: 'v1.30.9' }, ['KubeletVersion']],
   ['a runtime without the CRI', { cri: { Status: () => [12, 'unknown service'] } }, ['CRI']],
-  ['a runtime that is not ready', { cri: { Status: () => ({ 1: { 1: { 1: 'RuntimeReady' } } }) } }, ['CRI']],
+  [
+    'a runtime that is not ready',
+    { cri: { Status: () => ({ status: { conditions: [{ type: 'RuntimeReady' }] } }) } },
+    ['CRI'],
+  ],
   ['a static pod placed before init', { files: { '/etc/kubernetes/manifests/kube-vip.yaml': '' } }, []],
   ['a fresh volume for etcd', { files: { '/var/lib/etcd/lost+found/x': '' } }, []],
   ["someone else's files", { files: LEFT_OVER }, LEFT_OVER_NAMES],
