@@ -1,6 +1,6 @@
 export type { InitResult } from '../phases/workflows/init/prepare.js';
 export { type RunOptions, type RunSummary, run } from '../phases/workflows/run/run.js';
-export type { Change, EventBody, Reporter, TkadmEvent } from './base/effects/events.js';
+export type { Change, EventBody, InfoTopic, Reporter, TkadmEvent } from './base/effects/events.js';
 export type { Wait } from './base/effects/gate.js';
 export type { TkadmErrorOptions } from './base/errors/error.js';
 export { type ErrorCode, type Problem, TkadmError } from './base/errors/error.js';
@@ -8,6 +8,7 @@ export type { Clock } from './base/time/clock.js';
 export type { Attempts } from './base/time/retry.js';
 export type { RawDocument } from './base/yaml/value.js';
 export { insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
+export type { ConfirmOptions, Preview } from './engine/confirm.js';
 export type { History } from './engine/phase.js';
 export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './engine/phase.js';
 export type { PhaseRecord } from './engine/run.js';
@@ -79,10 +80,13 @@ export {
   type DisarmEtcdAlarmsOptions,
   defragmentEtcd,
   disarmEtcdAlarms,
+  type EtcdReport,
 } from './operations/etcd/maintain.js';
 export { type RemoveEtcdMemberOptions, removeEtcdMember } from './operations/etcd/remove.js';
 export { type ListImagesOptions, listImages } from './operations/images/list.js';
 export { type PullImagesOptions, pullImages } from './operations/images/pull.js';
+export { migrateConfigFile } from './operations/config/migrate.js';
+export { findKubeconfig } from './operations/tokens/find-kubeconfig.js';
 export type { GivenToken } from './operations/tokens/manage.js';
 export {
   type CreatedToken,

@@ -13,6 +13,7 @@ export {
   type RenewResult,
   renewCertificates,
 } from '../lib/operations/certificates/renew.js';
+export { renewableCertificates } from '../lib/operations/certificates/renewable.js';
 export { generateSigningRequests } from '../lib/operations/certificates/signing-requests.js';
 export { createUserKubeconfig, type UserKubeconfigOptions } from '../lib/operations/certificates/user.js';
 export type { StatusCheck, StatusProblem } from '../lib/operations/status/check.js';

@@ -1,11 +1,11 @@
 import { posix, resolve } from 'node:path';
 import { generateCertificateKey } from '../../lib/index.js';
-import { renewables } from '../../lib/operations/certificates/renewable.js';
 import {
   type CertificateOptions,
   checkExpiration,
   generateSigningRequests,
   type Renewal,
+  renewableCertificates,
   renewCertificates,
 } from '../../phases/index.js';
 import { printerFlags, printerFor } from '../formats/printer.js';
@@ -98,7 +98,7 @@ export const command = defineCommand({
       summary: "Renew this control plane's certificates",
       children: [
         renewCommand('all', 'all of them, however long they have left'),
-        ...renewables().map(({ name, purpose }) => renewCommand(name, purpose)),
+        ...renewableCertificates().map(({ name, purpose }) => renewCommand(name, purpose)),
       ],
     },
   ],

@@ -1,34 +1,30 @@
 import { kubeletConfig, kubeProxyConfig } from '../../componentconfigs/index.js';
-import { NEWEST_VERIFIED_VERSION } from '../../lib/base/versions/table.js';
-import { withSession } from '../../lib/engine/session.js';
 import {
   type Config,
   configJsonSchema,
   defaultConfig,
   dumpConfig,
-  migrateConfig,
+  migrateConfigFile,
+  resolveConfig,
   validateConfig,
 } from '../../lib/index.js';
-import { DEFAULT_CRI_SOCKET } from '../../lib/model/config/node-defaults.js';
-import { readConfigFile } from '../../lib/model/documents/load.js';
-import { resolveInit } from '../../lib/model/documents/resolve.js';
+import { hostOf } from '../frame/host.js';
 import { type Command, defineCommand } from '../frame/command.js';
-import { configAt, readUnderRootfs } from '../frame/config.js';
+import { configAt } from '../frame/config.js';
 import { type FlagValues, type globalFlags, list, text, toggle } from '../frame/flags.js';
 import { unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
 import { generate } from './config-generate.js';
 import { images } from './config-images.js';
-import { saveConfig } from './config-output.js';
+import { deviceAt, writeToDevice } from './config-output.js';
 
 const experimental = { 'allow-experimental-api': toggle('Changes nothing, as no version of the API is experimental') };
 const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'];
 
 /** The documents of these kinds, in their order, each as a config of its own. */
 function componentDefaults(config: Config, kinds: readonly string[]): Config[] {
-  const found = { hostname: 'node', criSocket: DEFAULT_CRI_SOCKET, kubernetesVersion: NEWEST_VERIFIED_VERSION };
   return kinds.map((kind) => {
-    const resolved = resolveInit(config, found).config;
+    const resolved = resolveConfig({ config, hostname: 'node' });
     if (kind === 'KubeletConfiguration') return { kubelet: kubeletConfig.resolve(resolved) };
     if (kind === 'KubeProxyConfiguration') return { kubeProxy: kubeProxyConfig.resolve(resolved) };
     throw usageError(`Unknown component config ${quoted(kind)}`, `Use ${COMPONENT_KINDS.join(' or ')}.`);
@@ -46,7 +42,7 @@ function printDefaults(command: 'init' | 'join' | 'reset' | 'upgrade'): Command 
     summary: `Print a config for ${command}, with its defaults and with examples where a value must be chosen`,
     flags,
     async run({ flags: given, session, terminal }) {
-      const { hostname } = await withSession(session, ({ host }) => host.facts());
+      const { hostname } = await hostOf(session).facts();
       const config = defaultConfig({ command, hostname: command === 'join' ? hostname : undefined });
       const kinds = new Set([given['component-configs'] ?? []].flat());
       terminal.write([config, ...componentDefaults(config, [...kinds])].map(dumpConfig).join('---\n'));
@@ -91,12 +87,12 @@ const migrate = defineCommand({
     const { flags, session, terminal } = invocation;
     const { 'old-config': file, 'new-config': path } = flags;
     if (file === undefined) throw usageError('config migrate needs --old-config FILE');
-    const input = await (session.host ? readUnderRootfs(file, invocation) : readConfigFile(file));
-    const { yaml, warnings } = migrateConfig({ input, file });
-    for (const warning of warnings) terminal.warn(warning);
-    if (path === undefined) return terminal.write(yaml);
     const { rootfs } = flags as FlagValues<typeof globalFlags>;
-    await saveConfig({ path, rootfs }, yaml, session);
+    const device = path && (await deviceAt(path, rootfs, session));
+    const { yaml, warnings } = await migrateConfigFile({ ...session, file, newFile: device ? undefined : path });
+    for (const warning of warnings) terminal.warn(warning);
+    if (device) await writeToDevice(device, yaml, session.signal);
+    if (path === undefined) terminal.write(yaml);
   },
 });
 

@@ -1,13 +1,12 @@
+import { registerEtcdNode } from '../../phases/index.js';
 import {
   checkEtcd,
   defragmentEtcd,
   disarmEtcdAlarms,
   type EtcdMemberHealth,
   removeEtcdMember,
-  TkadmError,
 } from '../../lib/index.js';
-import { alarmProblem, etcdProblems } from '../../lib/ports/etcd/health.js';
-import { nameOf } from '../../lib/ports/etcd/members.js';
+import { asking } from '../frame/workflow.js';
 import { defineCommand } from '../frame/command.js';
 import { toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
@@ -37,10 +36,10 @@ const listMembers = defineCommand({
   summary: 'List the members, and how each is doing',
   flags: reading,
   async run({ flags, session, terminal }) {
-    const health = await checkEtcd({ ...session, kubeconfig: flags.kubeconfig });
+    const { problems, remedies, ...health } = await checkEtcd({ ...session, kubeconfig: flags.kubeconfig });
     const heading = ['NAME', 'ID', 'ROLE', 'HEALTH', 'PEER URL', 'VERSION', 'SIZE', 'IN USE'];
     show(terminal, health, formatTable([heading, ...health.members.map(rowOf)]));
-    for (const problem of etcdProblems(health)) terminal.warn(problem);
+    for (const problem of problems) terminal.warn(problem);
   },
 });
 
@@ -52,20 +51,13 @@ const removeMember = defineCommand({
   flags: { ...changing, yes: toggle('Do not ask first', { short: 'y' }) },
   async run({ flags, args, session, terminal }) {
     const options = { ...session, kubeconfig: flags.kubeconfig, member: args[0] ?? '' };
-    if (!flags.yes && !session.dryRun) {
-      const planned = await removeEtcdMember({ ...options, dryRun: true, onEvent: undefined });
-      if (!(await terminal.confirm(`${nameOf(planned)} can come back only by joining anew. Remove it from etcd?`))) {
-        const message = 'The removal was not confirmed, so nothing was changed';
-        throw new TkadmError({ code: 'not-confirmed', message, hint: 'Answer y, or pass --yes.' });
-      }
-      options.member = planned.id;
-    }
-    const member = await removeEtcdMember(options);
+    const member = await removeEtcdMember({ ...options, confirm: flags.yes ? undefined : asking(terminal) });
+    const name = member.name || `${member.id} at ${member.peerUrls.join(', ')}`;
     const next = member.name && ` If its host is gone for good, also run \`kubectl delete node ${member.name}\`.`;
     show(
       terminal,
       member,
-      session.dryRun ? `Would remove ${nameOf(member)}.` : `Removed ${nameOf(member)} from etcd.${next}`,
+      session.dryRun ? `Would remove ${name}.` : `Removed ${name} from etcd.${next}`,
     );
   },
 });
@@ -75,8 +67,8 @@ const listAlarms = defineCommand({
   summary: 'List the alarms, each with its remedy',
   flags: reading,
   async run({ flags, session, terminal }) {
-    const { alarms } = await checkEtcd({ ...session, kubeconfig: flags.kubeconfig });
-    const rows = alarms.map((alarm) => [alarm.kind, alarm.member, alarmProblem(alarm).hint ?? '']);
+    const { alarms, remedies } = await checkEtcd({ ...session, kubeconfig: flags.kubeconfig });
+    const rows = alarms.map((alarm) => [alarm.kind, alarm.member, remedies[alarm.kind] ?? '']);
     show(
       terminal,
       { alarms },
@@ -116,7 +108,6 @@ const register = defineCommand({
   summary: "On a plan's etcd node, wait for an API server and register; a service does this by itself",
   showsProgress: true,
   async run({ session, terminal }) {
-    const { registerEtcdNode } = await import('../../phases/index.js');
     const { changed } = await registerEtcdNode(session);
     terminal.print(`This etcd node ${changed ? 'has registered' : 'had registered already'}.`);
   },

@@ -1,7 +1,5 @@
 import { shellQuote } from '../../lib/base/shell.js';
-import type { ProcessExecutorOptions } from '../../lib/index.js';
-import type { InitResult } from '../../phases/workflows/init/prepare.js';
-import type { RunSummary } from '../../phases/workflows/run/run.js';
+import type { InitResult, ProcessExecutorOptions, RunSummary } from '../../lib/index.js';
 import { underOwnName } from '../frame/program-name.js';
 import { hasRun } from '../frame/workflow.js';
 

@@ -1,5 +1,5 @@
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
-import { withSession } from '../../lib/engine/session.js';
+import { readNamedFile } from '../frame/host.js';
 import { type Config, run } from '../../lib/index.js';
 import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
@@ -25,7 +25,7 @@ async function keyFrom({ flags, session }: Invocation<typeof initFlags>): Promis
   const { 'certificate-key': key, 'certificate-key-file': path } = flags;
   if (path === undefined) return key;
   if (key !== undefined) throw usageError('Give --certificate-key or --certificate-key-file, not both');
-  const text = (await withSession(session, ({ host }) => host.readText(path)))?.trim();
+  const text = (await readNamedFile(path, session))?.toString().trim();
   if (text) return text;
   throw usageError('The file of --certificate-key-file is missing or empty', 'Check its path.');
 }

@@ -1,5 +1,5 @@
-import { TkadmError } from '../../lib/base/errors/error.js';
-import { withSession } from '../../lib/engine/session.js';
+import { TkadmError } from '../../lib/index.js';
+import { readNamedFile } from '../frame/host.js';
 import type { Invocation } from '../frame/command.js';
 import { text } from '../frame/flags.js';
 import { usageError } from '../frame/usage.js';
@@ -17,7 +17,7 @@ type Asking = Invocation<typeof passphraseFlags>;
 export async function givenPassphrase({ flags, session }: Asking): Promise<string | undefined> {
   const path = flags['passphrase-file'];
   if (path === undefined) return process.env[VARIABLE];
-  const content = await withSession(session, ({ host }) => host.readText(path));
+  const content = (await readNamedFile(path, session))?.toString();
   // The value is not repeated, as it may be the passphrase itself.
   if (content === undefined) throw usageError('--passphrase-file names no file that exists');
   return content.split(/\r?\n/)[0];

@@ -1,9 +1,9 @@
-import { run, type TkadmEvent } from '../../lib/index.js';
+import { run } from '../../lib/index.js';
 import { prepare } from '../../phases/index.js';
 import { configFrom } from '../frame/config.js';
 import { text, toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
-import { printResult, requireYes, workflowCommand } from '../frame/workflow.js';
+import { asking, briefly, printResult, workflowCommand } from '../frame/workflow.js';
 
 const READY = 'This host is ready for `tkadm init` or `tkadm join`.';
 
@@ -19,29 +19,17 @@ export const command = workflowCommand({
     yes: toggle('Do not ask first', { short: 'y' }),
   },
   async run(invocation, only) {
-    const { flags, session, terminal } = invocation;
+    const { flags, terminal } = invocation;
     const own = { nodeRegistration: { criSocket: flags['cri-socket'] } };
     const config = await configFrom(invocation, ({ init, join }) => ({
       cluster: { kubernetesVersion: flags['kubernetes-version'] },
       ...(join && !init ? { join: own } : { init: own }),
     }));
-    const options = { ...session, config, only, skip: flags['skip-phases'], programs: flags.programs };
-    const closing = only === undefined && !options.skip?.length ? READY : '';
-
-    // Also with --yes: what the preview finds wrong then stops the command before its first change.
-    const isShown = session.dryRun || !flags.yes;
-    const onEvent = (event: TkadmEvent): void => {
-      const isNews = event.kind === 'info' ? !event.message.startsWith('Would wait') : !event.kind.startsWith('phase-');
-      if (isShown ? isNews : event.kind === 'warning') terminal.onEvent(event);
-    };
-    const preview = await run(prepare, { ...options, dryRun: true, onEvent });
-    if (session.dryRun) return printResult(terminal, preview);
-    if (preview.changes.length > 0 && !flags.yes) {
-      const lines = preview.changes.map(({ action, target, diff = '' }) => `Would ${action} ${target}\n${diff}`);
-      if (terminal.isJson) terminal.note(lines.join(''));
-      await requireYes(terminal, 'Make these changes?', '--yes');
-    }
-    const result = await run(prepare, options);
+    const { yes, programs, 'skip-phases': skip } = flags;
+    // With --yes there is still a preview, so that what it finds wrong stops the command before its first change.
+    const confirm = asking(terminal, yes);
+    const result = await run(prepare, { ...briefly(invocation, !yes), config, only, skip, programs, confirm });
+    const closing = only === undefined && !skip?.length ? READY : '';
     printResult(terminal, result, `\n${result.changes.length === 0 ? 'Nothing to change. ' : ''}${closing}`.trimEnd());
   },
 });

@@ -1,11 +1,9 @@
-import { TkadmError } from '../../lib/base/errors/error.js';
 import { run } from '../../lib/index.js';
-import { resolveReset } from '../../lib/model/documents/maintenance.js';
 import { reset } from '../../phases/index.js';
 import { configFrom } from '../frame/config.js';
 import { toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
-import { printResult, workflowCommand } from '../frame/workflow.js';
+import { asking, printResult, workflowCommand } from '../frame/workflow.js';
 import { executorFlags, executorFrom } from './executor-flags.js';
 
 const CLOSING = `
@@ -40,20 +38,8 @@ export const command = workflowCommand({
         skipPhases: flags['skip-phases'],
       },
     });
-    // A wrong config is refused before the question is asked.
-    const { dryRun, force, skipPhases = [] } = resolveReset(config).reset;
-    // As in kubeadm, the question belongs to preflight, which a control plane of processes does not have.
-    const asks =
-      !executor && !force && !dryRun && (only === undefined ? !skipPhases.includes('preflight') : only === 'preflight');
-    if (asks && !(await terminal.confirm("This deletes the node's keys, pods and etcd data. Reset it?"))) {
-      const hint = 'Answer y, or pass --force, which resets even if that costs etcd its quorum.';
-      throw new TkadmError({
-        code: 'not-confirmed',
-        message: 'The reset was not confirmed, so nothing was changed',
-        hint,
-      });
-    }
-    const result = await run(reset, { ...session, config, only, executor, kubeconfig: flags.kubeconfig });
+    const confirm = asking(terminal);
+    const result = await run(reset, { ...session, config, only, executor, kubeconfig: flags.kubeconfig, confirm });
     printResult(terminal, result, only === undefined && !executor ? CLOSING : undefined);
   },
 });

@@ -1,8 +1,8 @@
-import { type BackupSummary, type RestoreResult, restore } from '../../phases/index.js';
+import { type RestoreResult, restore } from '../../phases/index.js';
 import { defineCommand } from '../frame/command.js';
 import { text, toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
-import { printResult } from '../frame/workflow.js';
+import { asking, printResult } from '../frame/workflow.js';
 import { archivePath, describeBackup } from './backup.js';
 import { passphraseFlags, passphraseToOpen } from './passphrase.js';
 
@@ -34,13 +34,11 @@ export const command = defineCommand({
   },
   async run(invocation) {
     const { flags, session, terminal } = invocation;
-    const ask = (backup: BackupSummary): Promise<boolean> =>
-      terminal.confirm(`This brings back ${describeBackup(backup)}.\nEvery change since then is undone. Restore it?`);
     const result = await restore({
       ...session,
       file: archivePath(flags.file),
       passphrase: await passphraseToOpen(invocation),
-      confirm: flags.yes ? undefined : ask,
+      confirm: asking(terminal, flags.yes),
       nodeName: flags['node-name'],
       advertiseAddress: flags['apiserver-advertise-address'],
       criSocket: flags['cri-socket'],

@@ -2,6 +2,7 @@ import {
   type BootstrapToken,
   createToken,
   deleteToken,
+  findKubeconfig,
   generateToken,
   listTokens,
   TkadmError,
@@ -11,13 +12,14 @@ import { formatTimeLeft } from '../formats/time-left.js';
 import { defineCommand } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { duration, list, text, toggle } from '../frame/flags.js';
-import { findKubeconfig, searchedKubeconfig } from '../frame/kubeconfig.js';
 import { underOwnName } from '../frame/program-name.js';
 import { shared } from '../frame/shared-flags.js';
 import { usageError } from '../frame/usage.js';
 import { formatTable } from '../terminal/text.js';
 
-const common = { ...shared('dry-run'), kubeconfig: searchedKubeconfig };
+const common = { ...shared('dry-run'), 
+kubeconfig: text('The credentials for the cluster', {
+ default: 'the first that exists of $KUBECONFIG, ~/.kube/config and /etc/kubernetes/admin.conf' }) };
 
 const create = defineCommand({
   name: 'create',
@@ -42,7 +44,7 @@ const create = defineCommand({
       throw usageError('--certificate-key needs --print-join-command');
     const given = { token: args[0] || undefined, description, groups, ttl, usages };
     const config = await configFrom(invocation, { init: { bootstrapTokens: [given] } });
-    const options = { ...session, kubeconfig: await findKubeconfig(flags.kubeconfig, session), certificateKey };
+    const options = { ...session, kubeconfig: flags.kubeconfig ?? (await findKubeconfig(session)), certificateKey };
     const [first, ...others] = config.init?.bootstrapTokens ?? [];
     const { token, joinCommand } = await createToken({ ...options, ...first });
     for (const other of others) await createToken({ ...options, ...other });
@@ -70,7 +72,7 @@ const listCommand = defineCommand({
   async run(invocation) {
     const { flags, session } = invocation;
     const print = await printerFor(invocation);
-    const tokens = await listTokens({ ...session, kubeconfig: await findKubeconfig(flags.kubeconfig, session) });
+    const tokens = await listTokens({ ...session, kubeconfig: flags.kubeconfig ?? (await findKubeconfig(session)) });
     if (tokens.length === 0) return;
     const heading = ['TOKEN', 'TTL', 'EXPIRES', 'USAGES', 'DESCRIPTION', 'EXTRA GROUPS'];
     const unlessEmpty = (items: readonly string[]): readonly string[] | undefined =>
@@ -93,7 +95,7 @@ const deleteCommand = defineCommand({
   args: { usage: 'TOKEN...', min: 1, max: Number.POSITIVE_INFINITY },
   flags: common,
   async run({ flags, args, session, terminal }) {
-    const kubeconfig = await findKubeconfig(flags.kubeconfig, session);
+    const kubeconfig = flags.kubeconfig ?? (await findKubeconfig(session));
     for (const token of args) {
       const { id } = await deleteToken({ ...session, kubeconfig, token });
       if (!session.dryRun) terminal.print(`bootstrap token "${id}" deleted`);

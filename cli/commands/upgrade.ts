@@ -1,9 +1,7 @@
-import { type Config, run } from '../../lib/index.js';
-import { dumpClusterConfiguration } from '../../lib/model/documents/stored.js';
+import { type Config, dumpConfig, type Preview, run } from '../../lib/index.js';
 import {
   diffUpgrade,
   planUpgrade,
-  resumeRollout,
   type UpgradeResult,
   upgradeApply,
   upgradeNode,
@@ -13,7 +11,7 @@ import { defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
 import { type FlagValues, integer, toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
-import { hasRun, printResult, requireYes, warningsOnly, workflowCommand } from '../frame/workflow.js';
+import { briefly, hasRun, printResult, warningsOnly, workflowCommand } from '../frame/workflow.js';
 import { formatPlan } from './upgrade-plan.js';
 
 /** Scripts match this line and that of `upgrade apply`, which are kubeadm's. */
@@ -85,7 +83,7 @@ const plan = defineCommand({
       kubeconfig: flags.kubeconfig,
     });
     if (config.upgrade?.plan?.printConfig)
-      terminal[(flags.output ?? 'text') === 'text' ? 'print' : 'note'](dumpClusterConfiguration(cluster));
+      terminal[(flags.output ?? 'text') === 'text' ? 'print' : 'note'](dumpConfig({ cluster }));
     print({ kind: 'UpgradePlan', objects: [found], text: formatPlan(found, cluster.kubernetesVersion) });
   },
 });
@@ -123,23 +121,25 @@ const apply = workflowCommand({
     const { flags, session, terminal } = invocation;
     const settings = { ...nodeSettings(flags), ...targetSettings(invocation), forceUpgrade: flags.force };
     const config = await configFrom(invocation, { upgrade: { apply: settings } });
-    const { dryRun, forceUpgrade, printConfig, skipPhases = [] } = config.upgrade?.apply ?? {};
-    const options = { config, kubeconfig: flags.kubeconfig };
-    const asks = !flags.yes && !forceUpgrade && !dryRun && (only === undefined || only === 'preflight');
-    if (asks || printConfig) {
-      if (!dryRun) await resumeRollout(session);
-      // What would be refused or overwritten is said before the question.
-      const check = skipPhases.includes('preflight') ? 'post-upgrade' : 'preflight';
-      const { cluster } = await run(upgradeApply, {
-        ...warningsOnly(invocation),
-        ...options,
-        dryRun: true,
-        only: asks ? only : check,
-      });
-      if (printConfig) terminal[terminal.isJson ? 'note' : 'print'](dumpClusterConfiguration(cluster));
-      if (asks) await requireYes(terminal, `Upgrade this control plane to ${cluster.kubernetesVersion}?`, '--yes');
-    }
-    const result = await run(upgradeApply, { ...session, ...options, only });
+    const { forceUpgrade, printConfig } = config.upgrade?.apply ?? {};
+    const asks = !flags.yes && !forceUpgrade && (only === undefined || only === 'preflight');
+    let owesConfig = printConfig;
+    const showConfig = ({ cluster }: UpgradeResult): void => {
+      if (owesConfig) terminal[terminal.isJson ? 'note' : 'print'](dumpConfig({ cluster }));
+      owesConfig = false;
+    };
+    const confirm = (preview: Preview<UpgradeResult>): boolean | Promise<boolean> => {
+      if (preview.result) showConfig(preview.result);
+      return !asks || terminal.confirm(preview.question);
+    };
+    const result = await run(upgradeApply, {
+      ...(session.dryRun ? session : briefly(invocation, false)),
+      config,
+      only,
+      kubeconfig: flags.kubeconfig,
+      confirm: asks || printConfig ? confirm : undefined,
+    });
+    showConfig(result);
     const success = `[upgrade] SUCCESS! A control plane node of your cluster was upgraded to "${result.kubernetesVersion}".`;
     printResult(terminal, result, only === undefined ? `\n${success}\n${closingOf(result)}` : undefined);
   },

@@ -12,7 +12,7 @@ export const command = defineCommand({
   flags: { output: choice('The format', ['short', 'json', 'yaml'], { short: 'o' }) },
   async run({ flags: { output }, session, terminal }) {
     if (!output && !isCalledKubeadm()) return terminal.print(OWN_VERSION_LINE);
-    const { newestKubernetesVersion } = await import('../../lib/node/defaults/newest-version.js');
+    const { newestKubernetesVersion } = await import('../frame/on-demand.js');
     const gitVersion = await newestKubernetesVersion(session);
     const [major, minor] = gitVersion.slice(1).split('.');
     const own = { platform: PLATFORM, tkadmVersion: OWN_VERSION, nodeVersion: process.version };

@@ -1,5 +1,5 @@
 import { type JsonValue, query } from 'jsonpath-rfc9535';
-import { TkadmError } from '../../lib/base/errors/error.js';
+import { TkadmError } from '../../lib/index.js';
 import { usageError } from '../frame/usage.js';
 import { nest, type Piece, type Render, stringIn, type TemplateNode } from './template.js';
 

@@ -1,5 +1,5 @@
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
-import { withSession } from '../../lib/engine/session.js';
+import { readNamedFile } from '../frame/host.js';
 import type { Invocation } from '../frame/command.js';
 import { text, toggle } from '../frame/flags.js';
 import { quoted, usageError } from '../frame/usage.js';
@@ -42,7 +42,7 @@ async function rendererFor(output: string, { flags, session }: Invocation<typeof
   if (format === undefined) throw usageError(`Unknown output format ${quoted(output)}`, `Use ${FORMATS}.`);
   if (!argument) throw usageError(`-o ${format} needs a template`, `Write -o ${format}=...`);
   const template = format.endsWith('file')
-    ? await withSession(session, ({ host }) => host.readText(argument))
+    ? (await readNamedFile(argument, session))?.toString()
     : argument;
   if (template === undefined) throw usageError(`There is no template file ${argument}`);
   const allowsMissing = flags['allow-missing-template-keys'] ?? true;

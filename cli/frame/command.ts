@@ -1,4 +1,4 @@
-import type { SessionOptions } from '../../lib/engine/session.js';
+import type { SessionOptions } from '../../lib/index.js';
 import type { Terminal } from '../terminal/terminal.js';
 import type { Flags, FlagValues } from './flags.js';
 

@@ -1,6 +1,6 @@
-import { TkadmError } from '../../lib/base/errors/error.js';
+import { TkadmError } from '../../lib/index.js';
 import { isRecord } from '../../lib/base/yaml/value.js';
-import { withSession } from '../../lib/engine/session.js';
+import { readNamedFile } from './host.js';
 import { type Config, loadConfig, mergeConfig, parseConfig } from '../../lib/index.js';
 import type { Invocation } from './command.js';
 
@@ -16,8 +16,8 @@ export async function configAt(path: string | undefined, context: Context, stric
   return config;
 }
 
-export async function readUnderRootfs(path: string, { session }: Context): Promise<Uint8Array> {
-  const bytes = await withSession(session, ({ host }) => host.readFile(path));
+async function readUnderRootfs(path: string, { session }: Context): Promise<Uint8Array> {
+  const bytes = await readNamedFile(path, session);
   if (bytes) return bytes;
   const hint = 'With --rootfs, give the path that the file has inside that folder.';
   throw new TkadmError({ code: 'invalid-config', message: `There is no config file ${path}`, hint });

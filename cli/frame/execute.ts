@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
-import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
-import type { Host } from '../../lib/ports/host/host.js';
+import { messageOf } from '../../lib/base/errors/error.js';
+import { TkadmError } from '../../lib/index.js';
+import type { Host } from '../../lib/index.js';
 import { createTerminal, type OwnedTerminal } from '../terminal/terminal.js';
 import type { Command } from './command.js';
 import { helpFor } from './help.js';
@@ -90,7 +91,7 @@ async function startLogging({ v: level = 0, vmodule = [] }: Parsed['flags']): Pr
 }
 
 async function hostAt(rootfs: string): Promise<Host> {
-  const { createChrootHost } = await import('../../lib/ports/host/chroot.js');
+  const { createChrootHost } = await import('./on-demand.js');
   return createChrootHost({ directory: rootfs });
 }
 

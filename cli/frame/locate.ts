@@ -1,3 +1,4 @@
+import { Parser } from 'yargs/helpers';
 import { type Command, childNamed, loaded } from './command.js';
 import { type Flag, type Flags, globalFlags } from './flags.js';
 
@@ -21,36 +22,27 @@ export function flagSpelt(flags: Flags, spelling: string): [name: string, flag: 
 }
 
 /** Finds the command among the words. Flags may stand before, between and after its names. */
-export async function locate(root: Command, argv: readonly string[]): Promise<Located> {
-  let command = root;
-  const path = [root.name];
-  const words: string[] = [];
-  const rest = [...argv];
-  for (let word = rest[0]; word !== undefined && word !== '--'; word = rest[0]) {
-    if (/^-./.test(word)) {
-      words.push(...rest.splice(0, (await takesNextWord(command, word, rest[1])) ? 2 : 1));
-      continue;
-    }
-    const child = childNamed(command, word);
-    if (!child) break;
-    command = await loaded(child);
-    path.push(child.name);
-    rest.shift();
-  }
-  return { command, path, words: [...words, ...rest] };
+export async function locate(command: Command, argv: readonly string[]): Promise<Located> {
+  const at = argv[0]?.startsWith('-') ? await endOfFlags(command, argv) : 0;
+  const child = argv[at - 1] === '--' ? undefined : childNamed(command, argv[at] ?? '');
+  if (!child) return { command, path: [command.name], words: argv };
+  const below = await locate(await loaded(child), argv.slice(at + 1));
+  return { ...below, path: [command.name, ...below.path], words: [...argv.slice(0, at), ...below.words] };
 }
 
-async function takesNextWord(command: Command, word: string, next = ''): Promise<boolean> {
-  if (!/^(--[^=]+|-[^-])$/.test(word)) return false;
-  const known = flagSpelt(flagsOf(command), word);
-  if (known) return known[1].type !== 'boolean';
-  // The flag belongs to a command that is still to come, so that is where to learn its type.
-  const child = childNamed(command, next);
-  if (child) return !isToggleBelow(await loaded(child), word);
-  return !next.startsWith('-');
+/** The index of the first word that is neither a flag nor a flag's value. */
+async function endOfFlags(command: Command, argv: readonly string[]): Promise<number> {
+  // A flag may belong to a command that is still to come.
+  const named = await Promise.all(argv.flatMap((word) => childNamed(command, word) ?? []).map(loaded));
+  const boolean = Object.entries({ ...flagsWithin(named), ...flagsOf(command) })
+    .filter(([, { type }]) => type === 'boolean')
+    .flatMap(([name, { short = name }]) => [name, short]);
+  // In Go, -ojson holds its own value, where yargs would see five flags and give the last the next word.
+  const words = argv.map((word) => word.replace(/^-(\w)(?=[^=])/, '-$1='));
+  const configuration = { 'halt-at-non-option': true, 'boolean-negation': false, 'dot-notation': false };
+  return argv.length - Parser(words, { boolean, configuration })._.length;
 }
 
-function isToggleBelow(command: Command, word: string): boolean {
-  if (flagSpelt(command.flags ?? {}, word)?.[1].type === 'boolean') return true;
-  return command.children?.some((child) => isToggleBelow(child, word)) ?? false;
+function flagsWithin(commands: readonly Command[]): Flags {
+  return Object.assign({}, ...commands.flatMap(({ flags, children = [] }) => [flagsWithin(children), flags]));
 }

@@ -1,4 +1,4 @@
-import yargs from 'yargs';
+import { Parser } from 'yargs/helpers';
 import { nearest } from '../../lib/base/errors/nearest.js';
 import type { Command } from './command.js';
 import type { Flags, FlagValues, globalFlags } from './flags.js';
@@ -19,24 +19,19 @@ const TO_THE_LETTER = {
   'nargs-eats-options': true,
   'parse-numbers': false,
   'parse-positional-numbers': false,
-  'populate--': true,
 };
 
 export function parse({ command, words }: Located): Parsed {
   // A misspelt command would otherwise be reported as the first of its flags.
   if (!command.run && words[0]?.startsWith('-') === false) refuseCommand(command, words[0]);
   const flags = flagsOf(command);
-  const given = yargs()
-    .help(false)
-    .version(false)
-    .parserConfiguration(TO_THE_LETTER)
-    .options(Object.fromEntries(Object.keys(flags).map((name) => [name, { type: 'string', nargs: 1 } as const])))
-    .fail(false)
-    .parseSync(respell(flags, words));
+  const string = Object.keys(flags);
+  const narg = Object.fromEntries(string.map((name) => [name, 1]));
+  const given = Parser(respell(flags, words), { string, narg, configuration: TO_THE_LETTER });
   const values = Object.entries(flags)
     .filter(([name]) => given[name] !== undefined)
     .map(([name, flag]) => [name, flag.read(textsOf(given[name]), name)]);
-  return { flags: Object.fromEntries(values), args: textsOf(given['--']) };
+  return { flags: Object.fromEntries(values), args: textsOf(given._) };
 }
 
 function textsOf(value: unknown): string[] {

@@ -5,18 +5,16 @@ import { quoted, usageError } from './usage.js';
 
 /**
  * Rewrites flags as Go's pflag reads them (`-v5`, `--v=5`, a toggle that leaves the next word alone) into
- * `--name value`, the one form that yargs takes to the letter. Other words go after a `--`.
+ * `--name value`, the one form that yargs takes to the letter. yargs has no setting for these rules.
  */
 export function respell(flags: Flags, words: readonly string[]): string[] {
   const spelt: string[] = [];
-  const others: string[] = [];
   const rest = [...words];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === '--') others.push(...rest.splice(0));
-    else if (!/^-./s.test(word)) others.push(word);
-    else spelt.push(...takeFlag(flags, word, rest));
+    if (word === '--') return [...spelt, word, ...rest];
+    spelt.push(...(/^-./s.test(word) ? takeFlag(flags, word, rest) : [word]));
   }
-  return [...spelt, '--', ...others];
+  return spelt;
 }
 
 function takeFlag(flags: Flags, word: string, rest: string[]): [string, string] {

@@ -1,4 +1,4 @@
-import { TkadmError } from '../../lib/base/errors/error.js';
+import { TkadmError } from '../../lib/index.js';
 
 /** An error in how the command was typed. */
 export function usageError(message: string, hint?: string): TkadmError {

@@ -1,8 +1,4 @@
-import { TkadmError } from '../../lib/base/errors/error.js';
-import type { Phase } from '../../lib/engine/phase.js';
-import { isWithin, listPhases, pathOf } from '../../lib/engine/tree.js';
-import type { Workflow } from '../../lib/engine/workflow.js';
-import type { RunSummary } from '../../phases/workflows/run/run.js';
+import { type ConfirmOptions, listPhases, type Phase, type Preview, type RunSummary, type TkadmEvent, type Workflow } from '../../lib/index.js';
 import type { Terminal } from '../terminal/terminal.js';
 import { formatTable, indent } from '../terminal/text.js';
 import type { Arguments, Command, CommandBody, Invocation } from './command.js';
@@ -26,7 +22,7 @@ export function workflowCommand<F extends Flags>(options: WorkflowCommandOptions
 
   function runnable(only: string | undefined): CommandBody {
     const taken = Object.entries(flags).filter(
-      ([, { phases }]) => phases?.some((path) => only !== undefined && isWithin(only, path)) ?? true,
+      ([, { phases }]) => phases?.some((path) => `${only}/`.startsWith(`${path}/`)) ?? true,
     );
     const run = (invocation: Invocation<F>): Promise<void> => options.run(invocation, only);
     return { args, flags: Object.fromEntries(taken), showsProgress: true, run };
@@ -34,11 +30,11 @@ export function workflowCommand<F extends Flags>(options: WorkflowCommandOptions
 
   function commandsFor(phases: readonly Phase[], parent: string): Command[] {
     return phases.map((phase) => {
-      const path = pathOf(parent, phase);
+      const path = `${parent}${phase.name}`;
       const heading = { name: phase.name, summary: phase.summary, aliases: aliases[path] };
       if (!phase.children) return { ...heading, ...runnable(path) };
       const all = { name: 'all', summary: `Run every phase of ${path}`, ...runnable(path) };
-      return { ...heading, children: [all, ...commandsFor(phase.children, path)] };
+      return { ...heading, children: [all, ...commandsFor(phase.children, `${path}/`)] };
     });
   }
 
@@ -65,11 +61,27 @@ export function printResult(terminal: Terminal, result: RunSummary, closing?: st
   else if (closing) terminal.print(closing);
 }
 
-/** Asks, and stops the command unless the answer is yes. `flag` is the one that skips the question. */
-export async function requireYes(terminal: Terminal, question: string, flag: string): Promise<void> {
-  if (await terminal.confirm(question)) return;
-  const message = 'It was not confirmed, so nothing was changed';
-  throw new TkadmError({ code: 'not-confirmed', message, hint: `Answer y, or pass ${flag}.` });
+/** The `confirm` that puts the library's questions to the user, or answers yes to them for `--yes`. */
+export function asking(terminal: Terminal, yes = false): NonNullable<ConfirmOptions['confirm']> {
+  return ({ question, changes = [] }: Preview) => {
+    if (yes) return true;
+    // With -o json the preview's events were not shown.
+    if (terminal.isJson && changes.length > 0)
+      terminal.note(changes.map(({ action, target, diff = '' }) => `Would ${action} ${target}\n${diff}`).join(''));
+    return terminal.confirm(question);
+  };
+}
+
+const ROUTINE: readonly (string | undefined)[] = ['would-wait', 'restarting', 'left-alone'];
+
+/** The session that shows a dry run without its routine steps, and the preview for a question likewise or not at all. */
+export function briefly({ session, terminal }: Invocation, showsPreview: boolean): Invocation['session'] {
+  const isShown = (event: TkadmEvent): boolean => {
+    if (event.preview && !showsPreview) return event.kind === 'warning';
+    if (!event.preview && !session.dryRun) return true;
+    return event.kind === 'info' ? !ROUTINE.includes(event.topic) : !event.kind.startsWith('phase-');
+  };
+  return { ...session, onEvent: (event) => isShown(event) && terminal.onEvent(event) };
 }
 
 /** The session for a call that only looks, and whose progress is of no interest. */

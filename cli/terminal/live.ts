@@ -1,4 +1,4 @@
-import type { TkadmEvent } from '../../lib/base/effects/events.js';
+import type { TkadmEvent } from '../../lib/index.js';
 import type { Display } from './plain.js';
 import { formatTime, indent, oneLine, type Paint, printable } from './text.js';
 

@@ -1,4 +1,4 @@
-import type { Change, TkadmEvent } from '../../lib/base/effects/events.js';
+import type { Change, TkadmEvent } from '../../lib/index.js';
 import { formatTime, indent, oneLine, type Paint, printable, type Style } from './text.js';
 
 /** A way to show a run as it goes. */

@@ -1,12 +1,7 @@
-import type { TkadmEvent } from '../../lib/base/effects/events.js';
+import type { TkadmEvent } from '../../lib/index.js';
 import { redact } from '../../lib/base/effects/redact.js';
-import {
-  codeOf,
-  describeProblem,
-  type Problem,
-  TkadmError,
-  type TkadmErrorOptions,
-} from '../../lib/base/errors/error.js';
+import { codeOf, describeProblem } from '../../lib/base/errors/error.js';
+import { type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/index.js';
 import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';

@@ -9,6 +9,12 @@ export interface Change {
   readonly diff?: string;
 }
 
+/**
+ * What an `info` event is about, for programs that pick some out: a wait that a dry run leaves out, a component's
+ * restart, or an addon that tkadm does not manage. The list is open.
+ */
+export type InfoTopic = 'would-wait' | 'restarting' | 'left-alone' | (string & {});
+
 /** An event before the runner has stamped it. */
 export type EventBody =
   | {
@@ -23,7 +29,7 @@ export type EventBody =
   | ({ readonly kind: 'change' } & Change)
   | { readonly kind: 'wait'; readonly what: string; readonly reason?: string }
   | { readonly kind: 'wait-end'; readonly what: string; readonly milliseconds: number }
-  | { readonly kind: 'info'; readonly message: string }
+  | { readonly kind: 'info'; readonly message: string; readonly topic?: InfoTopic }
   | { readonly kind: 'warning'; readonly message: string; readonly subject?: string; readonly hint?: string };
 
 /**
@@ -33,13 +39,15 @@ export type EventBody =
 export type TkadmEvent = EventBody & {
   /** The path of the phase it came from. Absent before the first phase and after the last. */
   readonly phase?: string;
+  /** It comes from the dry run that is made for `confirm`, so nothing that it tells of has happened. */
+  readonly preview?: true;
   /** RFC 3339. */
   readonly time: string;
 };
 
 /** How a phase says something to the user. */
 export interface Reporter {
-  info(message: string): void;
+  info(message: string, details?: { readonly topic?: InfoTopic }): void;
   /** The same warning is given once in a run. */
   warn(message: string, details?: { readonly subject?: string; readonly hint?: string }): void;
 }

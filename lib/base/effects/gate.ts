@@ -68,7 +68,7 @@ export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
       else if ((await perform()) !== false) emit({ kind: 'change', ...change });
     },
     async waitFor(wait): Promise<void> {
-      if (dryRun) return emit({ kind: 'info', message: `Would wait for ${wait.what}` });
+      if (dryRun) return report.info(`Would wait for ${wait.what}`, { topic: 'would-wait' });
       await shown({ interval: POLL_INTERVAL, ...wait }, async (attemptSignal) => {
         const answer = await wait.check(attemptSignal);
         if (answer !== true) throw new NotYet(answer);
@@ -80,7 +80,7 @@ export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
 function createReporter(emit: (event: EventBody) => void): Reporter {
   const warned = new Set<string>();
   return {
-    info: (message) => emit({ kind: 'info', message: redact(message) }),
+    info: (message, details) => emit({ kind: 'info', message: redact(message), ...details }),
     warn(message, { subject, hint } = {}): void {
       const key = `${subject}\n${message}`;
       if (!warned.has(key)) emit({ kind: 'warning', message: redact(message), subject, hint: hint && redact(hint) });

@@ -79,7 +79,7 @@ async function begin(context: RolloutContext, step: Step): Promise<BegunStep> {
 }
 
 async function take(context: RolloutContext, step: BegunStep): Promise<void> {
-  context.report.info(`Restarting ${step.name}`);
+  context.report.info(`Restarting ${step.name}`, { topic: 'restarting' });
   if (step.name === 'kubelet') return restartKubelet(context, step);
   await stopOld(context, step);
   await waitForNew(context, step);

@@ -93,3 +93,8 @@ export function renewables(): Renewable[] {
   const kubeconfigs = KUBECONFIGS.filter(({ name }) => name !== 'kubelet');
   return [...LEAVES.map(inOwnFile), ...kubeconfigs.map(inKubeconfig)].sort(byName);
 }
+
+/** The names that `renewCertificates` takes, each with what that certificate is for. */
+export function renewableCertificates(): { readonly name: string; readonly purpose: string }[] {
+  return renewables().map(({ name, purpose }) => ({ name, purpose }));
+}

@@ -23,9 +23,19 @@ const ALARM_KINDS = ['NOSPACE', 'CORRUPT'];
 const NEARLY_FULL = 0.8;
 const DEFAULT_QUOTA = 2 * 2 ** 30;
 
+/** What `checkEtcd` returns. */
+export interface EtcdReport extends EtcdHealth {
+  /** All that is wrong, the gravest first, each with its remedy. */
+  readonly problems: readonly Problem[];
+  /** What to do about each kind of alarm that is raised. */
+  readonly remedies: Readonly<Record<string, string | undefined>>;
+}
+
 /** etcd's members, how each is doing, and its alarms. It needs neither the API server nor quorum. */
-export function checkEtcd(options: SessionOptions = {}): Promise<EtcdHealth> {
-  return withSession(options, ({ etcd }) => etcd.using({ timeout: 0 }).health());
+export async function checkEtcd(options: SessionOptions = {}): Promise<EtcdReport> {
+  const health = await withSession(options, ({ etcd }) => etcd.using({ timeout: 0 }).health());
+  const remedies = Object.fromEntries(health.alarms.map((alarm) => [alarm.kind, alarmProblem(alarm).hint]));
+  return { ...health, problems: etcdProblems(health), remedies };
 }
 
 /** Gives each member's free space back to its disk, one at a time and the leader last. It needs quorum, and no CORRUPT. */

@@ -1,10 +1,11 @@
+import { type ConfirmOptions, requireConsent } from '../../engine/confirm.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, type EtcdMember, nameOf, survivesRemoval, votersOf } from '../../ports/etcd/members.js';
 
 /** Which member to remove. */
-export interface RemoveEtcdMemberOptions extends SessionOptions {
+export interface RemoveEtcdMemberOptions extends SessionOptions, ConfirmOptions {
   /** Its name, or its ID in hexadecimal. */
   readonly member: string;
 }
@@ -12,14 +13,24 @@ export interface RemoveEtcdMemberOptions extends SessionOptions {
 /** Takes a member out of etcd, dead or alive, and returns it. It refuses if the others would have no quorum. */
 export function removeEtcdMember({ member: word, ...options }: RemoveEtcdMemberOptions): Promise<EtcdMember> {
   return withSession(options, async ({ etcd }) => {
-    const health = await etcd.health();
-    const member = memberCalled(word, health.members);
-    const obstacle = removalObstacle(health, member);
-    if (obstacle) throw obstacle;
+    let member = removable(word, await etcd.health());
+    if (options.confirm) {
+      const question = `${nameOf(member)} can come back only by joining anew. Remove it from etcd?`;
+      await requireConsent(options, { question });
+      // Another member may have failed while the question was open.
+      member = removable(member.id, await etcd.health());
+    }
     await etcd.remove(member);
     const { id, name, peerUrls, clientUrls, isLearner } = member;
     return { id, name, peerUrls, clientUrls, isLearner };
   });
+}
+
+function removable(word: string, health: EtcdHealth): EtcdMember {
+  const member = memberCalled(word, health.members);
+  const obstacle = removalObstacle(health, member);
+  if (obstacle) throw obstacle;
+  return member;
 }
 
 function memberCalled(word: string, members: readonly EtcdMember[]): EtcdMember {

@@ -236,7 +236,7 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
         return true;
       }),
     async waitFor(ref, { until, ...attempts }): Promise<void> {
-      if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`);
+      if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`, { topic: 'would-wait' });
       await persist({ interval: 250, ...attempts }, followObject(client, ref, until, attempts.hint));
     },
     review: (body) =>

@@ -13,12 +13,13 @@ export interface ApplyResult {
 
 /**
  * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
- * stored one. It does not ask first.
+ * stored one.
  */
 export const apply: Workflow<ApplyResult> = builtIn({
   name: 'apply',
   phases: APPLY_PHASES,
   first: (context) => resuming(context, choicesOf(context.given)),
+  endsAtEmptyPreview: true,
   prepare: prepareApply,
   result: async (context) => ({ nodeName: context.config.node.name, nodesToDo: await nodesToDo(context) }),
 });

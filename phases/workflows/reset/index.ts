@@ -1,3 +1,4 @@
+import { resolveReset } from '../../../lib/model/documents/maintenance.js';
 import { definePhase, type Phase } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
@@ -5,7 +6,7 @@ import { needsKubelet } from '../../../lib/ports/executor/port.js';
 import { cleanupNode } from '../../reset/cleanup-node.js';
 import { prepareProcessReset } from '../../reset/processes.js';
 import { removeEtcdMember } from '../../reset/remove-etcd-member.js';
-import { builtIn } from '../shared/built-in.js';
+import { type BuiltInWorkflow, builtIn } from '../shared/built-in.js';
 import { prepareReset } from './prepare.js';
 
 /** What reset returns. */
@@ -20,11 +21,21 @@ const resetPreflight: Phase = definePhase({
   run: ({ host, report, config }) => requireRoot(host, report, config.node.ignorePreflightErrors),
 });
 
-/** Undoes init or join on this host, and deletes its keys and its etcd data. It does not ask first. */
+/** As in kubeadm, the question belongs to preflight, which a control plane of processes does not have. */
+const resetQuestion: BuiltInWorkflow['question'] = ({ given, phases, options }) => {
+  if (resolveReset(given).reset.force || options.executor || !phases.includes('preflight')) return undefined;
+  return {
+    question: "This deletes the node's keys, pods and etcd data. Reset it?",
+    hint: 'Answer y, or pass --force, which resets even if that costs etcd its quorum.',
+  };
+};
+
+/** Undoes init or join on this host, and deletes its keys and its etcd data. */
 export const reset: Workflow<ResetResult> = builtIn({
   name: 'reset',
   phases: [resetPreflight, removeEtcdMember, cleanupNode],
   runSettings: (config) => config.reset,
+  question: resetQuestion,
   prepare: prepareReset,
   prepareProcesses: prepareProcessReset,
   result: ({ config }) => ({ nodeName: config.node.name }),

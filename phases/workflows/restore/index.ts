@@ -1,4 +1,4 @@
-import { TkadmError } from '../../../lib/base/errors/error.js';
+import { type ConfirmOptions, type Preview, requireConsent } from '../../../lib/engine/confirm.js';
 import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import { requireLinux } from '../../../lib/node/defaults/found.js';
 import type { ArchiveSource } from '../../../lib/operations/archive/open.js';
@@ -9,11 +9,12 @@ import { type RunSummary, run } from '../run/run.js';
 import { type NodeChoices, restoredConfig } from './node.js';
 import { type Restored, restoreWorkflow } from './workflow.js';
 
-/** What to restore, and as which node. */
-export interface RestoreOptions extends Omit<SessionOptions, 'root' | 'kubeconfig'>, ArchiveSource, NodeChoices {
-  /** Asked once the archive has been checked, and before anything changes. A dry run does not ask. */
-  readonly confirm?: (backup: BackupSummary) => boolean | Promise<boolean>;
-}
+/** What to restore, and as which node. `confirm` is asked once the archive has been checked. */
+export interface RestoreOptions
+  extends Omit<SessionOptions, 'root' | 'kubeconfig'>,
+    ArchiveSource,
+    NodeChoices,
+    ConfirmOptions<BackupSummary & Preview> {}
 
 /** What `restore` returns. It is plain JSON. */
 export interface RestoreResult extends Restored, RunSummary {}
@@ -34,10 +35,12 @@ export async function restore(options: RestoreOptions): Promise<RestoreResult> {
     const aside = (await unfinishedRestore(host))?.restore?.aside ?? `before-restore-${stamp}`;
     const plan: Plan = { ...backup, config, aside };
     const planned = restoreWorkflow(plan);
-    if (gate.dryRun || !options.confirm || (await options.confirm(summaryOf(backup.archive, backup.cluster))))
-      return planned;
-    const message = 'The restore was not confirmed, so nothing was changed';
-    throw new TkadmError({ code: 'not-confirmed', message, hint: 'Answer y, or pass --yes.' });
+    const summary = summaryOf(backup.archive, backup.cluster);
+    const { clusterName, kubernetesVersion, nodeName, createdAt } = summary;
+    const question = `This brings back the cluster "${clusterName}" (${kubernetesVersion}) as ${nodeName} had it at ${createdAt}.
+Every change since then is undone. Restore it?`;
+    await requireConsent(options, { ...summary, question });
+    return planned;
   });
-  return run(workflow, options);
+  return run(workflow, { ...options, confirm: undefined });
 }

@@ -1,5 +1,6 @@
 // What upgrades and `apply` see to first. The API server may be down until then, so this goes by the node's files alone.
 
+import { builtIn } from './built-in.js';
 import type { Phase } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
 import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
@@ -31,13 +32,18 @@ export async function resuming(
 ): Promise<Workflow | undefined> {
   const { host } = context;
   const { observed, node } = await requireNode(context, choices);
-  if (!(await readJournal(host)) && !(await runsNoPods(host, node))) return undefined;
-  return {
+  const isStopped = (await readJournal(host)) !== undefined;
+  if (!isStopped && !(await runsNoPods(host, node))) return undefined;
+  const question = isStopped
+    ? 'An earlier rollout was stopped halfway. Finish or undo it first, which may restart components?'
+    : 'The kubelet runs without its config, so the control plane is down. Restart it first?';
+  return builtIn({
     name: 'resume',
+    question: () => ({ question }),
     phases: [stoppedRollout, kubeletService],
     prepare: async () => ({ config: { cluster: observed.cluster, node, given: {} } }),
     result: () => ({}),
-  };
+  });
 }
 
 /** A kubelet that has started without its config. On a worker that can wait until the cluster has been asked. */

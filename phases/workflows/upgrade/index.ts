@@ -17,12 +17,13 @@ export interface UpgradeResult {
 }
 
 function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): Workflow<UpgradeResult> {
-  return builtIn({
+  return builtIn<UpgradeResult>({
     name: `upgrade ${command}`,
     phases,
     runSettings: (config) => settingsOf(config, command),
     first: (context) =>
       resuming(context, { ...settingsOf(context.given, command), timeouts: context.given.upgrade?.timeouts }),
+    questionAfter: ({ nodeName, kubernetesVersion }) => `Upgrade ${nodeName} to ${kubernetesVersion}?`,
     prepare: (context) => prepareUpgrade(context, command),
     async result(context): Promise<UpgradeResult> {
       const { cluster, node } = context.config;
@@ -36,7 +37,7 @@ function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): W
   });
 }
 
-/** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. It does not ask first. */
+/** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. */
 export const upgradeApply: Workflow<UpgradeResult> = upgradeWorkflow('apply', UPGRADE_APPLY_PHASES);
 
 /** Upgrades any other node to the version that the cluster stores. */

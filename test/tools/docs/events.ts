@@ -36,7 +36,7 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
     when: 'A wait that was reported has succeeded.',
     fields: { what: 'As in its `wait`', milliseconds: 'How long it took' },
   },
-  info: { when: 'There is something to know.', fields: { message: 'The text' } },
+  info: { when: 'There is something to know.', fields: { message: 'The text', topic: 'If set, what it is about: `would-wait`, `restarting` or `left-alone`. The list is open.' } },
   warning: {
     when: 'Something is amiss, and the run goes on. Each is given once in a run.',
     fields: {

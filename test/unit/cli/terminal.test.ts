@@ -29,6 +29,12 @@ test('confirm takes a piped yes, and is no for anything else, a silent pipe too'
   t.deepEqual(answers, ['true\n', 'true\n', 'false\n', 'false\n', 'false\n']);
 });
 
+test('a pipe answers two questions with two lines, and does not keep the command alive', async (t) => {
+  const child = start(`for (const question of ['One?', 'Two?', 'Three?']) terminal.print(String(await terminal.confirm(question)))`);
+  child.stdin.write('y\nn\ny\n');
+  t.is(await text(child.stdout), 'true\nfalse\ntrue\n');
+});
+
 test('the first signal aborts the run, and the second ends the process', async (t) => {
   const child = start(`session.signal.onabort = () => terminal.print('aborted');
     terminal.print('ready'); await new Promise((resolve) => setTimeout(resolve, 60_000));`);
