@@ -6,7 +6,11 @@ import { type SessionOptions, TkadmError } from '../../lib/index.js';
 import { hostOf } from '../frame/host.js';
 
 /** This machine's path of a device or a pipe, such as /dev/stdout, which is written into rather than replaced. */
-export async function deviceAt(path: string, rootfs: string | undefined, session: SessionOptions): Promise<string | undefined> {
+export async function deviceAt(
+  path: string,
+  rootfs: string | undefined,
+  session: SessionOptions,
+): Promise<string | undefined> {
   const host = hostOf(session);
   // A path that cannot be looked at is left to the library, which explains why.
   if ((await host.stat(path).catch(() => undefined))?.type !== 'other') return undefined;
@@ -15,9 +19,15 @@ export async function deviceAt(path: string, rootfs: string | undefined, session
 
 export async function writeToDevice(device: string, text: string, signal?: AbortSignal): Promise<void> {
   await writeInto(device, text, signal).catch((cause: unknown) => {
-    if (signal?.aborted) throw new TkadmError({ code: 'cancelled', message: `Stopped before ${device} was read`, cause });
+    if (signal?.aborted)
+      throw new TkadmError({ code: 'cancelled', message: `Stopped before ${device} was read`, cause });
     const hint = 'Give the path of a file, or leave out --new-config to print the result.';
-    throw new TkadmError({ code: 'unwritable-file', message: `Cannot write ${device}: ${messageOf(cause)}`, hint, cause });
+    throw new TkadmError({
+      code: 'unwritable-file',
+      message: `Cannot write ${device}: ${messageOf(cause)}`,
+      hint,
+      cause,
+    });
   });
 }
 

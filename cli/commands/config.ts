@@ -8,10 +8,10 @@ import {
   resolveConfig,
   validateConfig,
 } from '../../lib/index.js';
-import { hostOf } from '../frame/host.js';
 import { type Command, defineCommand } from '../frame/command.js';
 import { configAt } from '../frame/config.js';
 import { type FlagValues, type globalFlags, list, text, toggle } from '../frame/flags.js';
+import { hostOf } from '../frame/host.js';
 import { unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
 import { generate } from './config-generate.js';

@@ -1,4 +1,3 @@
-import { registerEtcdNode } from '../../phases/index.js';
 import {
   checkEtcd,
   defragmentEtcd,
@@ -6,10 +5,11 @@ import {
   type EtcdMemberHealth,
   removeEtcdMember,
 } from '../../lib/index.js';
-import { asking } from '../frame/workflow.js';
+import { registerEtcdNode } from '../../phases/index.js';
 import { defineCommand } from '../frame/command.js';
 import { toggle } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
+import { asking } from '../frame/workflow.js';
 import type { Terminal } from '../terminal/terminal.js';
 import { formatTable } from '../terminal/text.js';
 
@@ -54,11 +54,7 @@ const removeMember = defineCommand({
     const member = await removeEtcdMember({ ...options, confirm: flags.yes ? undefined : asking(terminal) });
     const name = member.name || `${member.id} at ${member.peerUrls.join(', ')}`;
     const next = member.name && ` If its host is gone for good, also run \`kubectl delete node ${member.name}\`.`;
-    show(
-      terminal,
-      member,
-      session.dryRun ? `Would remove ${name}.` : `Removed ${name} from etcd.${next}`,
-    );
+    show(terminal, member, session.dryRun ? `Would remove ${name}.` : `Removed ${name} from etcd.${next}`);
   },
 });
 

@@ -1,9 +1,9 @@
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
-import { readNamedFile } from '../frame/host.js';
 import { type Config, run } from '../../lib/index.js';
 import { addonObjects, init } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';
+import { readNamedFile } from '../frame/host.js';
 import { usageError } from '../frame/usage.js';
 import { printResult, withoutProgress, workflowCommand } from '../frame/workflow.js';
 import { executorFrom } from './executor-flags.js';

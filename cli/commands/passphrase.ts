@@ -1,7 +1,7 @@
 import { TkadmError } from '../../lib/index.js';
-import { readNamedFile } from '../frame/host.js';
 import type { Invocation } from '../frame/command.js';
 import { text } from '../frame/flags.js';
+import { readNamedFile } from '../frame/host.js';
 import { usageError } from '../frame/usage.js';
 
 const VARIABLE = 'TKADM_BACKUP_PASSPHRASE';

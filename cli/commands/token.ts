@@ -17,9 +17,12 @@ import { shared } from '../frame/shared-flags.js';
 import { usageError } from '../frame/usage.js';
 import { formatTable } from '../terminal/text.js';
 
-const common = { ...shared('dry-run'), 
-kubeconfig: text('The credentials for the cluster', {
- default: 'the first that exists of $KUBECONFIG, ~/.kube/config and /etc/kubernetes/admin.conf' }) };
+const common = {
+  ...shared('dry-run'),
+  kubeconfig: text('The credentials for the cluster', {
+    default: 'the first that exists of $KUBECONFIG, ~/.kube/config and /etc/kubernetes/admin.conf',
+  }),
+};
 
 const create = defineCommand({
   name: 'create',

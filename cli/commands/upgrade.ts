@@ -1,11 +1,5 @@
 import { type Config, dumpConfig, type Preview, run } from '../../lib/index.js';
-import {
-  diffUpgrade,
-  planUpgrade,
-  type UpgradeResult,
-  upgradeApply,
-  upgradeNode,
-} from '../../phases/index.js';
+import { diffUpgrade, planUpgrade, type UpgradeResult, upgradeApply, upgradeNode } from '../../phases/index.js';
 import { printerFlags, printerFor } from '../formats/printer.js';
 import { defineCommand, type Invocation } from '../frame/command.js';
 import { configFrom } from '../frame/config.js';

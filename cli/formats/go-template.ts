@@ -1,5 +1,5 @@
-import { TkadmError } from '../../lib/index.js';
 import { isRecord } from '../../lib/base/yaml/value.js';
+import { TkadmError } from '../../lib/index.js';
 import { usageError } from '../frame/usage.js';
 import { nest, type Piece, type Render, stringIn, type TemplateNode } from './template.js';
 

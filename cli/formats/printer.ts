@@ -1,7 +1,7 @@
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
-import { readNamedFile } from '../frame/host.js';
 import type { Invocation } from '../frame/command.js';
 import { text, toggle } from '../frame/flags.js';
+import { readNamedFile } from '../frame/host.js';
 import { quoted, usageError } from '../frame/usage.js';
 import { compileGoTemplate } from './go-template.js';
 import { compileJsonPath } from './jsonpath.js';
@@ -41,9 +41,7 @@ async function rendererFor(output: string, { flags, session }: Invocation<typeof
     /^((?:go-template|jsonpath)(?:-file)?|template(?:file)?|jsonpath-as-json)(?:=(.*))?$/s.exec(output) ?? [];
   if (format === undefined) throw usageError(`Unknown output format ${quoted(output)}`, `Use ${FORMATS}.`);
   if (!argument) throw usageError(`-o ${format} needs a template`, `Write -o ${format}=...`);
-  const template = format.endsWith('file')
-    ? (await readNamedFile(argument, session))?.toString()
-    : argument;
+  const template = format.endsWith('file') ? (await readNamedFile(argument, session))?.toString() : argument;
   if (template === undefined) throw usageError(`There is no template file ${argument}`);
   const allowsMissing = flags['allow-missing-template-keys'] ?? true;
   return format.startsWith('jsonpath')

@@ -1,8 +1,7 @@
-import { TkadmError } from '../../lib/index.js';
 import { isRecord } from '../../lib/base/yaml/value.js';
-import { readNamedFile } from './host.js';
-import { type Config, loadConfig, mergeConfig, parseConfig } from '../../lib/index.js';
+import { type Config, loadConfig, mergeConfig, parseConfig, TkadmError } from '../../lib/index.js';
 import type { Invocation } from './command.js';
+import { readNamedFile } from './host.js';
 
 type Context = Pick<Invocation, 'terminal' | 'session'>;
 

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { messageOf } from '../../lib/base/errors/error.js';
-import { TkadmError } from '../../lib/index.js';
 import type { Host } from '../../lib/index.js';
+import { TkadmError } from '../../lib/index.js';
 import { createTerminal, type OwnedTerminal } from '../terminal/terminal.js';
 import type { Command } from './command.js';
 import { helpFor } from './help.js';

@@ -1,4 +1,12 @@
-import { type ConfirmOptions, listPhases, type Phase, type Preview, type RunSummary, type TkadmEvent, type Workflow } from '../../lib/index.js';
+import {
+  type ConfirmOptions,
+  listPhases,
+  type Phase,
+  type Preview,
+  type RunSummary,
+  type TkadmEvent,
+  type Workflow,
+} from '../../lib/index.js';
 import type { Terminal } from '../terminal/terminal.js';
 import { formatTable, indent } from '../terminal/text.js';
 import type { Arguments, Command, CommandBody, Invocation } from './command.js';

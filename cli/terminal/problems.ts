@@ -1,5 +1,5 @@
 import { describeProblem, messageOf } from '../../lib/base/errors/error.js';
-import { type Problem, type TkadmError } from '../../lib/index.js';
+import type { Problem, TkadmError } from '../../lib/index.js';
 import { indent, type Paint, printable } from './text.js';
 
 export function formatWarning(problem: Problem, paint: Paint): string {

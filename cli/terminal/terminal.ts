@@ -1,6 +1,6 @@
-import type { TkadmEvent } from '../../lib/index.js';
 import { redact } from '../../lib/base/effects/redact.js';
 import { codeOf, describeProblem } from '../../lib/base/errors/error.js';
+import type { TkadmEvent } from '../../lib/index.js';
 import { type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/index.js';
 import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';

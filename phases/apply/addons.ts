@@ -28,7 +28,8 @@ export function addonChange(addon: Addon): Phase {
         });
         return addon.install(context);
       }
-      if (typeof found === 'string') return report.info(`Leaving ${addon.title} alone: ${found}`, { topic: 'left-alone' });
+      if (typeof found === 'string')
+        return report.info(`Leaving ${addon.title} alone: ${found}`, { topic: 'left-alone' });
 
       const [before, after] = [componentImage(stored, addon.name), componentImage(config.cluster, addon.name)];
       if (before !== after || config.node.patchesDirectory)

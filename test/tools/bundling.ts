@@ -2,6 +2,7 @@
 
 import { fileURLToPath } from 'node:url';
 import type { BuildOptions, Plugin } from 'esbuild';
+import { directImports } from './direct-imports.js';
 
 const leftOut = (name: string): string =>
   `export function ${name}() { throw new Error('${name} of the Kubernetes client is not in this bundle'); }`;
@@ -48,7 +49,7 @@ export const CLI_BUNDLE = {
   entryPoints: { tkadm: fileURLToPath(new URL('../../cli/main.js', import.meta.url)) },
   bundle: true,
   alias: { '@kubernetes/client-node': fileURLToPath(import.meta.resolve('@kubernetes/client-node/dist/config.js')) },
-  plugins: [leanClient, lateLayout],
+  plugins: [directImports, leanClient, lateLayout],
   platform: 'node',
   target: 'node20',
 } satisfies BuildOptions;

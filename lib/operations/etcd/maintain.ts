@@ -1,3 +1,4 @@
+import type { Problem } from '../../base/errors/error.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { type Session, type SessionOptions, withSession } from '../../engine/session.js';
 import { podFlag } from '../../model/components/pods.js';

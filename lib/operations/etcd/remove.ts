@@ -1,5 +1,5 @@
-import { type ConfirmOptions, requireConsent } from '../../engine/confirm.js';
 import { TkadmError } from '../../base/errors/error.js';
+import { type ConfirmOptions, requireConsent } from '../../engine/confirm.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, type EtcdMember, nameOf, survivesRemoval, votersOf } from '../../ports/etcd/members.js';

@@ -1,6 +1,6 @@
-import { resolveReset } from '../../../lib/model/documents/maintenance.js';
 import { definePhase, type Phase } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
+import { resolveReset } from '../../../lib/model/documents/maintenance.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
 import { needsKubelet } from '../../../lib/ports/executor/port.js';
 import { cleanupNode } from '../../reset/cleanup-node.js';

@@ -8,7 +8,11 @@ import type { BuiltInWorkflow } from '../shared/built-in.js';
 import { type RunOptions, type RunSummary, runOnce } from './once.js';
 
 /** Previews, asks and runs. What an earlier run left is asked about and done first, since the preview may need it. */
-export async function runConfirmed(workflow: BuiltInWorkflow, options: RunOptions, isList = false): Promise<RunSummary> {
+export async function runConfirmed(
+  workflow: BuiltInWorkflow,
+  options: RunOptions,
+  isList = false,
+): Promise<RunSummary> {
   const looking = { ...options, dryRun: true, onEvent: undefined };
   const { first, asked } = await withSession(looking, async (session) => {
     const context = prepareContext(session, chartCourse(workflow, { ...options, isList }));

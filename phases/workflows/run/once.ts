@@ -1,21 +1,17 @@
+import type { Change, TkadmEvent } from '../../../lib/base/effects/events.js';
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import type { ConfirmOptions, Preview } from '../../../lib/engine/confirm.js';
-import type { Change, TkadmEvent } from '../../../lib/base/effects/events.js';
 import { chartCourse } from '../../../lib/engine/course.js';
-import type { Phase, PhaseOptions } from '../../../lib/engine/phase.js';
+import type { PhaseOptions } from '../../../lib/engine/phase.js';
 import type { PhaseRecord } from '../../../lib/engine/run.js';
 import { prepareContext, runCourse } from '../../../lib/engine/run.js';
 import type { SessionOptions } from '../../../lib/engine/session.js';
 import { withSession } from '../../../lib/engine/session.js';
-import type { Workflow } from '../../../lib/engine/workflow.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
-import type { InitResult } from '../init/prepare.js';
-import { initResult, prepareInit } from '../init/prepare.js';
-import { prepareProcesses } from '../init/processes.js';
 import type { BuiltInWorkflow } from '../shared/built-in.js';
 import { plannedCourse } from './planned-course.js';
-import { forExecutor, inStateDirectory } from './processes.js';
+import { inStateDirectory } from './processes.js';
 /** What to run with, and on what. */
 export interface RunOptions<Result = unknown> extends SessionOptions, PhaseOptions, ConfirmOptions<Preview<Result>> {
   /** From `loadConfig`, or any part of one as an object. */

@@ -12,7 +12,7 @@ export type { RunOptions, RunSummary };
 /** Runs a workflow's phases in order. The result is plain JSON. */
 export function run<Result extends object>(
   workflow: Workflow<Result>,
-  options?: RunOptions<Result>,
+  options?: RunOptions<NoInfer<Result>>,
 ): Promise<Result & RunSummary>;
 /** Runs any list of phases in order, with the config prepared as for init. */
 export function run(phases: readonly Phase[], options?: RunOptions<InitResult>): Promise<InitResult & RunSummary>;

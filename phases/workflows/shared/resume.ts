@@ -1,6 +1,5 @@
 // What upgrades and `apply` see to first. The API server may be down until then, so this goes by the node's files alone.
 
-import { builtIn } from './built-in.js';
 import type { Phase } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
 import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
@@ -10,6 +9,7 @@ import type { RunChoices } from '../../../lib/node/observe/settings.js';
 import { rollOut, settleRollout } from '../../../lib/node/rollout/rollout.js';
 import { readJournal } from '../../../lib/node/store/journal.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
+import { builtIn } from './built-in.js';
 
 const stoppedRollout: Phase = {
   name: 'resume-rollout',

@@ -91,7 +91,8 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'not-an-api-server': 'What answers at the address is not a Kubernetes API server.',
   'not-an-etcd-node': 'The command is for the etcd node of a plan, and this host is none.',
   'not-confirmed': '`confirm` was asked, as by the CLI, and the answer was not yes.',
-  'unfinished-work': 'A dry run found a stopped rollout, or a kubelet without its config, which a real run sees to first.',
+  'unfinished-work':
+    'A dry run found a stopped rollout, or a kubelet without its config, which a real run sees to first.',
   'not-encrypted': 'A passphrase was given for a backup that is not encrypted.',
   'not-found': 'The API server answered 404 where the object must exist.',
   'not-started': 'No process of that name was started in the state directory.',

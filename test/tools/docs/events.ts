@@ -1,7 +1,7 @@
 import type { TkadmEvent } from 'tkadm';
 import { page, table } from './markdown.js';
 
-type FieldsOf<Kind> = Exclude<keyof Extract<TkadmEvent, { kind: Kind }>, 'kind' | 'phase' | 'time'>;
+type FieldsOf<Kind> = Exclude<keyof Extract<TkadmEvent, { kind: Kind }>, 'kind' | 'phase' | 'preview' | 'time'>;
 
 /** Its type fails the type check when an event gains or loses a kind or a field. */
 const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<FieldsOf<Kind>, string> } } = {
@@ -36,7 +36,13 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
     when: 'A wait that was reported has succeeded.',
     fields: { what: 'As in its `wait`', milliseconds: 'How long it took' },
   },
-  info: { when: 'There is something to know.', fields: { message: 'The text', topic: 'If set, what it is about: `would-wait`, `restarting` or `left-alone`. The list is open.' } },
+  info: {
+    when: 'There is something to know.',
+    fields: {
+      message: 'The text',
+      topic: 'If set, what it is about: `would-wait`, `restarting` or `left-alone`. The list is open.',
+    },
+  },
   warning: {
     when: 'Something is amiss, and the run goes on. Each is given once in a run.',
     fields: {

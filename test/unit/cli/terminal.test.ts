@@ -30,7 +30,9 @@ test('confirm takes a piped yes, and is no for anything else, a silent pipe too'
 });
 
 test('a pipe answers two questions with two lines, and does not keep the command alive', async (t) => {
-  const child = start(`for (const question of ['One?', 'Two?', 'Three?']) terminal.print(String(await terminal.confirm(question)))`);
+  const child = start(
+    `for (const question of ['One?', 'Two?', 'Three?']) terminal.print(String(await terminal.confirm(question)))`,
+  );
   child.stdin.write('y\nn\ny\n');
   t.is(await text(child.stdout), 'true\nfalse\ntrue\n');
 });

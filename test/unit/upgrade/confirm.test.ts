@@ -53,14 +53,20 @@ for (const workflow of [apply, upgradeApply]) {
 
 test('a no to the second question says that the stopped rollout was seen to', async (t) => {
   const { options, state } = await node(t, { isStopped: true, answers: [true, false] });
-  await t.throwsAsync(run(applyMotd, options), { code: 'not-confirmed', message: /finished or undone, and nothing else/ });
+  await t.throwsAsync(run(applyMotd, options), {
+    code: 'not-confirmed',
+    message: /finished or undone, and nothing else/,
+  });
   t.deepEqual(await state(), { isStopped: false, motd: undefined });
 });
 
 test('two yeses resume the rollout and make the change, and the result has both', async (t) => {
   const { options, state } = await node(t, { isStopped: true, answers: [true, true] });
   const { phases } = await run(applyMotd, options);
-  t.deepEqual(phases.filter(({ status }) => status === 'done').map(({ path }) => path), ['resume-rollout', 'motd']);
+  t.deepEqual(
+    phases.filter(({ status }) => status === 'done').map(({ path }) => path),
+    ['resume-rollout', 'motd'],
+  );
   t.deepEqual(await state(), { isStopped: false, motd: 'hello\n' });
 });
 
@@ -79,5 +85,8 @@ test('reset asks without a dry run, unless it is forced', async (t) => {
   const error = await t.throwsAsync(run(reset, options), { code: 'not-confirmed' });
   t.like(error, { hint: 'Answer y, or pass --force, which resets even if that costs etcd its quorum.' });
   await run(reset, { ...options, only: 'preflight', config: { reset: { force: true } } });
-  t.deepEqual(asked.map(({ changes }) => changes), [undefined]);
+  t.deepEqual(
+    asked.map(({ changes }) => changes),
+    [undefined],
+  );
 });
