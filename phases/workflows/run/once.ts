@@ -8,7 +8,7 @@ import { prepareContext, runCourse } from '../../../lib/engine/run.js';
 import type { SessionOptions } from '../../../lib/engine/session.js';
 import { withSession } from '../../../lib/engine/session.js';
 import type { Config } from '../../../lib/model/config/config.js';
-import { waitForStaticPods } from '../../../lib/node/diagnosis/wait.js';
+import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import type { BuiltInWorkflow } from '../shared/built-in.js';
 import { plannedCourse } from './planned-course.js';
 import { inStateDirectory } from './processes.js';

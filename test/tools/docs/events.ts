@@ -56,7 +56,7 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
 export function eventsPage(): string {
   return page(
     'Events',
-    '`onEvent` gets each as it happens. Every event has a `kind` and a `time` (RFC 3339) and, within a phase, its path as `phase`. None holds a key or a token. The list of kinds is open: ignore the ones you do not know.',
+    '`onEvent` gets each as it happens. Every event has a `kind` and a `time` (RFC 3339) and, within a phase, its path as `phase`. Those of the dry run that is made for `confirm` have `preview: true`. None holds a key or a token. The list of kinds is open: ignore the ones you do not know.',
     ...Object.entries(EVENTS).flatMap(([kind, { when, fields }]) => [
       `## \`${kind}\``,
       when,
