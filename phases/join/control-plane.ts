@@ -4,16 +4,17 @@ import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { joinChecks } from '../../lib/node/checks/node-checks.js';
 import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-client.js';
+import { joinEtcd } from '../../lib/node/etcd/member.js';
+import { hasLocalKubelet } from '../../lib/node/join/settings.js';
+import { gatherSharedFiles } from '../../lib/node/join/shared-files.js';
 import { ensureApprover } from '../../lib/operations/approver/service.js';
 import { joinCerts } from '../certs/index.js';
 import { ensureComponent } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
 import { markControlPlane } from '../mark-control-plane.js';
-import { onControlPlane } from '../on-control-plane.js';
+import { onControlPlane, withLocalEtcd } from '../on-control-plane.js';
 import { checkHost, joinPreflight } from '../preflight.js';
-import { downloadCerts, gatherSharedFiles } from './download-certs.js';
-import { joinEtcd } from './etcd-member.js';
-import { hasLocalKubelet, withLocalEtcd } from './settings.js';
+import { downloadCerts } from './download-certs.js';
 
 /** Checks the host, and for a control plane first that the cluster can take one. */
 export const preflight: Phase = {

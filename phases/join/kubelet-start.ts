@@ -4,11 +4,11 @@ import { localApiUrl } from '../../lib/model/config/derived.js';
 import { documentOf } from '../../lib/model/kubeconfig/document.js';
 import { kubeconfigPath } from '../../lib/model/paths.js';
 import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
+import { repairKubelet } from '../../lib/node/join/repair.js';
+import { discoveredCa, hasLocalKubelet, joinSettings, otherCa } from '../../lib/node/join/settings.js';
 import { hasValidCertificate } from '../../lib/node/kubelet/certificate.js';
 import { claimNodeName } from '../../lib/node/passwords/claim.js';
 import { startKubelet } from '../kubelet-start.js';
-import { repairKubelet } from './repair.js';
-import { discoveredCa, hasLocalKubelet, joinSettings, otherCa } from './settings.js';
 
 /**
  * Gives the kubelet the cluster's CA, its settings and credentials to ask for a certificate with, and starts it. On a

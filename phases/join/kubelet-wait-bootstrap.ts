@@ -2,11 +2,11 @@ import { together } from '../../lib/base/effects/together.js';
 import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
 import { nodeRef } from '../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../lib/model/paths.js';
-import { waitForCertificate } from '../../lib/node/discovery/kubelet-certificate.js';
+import { waitForCertificate } from '../../lib/node/join/kubelet-certificate.js';
+import { hasLocalKubelet } from '../../lib/node/join/settings.js';
 import { hasValidCertificate } from '../../lib/node/kubelet/certificate.js';
 import { recordCriSocket, waitForNode } from '../../lib/node/kubelet/node-object.js';
 import { wakeKubelet } from '../../lib/node/rollout/kubelet-service.js';
-import { hasLocalKubelet } from './settings.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */
 export const kubeletWaitBootstrap: Phase = definePhase({

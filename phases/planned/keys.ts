@@ -4,9 +4,9 @@ import { sharedFiles } from '../../lib/model/catalogs/shared.js';
 import { hasEtcdNodes } from '../../lib/model/plan/nodes.js';
 import { unsealAll } from '../../lib/model/plan/sealing.js';
 import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
+import { otherCa } from '../../lib/node/join/settings.js';
+import { agree, writeSharedFiles } from '../../lib/node/join/shared-files.js';
 import { writePlanRecord } from '../../lib/node/store/plan.js';
-import { agree, writeSharedFiles } from '../join/download-certs.js';
-import { otherCa } from '../join/settings.js';
 
 /** Puts the plan's keys in place, so that the phases after it make none of their own. It replaces none. */
 export const planKeys: Phase = definePhase({

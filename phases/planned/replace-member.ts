@@ -1,10 +1,10 @@
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import { etcdIdentity, hasData } from '../../lib/node/etcd/member.js';
+import { borrowedAccess } from '../../lib/node/join/etcd-access.js';
 import { removalObstacle } from '../../lib/operations/etcd/remove.js';
 import { hasPeerUrl } from '../../lib/ports/etcd/members.js';
 import type { EtcdPort } from '../../lib/ports/etcd/port.js';
-import { borrowedAccess } from '../join/check-etcd.js';
-import { etcdIdentity, hasData } from '../join/etcd-member.js';
-import { withLocalEtcd } from '../join/settings.js';
+import { withLocalEtcd } from '../on-control-plane.js';
 
 /**
  * Takes out of etcd the member that this host was before it was wiped. One with this host's name and address, whose

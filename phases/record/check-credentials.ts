@@ -5,7 +5,7 @@ import { kubeconfigPath } from '../../lib/model/paths.js';
 import { caPins, matchesPins } from '../../lib/model/pki/pins.js';
 import { ensureKubeconfig } from '../../lib/node/credentials/kubeconfig.js';
 import { ensureLeaf } from '../../lib/node/credentials/leaf.js';
-import { discoveredCa, otherCa } from '../join/settings.js';
+import { discoveredCa, otherCa } from '../../lib/node/join/settings.js';
 
 /**
  * Refuses unfit credentials that were on the host before the first run. This must come before the record is written,

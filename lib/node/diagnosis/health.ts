@@ -6,7 +6,7 @@ import { FIRST_PROBE_TIMEOUT, healthProbe } from '../../ports/executor/health.js
 import type { HostPort } from '../../ports/host/port.js';
 import { readKubeletFile } from '../kubelet/files.js';
 
-/** Asks a static pod what its manifest has the kubelet ask, so that ports from flags and patches are followed. */
+/** Runs the HTTP probe in a static pod's manifest, so that ports from flags and patches are followed. */
 export function podProbe(
   { host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>,
   pod: V1Pod,
@@ -14,7 +14,7 @@ export function podProbe(
   within: number = FIRST_PROBE_TIMEOUT,
 ): (signal: AbortSignal) => Promise<Health> {
   const [container] = pod.spec?.containers ?? [];
-  // The scheduler is ready only once its caches have sat out their back-off, which nothing that follows needs.
+  // The scheduler's readiness waits for its caches' back-off. No later phase needs that, so its liveness is used.
   const readiness = pod.metadata?.name === 'kube-scheduler' ? undefined : container?.readinessProbe;
   const { httpGet } = readiness ?? container?.livenessProbe ?? {};
   const port = container?.ports?.find(({ name }) => name === httpGet?.port)?.containerPort ?? httpGet?.port;

@@ -73,11 +73,11 @@ export function watchKubelet(context: DiagnosisContext): () => Promise<string | 
     return `the kubelet exited and is to start again: ${verdict.line}`;
   }
 
-  // A kubelet that exits for want of its runtime is the runtime's failure.
+  // The runtime comes first, since the kubelet also exits when the runtime is down.
   return everySecond(clock, async () => (await lookAtRuntime()) ?? (await lookAtUnit()));
 }
 
-/** Such a kubelet is healthy, but starts no static pod and asks no cluster for anything. */
+/** A kubelet without a config is healthy, but starts no static pod and asks no cluster for anything. */
 async function refuseKubeletWithoutConfig(host: HostPort, unit: ServiceStatus): Promise<void> {
   const kubelet = await runningKubelet(host, unit);
   if (!kubelet?.isStandalone || kubelet.flags.some(({ name }) => /^(config|config-dir|pod-manifest-path)$/.test(name)))
@@ -92,7 +92,7 @@ async function refuseKubeletWithoutConfig(host: HostPort, unit: ServiceStatus): 
 /** Why one start of the kubelet ended. */
 export async function kubeletVerdict(host: HostPort, invocation: string | undefined): Promise<LogVerdict> {
   const log = await host.services.logs('kubelet', { invocation, lines: 1000 });
-  // What systemd adds says only that it exited, unless the kubelet never got to speak.
+  // systemd's own lines only say that it exited, so they are used only if the kubelet logged nothing.
   const own = log.filter((line) => !/^(kubelet\.service: |Start(ed|ing) |Stopp(ed|ing) )/.test(line));
   return verdictOf(own.length > 0 ? own : log);
 }

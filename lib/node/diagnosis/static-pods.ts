@@ -20,13 +20,13 @@ export interface AilingPod {
 }
 
 interface Crash extends LogVerdict {
-  /** In milliseconds. Nothing counts for one that the runtime could not start, or that ran out of memory. */
+  /** In milliseconds. It is 0 for a container that the runtime could not start, or that ran out of memory. */
   readonly ranFor: number;
 }
 
 export const SYSTEM_PODS = { 'io.kubernetes.pod.namespace': 'kube-system' };
 
-/** A cause that could pass by itself must still hold after this long. */
+/** A problem that could go away by itself is reported only after this long. */
 const SETTLING = 10_000;
 /** The kubelet's next try after a first crash is at most this far away. It pauses longer only after repeated ones. */
 const FIRST_BACK_OFF = 15_000;
@@ -59,13 +59,13 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
   let beforeRetry: ReadonlySet<string> | undefined;
   let wantsWake = false;
 
-  /** One that was just starting when the wait began may be an older manifest's, and the kubelet now backs off from it. */
+  /** A container that was starting when the wait began may be from an older manifest. Its crash must not delay the new one. */
   async function retryIfRefused(old: Container | undefined): Promise<void> {
     if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
     if ((await readCrash(context, old))?.kind === 'bad-flag') wantsWake = true;
   }
 
-  /** For a kubelet that is left alone. Attempts say nothing there, since they count over the pod's whole life. */
+  /** For a kubelet that this run did not start. Attempt numbers do not help there, since they count over the pod's life. */
   function keepsCrashing(name: string, { id }: Container): boolean {
     if (excused.has(id)) return false;
     const first = firstCrashes.get(name) ?? { id, at: waited() };
@@ -95,7 +95,7 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
         continue;
       }
       if (crash.kind === 'bad-flag') throw await cannotStart(host, config, name, crash);
-      // While something that it needs is down, only a cause of its own counts against it.
+      // A crash is excused while a component that this one depends on is down.
       if ((crash.kind === 'crash' || crash.kind === 'no-answer') && needsEarlier(ailing, place)) {
         excused.add(newest.id);
         continue;

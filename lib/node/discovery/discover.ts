@@ -21,7 +21,7 @@ export async function discover(context: Ports, discovery: Discovery, timeout: nu
   });
 }
 
-/** A token's signature stays in `cluster-info` for a while after the token has expired, so only its first use tells. */
+/** A token's signature stays in `cluster-info` for a while after the token has expired, so expiry shows only on first use. */
 export function explainRefusedToken(cause: unknown, { user }: KubeconfigEntry): unknown {
   if (codeOf(cause) !== 'unauthorized' || !user.token) return cause;
   return new TkadmError({

@@ -11,13 +11,13 @@ import type { HttpResponse } from '../../ports/net/http.js';
 /** `cluster-info` as a server gave it, not yet trusted. */
 export interface FetchedInfo {
   readonly data: Readonly<Record<string, unknown>>;
-  /** The server's time and the ConfigMap's age by it, in milliseconds, where it tells. */
+  /** The server's time, and the ConfigMap's age by that clock, in milliseconds, if the server sends them. */
   readonly serverTime: number;
   readonly age: number;
 }
 
 const FIRST_ATTEMPT_TIMEOUT = 5_000;
-/** What a machine that is there says while its API server, or its load balancer's, is not up yet. */
+/** The errors from a reachable host or load balancer whose API server is not up yet. */
 const NOT_UP_YET = ['ECONNREFUSED', 'ECONNRESET', 'EPIPE'];
 
 /** Makes anonymous requests for `cluster-info`. A failure that may pass is a {@link NotYet}, with a code for its kind. */

@@ -32,7 +32,7 @@ export async function discoverByFile(context: Ports, location: string, timeout: 
   const entry = await embedFiles(currentEntry(parseKubeconfig(decodeText(bytes), source), source), host.inputs, source);
   requireVerification(entry, source);
 
-  // The file may be old: over a connection that its CA vouches for, the cluster tells its present address and CA.
+  // The file may be old, so the cluster is asked for its current address and CA, verified with the file's CA.
   const trusted = cluster.using({ kubeconfig: dumpYaml(documentOf(entry)), timeout });
   const info = await readEntry(trusted, CLUSTER_INFO, 'kubeconfig').catch((error: unknown) => {
     if (codeOf(error) === 'unauthorized' && !hasCredentials(entry)) return { status: 'forbidden' } as const;

@@ -41,7 +41,7 @@ async function attempt(
   const source = `in cluster-info at ${server}`;
   const { cluster } = currentEntry(parseKubeconfig(kubeconfig, source), source);
   const ca = Buffer.from(`${cluster['certificate-authority-data'] ?? ''}`, 'base64').toString();
-  // The pin comes first only so that a wrong one need not wait for a signature. Trust takes both.
+  // Both the pin and the signature must match. The pin is checked first, so that a wrong one fails at once.
   checkPin(ca, discovery, server);
   checkSignature(first, kubeconfig, discovery.token);
 

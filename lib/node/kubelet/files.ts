@@ -41,7 +41,7 @@ export async function ensureKubeletFiles(
 
   const write = (path: string, content: string): Promise<boolean> =>
     host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
-  // Another spelling of the same settings is no change to a second init or join. An upgrade writes today's.
+  // A second init or join keeps a file that has the same settings in another format. An upgrade rewrites it.
   const writeYaml = async (path: string, text: string): Promise<boolean> =>
     write(path, version === undefined ? await presentSpelling(host, path, text) : text);
   await write(KUBELET_FLAGS, flagsFile(flags));

@@ -48,13 +48,13 @@ ExecStart=${[line, ...variables].join(' ')}
   return { path: `${DROP_IN_FOLDER}/${name}`, content, mode: 0o644 };
 }
 
-/** Adds the drop-in if the service needs it. It counts from the kubelet's next start. */
+/** Adds the drop-in if the service needs it. It takes effect at the kubelet's next start. */
 export async function ensureDropIn(host: HostPort): Promise<void> {
   const dropIn = await missingDropIn(host);
   if (dropIn) await host.ensureFile(dropIn);
 }
 
-/** Nothing if the service is not running, or runs the kubelet through another program. */
+/** Returns nothing if the service is not running, or runs the kubelet through another program. */
 export async function runningKubelet(host: HostPort, unit?: ServiceStatus): Promise<RunningKubelet | undefined> {
   const { pid } = unit ?? (await host.services.status('kubelet')) ?? {};
   // The process may end at any moment.

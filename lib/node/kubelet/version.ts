@@ -1,6 +1,6 @@
 import type { HostPort } from '../../ports/host/port.js';
 
-/** By run. Starting so large a program takes a tenth of a second, so it is asked again only if its file has changed. */
+/** A cache for each run. `kubelet --version` takes a tenth of a second, so it runs again only if the file has changed. */
 const answers = new WeakMap<HostPort, { readonly file: string; readonly version: string | undefined }>();
 
 /** The version of the kubelet on the host's PATH, such as `v1.34.3`. Nothing if there is none that runs. */

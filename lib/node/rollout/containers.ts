@@ -36,7 +36,7 @@ export async function predates(context: RolloutContext, name: string, paths: rea
   const [newest] = await containersOf(context, name);
   const stats = await Promise.all(paths.map((path) => context.host.stat(path)));
   const now = context.clock.now().getTime();
-  // A time in the future comes from a clock that has been set back since, and says nothing.
+  // A time in the future is ignored: the clock has been set back since the file was written.
   const isLater = (time = 0): boolean => newest !== undefined && time > newest.createdAt && time <= now;
   return stats.some((stat) => isLater(stat?.modifiedAt));
 }

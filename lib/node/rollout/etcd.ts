@@ -1,4 +1,4 @@
-// What is done before this node's etcd member is restarted.
+// The quorum checks and the snapshot that come before a restart of this node's etcd member.
 
 import { posix } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
@@ -14,7 +14,7 @@ import type { RolloutContext } from './step.js';
 export const SNAPSHOT_DIRECTORY: string = `${KUBERNETES_DIRECTORY}/tmp`;
 const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
 const SNAPSHOTS_KEPT = 3;
-/** What is saved before etcd moves to another minor starts like this. Only the next such move replaces it. */
+/** The path prefix of the backup taken before etcd's minor version changes. Only the next such upgrade replaces it. */
 export const WAY_BACK: string = `${SNAPSHOT_DIRECTORY}/tkadm-before-etcd-upgrade`;
 
 /** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
@@ -25,7 +25,7 @@ export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, 
   return voters.length > 1 && own?.isHealthy === true && !survivesStop(health, own.id);
 }
 
-/** Only its own name does that. `all` is often left in a config file from init, and was never about an outage. */
+/** Only ignoring `EtcdQuorum` by name accepts an outage. `all` does not, since it is often left over from init. */
 function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
   return config.node.ignorePreflightErrors.includes('etcdquorum');
 }

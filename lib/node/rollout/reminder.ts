@@ -7,8 +7,8 @@ import type { RolloutContext } from './step.js';
 const CLEANING_UP = 1_000;
 
 /**
- * A new static pod arrives while the old one is still there, so the kubelet puts it off for ten seconds. This makes a
- * check to call through that wait: once the old pod is gone, it has the manifest arrive again.
+ * When a manifest changes while its old pod still exists, the kubelet delays the new pod by ten seconds. Call the
+ * returned check during the wait. Once the old pod is gone, it moves the manifest away and back, which ends the delay.
  */
 export function createReminder(context: RolloutContext, name: string): () => Promise<void> {
   const { host, clock } = context;
@@ -19,7 +19,7 @@ export function createReminder(context: RolloutContext, name: string): () => Pro
     goneFor = (await hasPod(context, name)) ? undefined : (goneFor ?? stopwatch(clock));
     if (!goneFor || goneFor() < CLEANING_UP) return;
     isDone = true;
-    // The kubelet ignores names that start with a dot. After a kill between the two moves, the journal has the text.
+    // The kubelet ignores names that start with a dot. If tkadm is killed between the moves, the journal has the manifest.
     const [path, hidden] = [manifestPath(name), `${MANIFESTS_DIRECTORY}/.${name}.tkadm-aside`];
     await host.notes.move({ from: path, to: hidden });
     await host.notes.move({ from: hidden, to: path });

@@ -16,15 +16,15 @@ import { forgetContainers, killContainer, stopGently } from './end-pods.js';
 import { createReminder } from './reminder.js';
 import { changesImage, type RolloutContext, replacesPod, writeChanges } from './step.js';
 
-/** The kubelet reads its manifests every 20 s at the latest. A pod that outlives that is what the new one means too. */
+/** The kubelet rereads its manifests within 20 s. If it keeps the old pod longer, the new manifest means the same pod. */
 const SAME_POD = 30_000;
-/** A pod with no container after this long is looked into, and then this often. */
+/** When a pod still has no container after this long, tkadm looks for the cause, and repeats that at this interval. */
 const UNSTARTED = 10_000;
 const INQUIRY_INTERVAL = 2_000;
 
 /**
  * Whether a step takes this node's API server down. The kubelet calls the API before it starts a new pod, and would
- * spend a minute timing out against one that has lost its etcd. One that is not there refuses at once.
+ * spend a minute timing out against one that has lost its etcd. A call to a stopped API server fails at once.
  */
 export function stopsApiServer(step: Pick<BegunStep, 'name' | 'files'>): boolean {
   return step.name === 'etcd' && replacesPod(step);
@@ -67,7 +67,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
   });
 }
 
-/** The containers that a step has brought about, newest first. */
+/** The containers that were created since a step began, newest first. */
 export async function newContainers(context: RolloutContext, step: BegunStep, ofAnyPod = false): Promise<Container[]> {
   return (await containersOf(context, step.name)).filter(
     (container) =>
@@ -76,7 +76,7 @@ export async function newContainers(context: RolloutContext, step: BegunStep, of
   );
 }
 
-/** Its manifest stays in place, so that the kubelet brings it back whatever becomes of this run. */
+/** The API server's manifest stays in place, so the kubelet starts it again even if this run is killed. */
 async function keepApiServerDown(context: RolloutContext): Promise<void> {
   const [newest] = await containersOf(context, 'kube-apiserver');
   if (newest?.state === 'running') await killContainer(context, newest);
@@ -105,7 +105,7 @@ async function watchStart(
     if (!newest || !crash) return 'the kubelet has not started it yet';
     if (crash.kind === 'no-answer') throw keepsMissingPeer(step.name, crash);
     crashes.add(newest.id);
-    // Of a new pod, the attempts also count those that no run was here to see.
+    // A new pod's attempt number also counts crashes that happened while tkadm was not watching.
     const isRepeated = crashes.size > 1 || (replacesPod(step) && newest.attempt > 1);
     if (crash.kind === 'bad-flag' || isRepeated) throw await cannotStart(host, config, step.name, crash);
     return `it exited and is to start again: ${crash.line}`;

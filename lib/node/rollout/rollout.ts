@@ -1,4 +1,4 @@
-// The one way in which a running node is changed: a program at a time, and back again if one does not come up.
+// Changes a running node one program at a time, and rolls back if a program does not come up.
 
 import { messageOf, TkadmError } from '../../base/errors/error.js';
 import { COMPONENT_NAMES } from '../../model/components/catalog.js';
@@ -14,7 +14,7 @@ import { newContainers, stopOld, stopsApiServer, waitForNew } from './restart-po
 import { type RolloutContext, replacesPod, reversed, writeChanges } from './step.js';
 import { refuseStrayManifests } from './strays.js';
 
-/** Each needs the ones before it. */
+/** Each program depends on the ones before it. */
 const ORDER = ['kubelet', ...COMPONENT_NAMES];
 
 /**
@@ -85,7 +85,7 @@ async function take(context: RolloutContext, step: BegunStep): Promise<void> {
   await waitForNew(context, step);
 }
 
-/** Takes the last step. If that fails and all is undone, it returns the error. If not even that works, it throws. */
+/** Takes the last step. If that fails and all is undone, it returns the error. If the rollback fails too, it throws. */
 async function finishOrUndo(context: RolloutContext, steps: readonly BegunStep[]): Promise<TkadmError | undefined> {
   const last = steps.at(-1);
   if (!last) return undefined;
@@ -117,7 +117,7 @@ async function finishOrUndo(context: RolloutContext, steps: readonly BegunStep[]
   }
 }
 
-/** A program that never started, or stopped at a flag, has not touched its data. What is not known counts as run. */
+/** A program that never started, or stopped at a flag, has not touched its data. When in doubt, it counts as having run. */
 async function hasRun(context: RolloutContext, step: BegunStep): Promise<boolean> {
   const containers = await newContainers(context, step);
   const crashes = await Promise.all(containers.map((container) => readCrash(context, container)));
@@ -125,7 +125,7 @@ async function hasRun(context: RolloutContext, step: BegunStep): Promise<boolean
   return containers.length > 0 && !crashes.some((crash) => crash?.kind === 'bad-flag');
 }
 
-/** Another member may have failed since etcd was restarted. */
+/** Leaves out etcd's step if another member has failed meanwhile and a restart would now lose the quorum. */
 async function safeToUndo(context: RolloutContext, steps: readonly BegunStep[]): Promise<readonly BegunStep[]> {
   const others = steps.filter(({ name }) => name !== 'etcd');
   if (others.length === steps.length || !(await isTooRiskyToUndo(context))) return steps;
@@ -164,7 +164,7 @@ async function undo(
   return steps;
 }
 
-/** A step whose pod is the wanted one already. If its container runs, that will do. */
+/** Adjusts a step whose wanted pod already exists, so that a running container of that pod is accepted. */
 async function keepingCurrent(context: RolloutContext, step: BegunStep): Promise<BegunStep> {
   const dead = (await containersOf(context, step.name)).filter(({ state }) => state === 'exited');
   return { ...step, oldPod: undefined, oldContainers: dead.map(({ id }) => id) };

@@ -42,7 +42,7 @@ export function replacesPod({ name, files }: Step): boolean {
   return files.some(({ path }) => path === manifestPath(name));
 }
 
-/** Whether the new manifest has another image, so that the old pod cannot be what it means. */
+/** Whether the new manifest has another image, in which case the old pod cannot match it. */
 export function changesImage({ name, files }: Step): boolean {
   const imageIn = (text = ''): string | undefined => parsePod(Buffer.from(text))?.spec?.containers[0]?.image;
   return files.some(({ path, before, after }) => path === manifestPath(name) && imageIn(before) !== imageIn(after));

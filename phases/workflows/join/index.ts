@@ -1,11 +1,11 @@
 import type { PhaseContext } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { joinSettings } from '../../../lib/node/join/settings.js';
 import { checkEtcd } from '../../join/check-etcd.js';
 import { controlPlaneJoin, controlPlanePrepare, etcdJoin, preflight } from '../../join/control-plane.js';
 import { joinKubeletStart } from '../../join/kubelet-start.js';
 import { kubeletWaitBootstrap } from '../../join/kubelet-wait-bootstrap.js';
-import { joinSettings } from '../../join/settings.js';
 import { waitControlPlane } from '../../wait-control-plane.js';
 import { builtIn } from '../shared/built-in.js';
 import { checkOwnFile } from './own-file.js';

@@ -8,12 +8,12 @@ import { parseBundle } from '../../../lib/model/pki/bundle.js';
 import { matchesPins } from '../../../lib/model/pki/pins.js';
 import { chainOf, subjectOf } from '../../../lib/model/pki/verify.js';
 import { alreadySetUp } from '../../../lib/node/history/earlier-run.js';
+import { caOf } from '../../../lib/node/join/settings.js';
 import { hasValidCertificate, registeredName } from '../../../lib/node/kubelet/certificate.js';
 import type { ObservedNode } from '../../../lib/node/observe/observe.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { embedFiles, readKubeconfig } from '../../../lib/ports/files/kubeconfigs.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
-import { caOf } from '../../join/settings.js';
 
 /**
  * The credentials that an earlier join won for this node, if they are still valid. With a record of that join, it fails

@@ -41,7 +41,7 @@ async function watch(isFresh: boolean) {
   return { at, restarts };
 }
 
-test('a crash after long running stops nothing, and is the reason also while the next try runs', async (t) => {
+test('a crash after a long run does not end the wait, and is still reported during the next try', async (t) => {
   const { at, restarts } = await watch(true);
   const reason = `${API}: it does not listen yet, and it last exited with: ${LINE}`;
   t.is(await at(2, { id: 'a' }), undefined);
@@ -51,7 +51,7 @@ test('a crash after long running stops nothing, and is the reason also while the
   t.deepEqual(restarts, []);
 });
 
-test('an API server that gives up on an ailing etcd is not the reason', async (t) => {
+test('an API server that gives up on an ailing etcd is not blamed', async (t) => {
   const { at } = await watch(true);
   t.is(await at(22, { id: 'a', ran: 20 }, ['etcd', API]), undefined);
 });
@@ -77,7 +77,7 @@ test('on a finished node, a second crash counts once 10 seconds have passed', as
   t.deepEqual(restarts, []);
 });
 
-test('on a finished node, a long back-off is not sat out, unless etcd was the cause', async (t) => {
+test('on a finished node, a long back-off fails the wait, unless etcd was the cause', async (t) => {
   const alone = await watch(false);
   await alone.at(1.5, { id: 'a', ran: 1 });
   await t.throwsAsync(alone.at(17, { id: 'a', ran: 1 }), { message: `${API} cannot start: ${LINE}` });

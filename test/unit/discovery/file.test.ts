@@ -93,7 +93,7 @@ test("no credential is sent, and no CA taken, where the file's CA does not vouch
   t.deepEqual([stranger.requests, plain.requests], [[], []]);
 });
 
-test('a failing API server is not taken for one without cluster-info', async (t) => {
+test('an API server error is not reported as a missing cluster-info', async (t) => {
   const api = await httpsServer(t, ca, () => ({ status: 500 }));
   const path = await saved(t, kubeconfig({ server: api.url }));
   await t.throwsAsync(discovered(byFile(path, TOKEN), { timeout: 3_000 }), { code: 'api-unavailable' });

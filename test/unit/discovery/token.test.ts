@@ -104,7 +104,7 @@ test('a short wait is shown, and brings no warning', async (t) => {
   t.deepEqual(kinds, ['wait', 'wait', 'wait-end']);
 });
 
-test('a server that does not speak HTTPS is named as no API server', async (t) => {
+test('a server that does not speak HTTPS is reported as not being an API server', async (t) => {
   const plain = await scriptedApi(t, [{}]);
   await t.throwsAsync(discovered(byToken(new URL(plain.url).host)), { code: 'not-an-api-server' });
 });

@@ -45,7 +45,7 @@ test("a dry run names the kubelet's first kubeconfig, and shows none of it", asy
   t.notRegex(JSON.stringify(changes), /S3cret/);
 });
 
-test("a passing 401 for tkadm's own ConfigMap is retried, and its 403 is not", async (t) => {
+test("a temporary 401 for tkadm's own ConfigMap is retried, and its 403 is not", async (t) => {
   let reads = 0;
   const { root, kubeconfigAt } = await setUp(t, (name) =>
     name === 'tkadm-config' ? { status: ++reads === 1 ? 401 : 403 } : undefined,
@@ -79,7 +79,7 @@ for (const only of [
   });
 }
 
-test("admin.conf never stands in for the discovery of the kubelet's credentials", async (t) => {
+test("the kubelet's credentials never come from admin.conf", async (t) => {
   const { root, kubeconfigAt } = await setUp(t);
   await kubeconfigAt('etc/kubernetes/admin.conf');
   for (const only of [undefined, 'kubelet-start', 'control-plane-prepare'])

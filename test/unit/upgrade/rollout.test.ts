@@ -112,7 +112,7 @@ test('an etcd of a new minor that has run is never replaced by the old one', asy
   t.deepEqual(await state(), ['crashes', 'old', 'old', undefined]);
 });
 
-test('one that stopped at a flag has not touched the data, and is', async (t) => {
+test('etcd is rolled back when the new version rejects a flag', async (t) => {
   const { within, state } = await pretendedNode(t);
   await t.throwsAsync(
     within((context) => rollOut(context, [step('etcd', 'has-bad-flag', true)])),
@@ -183,7 +183,7 @@ test('a copy of a manifest that the kubelet would read stops a change, but not a
   t.deepEqual(await state(), ['new', 'old', 'new', undefined]);
 });
 
-test('the old pod may pass for the new one in the end, but never for one with another image', async (t) => {
+test('a pod that the kubelet keeps is accepted after a wait, unless the image has changed', async (t) => {
   const { within, write } = await pretendedNode(t, { isStuck: true });
   const [path, before] = [manifestPath('kube-scheduler'), pod('kube-scheduler', { image: 'a:1' })];
   await write(path, before);

@@ -1,10 +1,9 @@
-// What join's phases ask of the config that its `prepare` made.
+// Reads what join's `prepare` has put in the config.
 
-import { TkadmError } from '../../lib/base/errors/error.js';
-import type { PhaseContext } from '../../lib/engine/phase.js';
-import { featureGate } from '../../lib/model/config/derived.js';
-import type { KubeconfigEntry } from '../../lib/model/kubeconfig/document.js';
-import { onControlPlane } from '../on-control-plane.js';
+import { TkadmError } from '../../base/errors/error.js';
+import type { PhaseContext } from '../../engine/phase.js';
+import { featureGate } from '../../model/config/derived.js';
+import type { KubeconfigEntry } from '../../model/kubeconfig/document.js';
 
 type Configured = Pick<PhaseContext, 'config'>;
 
@@ -34,10 +33,6 @@ export function caOf({ cluster }: KubeconfigEntry): string {
 export function otherCa(path: string): TkadmError {
   const hint = 'Move it away, or run `tkadm reset` to clear what the other cluster left.';
   return new TkadmError({ code: 'other-ca', message: `${path} belongs to another cluster`, hint });
-}
-
-export function withLocalEtcd(context: Configured): true | string {
-  return context.config.cluster.etcd.external ? 'etcd is external' : onControlPlane(context);
 }
 
 /** Whether this node's kubelet talks to its own API server, and so gets no certificate before that is up. */

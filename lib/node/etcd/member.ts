@@ -1,19 +1,19 @@
-// This node's place in etcd. Each step starts from what etcd and the disk say now, so a run may end anywhere.
+// Adds this node to etcd. Each step starts from the current state of etcd and the disk, so a killed run can be repeated.
 
-import { together } from '../../lib/base/effects/together.js';
-import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
-import type { PhaseContext } from '../../lib/engine/phase.js';
-import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../lib/model/components/etcd.js';
-import { initialMembersOf, podFlag } from '../../lib/model/components/pods.js';
-import { argValue } from '../../lib/model/config/derived.js';
-import { waitForKubelet } from '../../lib/node/diagnosis/wait.js';
-import { replacingEtcdPod, stopEtcd, wakeApiServer } from '../../lib/node/rollout/early-pods.js';
-import { waitForStaticPods } from '../../lib/node/rollout/wait-for-pods.js';
-import { type EtcdMember, hasPeerUrl } from '../../lib/ports/etcd/members.js';
-import { wasRemoved } from '../../lib/ports/etcd/port.js';
-import type { Health } from '../../lib/ports/executor/health.js';
-import { readManifest } from '../../lib/ports/files/manifests.js';
-import { ensureLocalEtcd } from '../etcd.js';
+import { together } from '../../base/effects/together.js';
+import { messageOf, TkadmError } from '../../base/errors/error.js';
+import type { PhaseContext } from '../../engine/phase.js';
+import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../model/components/etcd.js';
+import { initialMembersOf, podFlag } from '../../model/components/pods.js';
+import { argValue } from '../../model/config/derived.js';
+import { type EtcdMember, hasPeerUrl } from '../../ports/etcd/members.js';
+import { wasRemoved } from '../../ports/etcd/port.js';
+import type { Health } from '../../ports/executor/health.js';
+import { readManifest } from '../../ports/files/manifests.js';
+import { waitForKubelet } from '../diagnosis/wait.js';
+import { replacingEtcdPod, stopEtcd, wakeApiServer } from '../rollout/early-pods.js';
+import { waitForStaticPods } from '../rollout/wait-for-pods.js';
+import { ensureLocalEtcd } from './local.js';
 
 const WITHDRAWAL_TIMEOUT = 5_000;
 
@@ -53,7 +53,7 @@ export async function joinEtcd(context: PhaseContext): Promise<void> {
   if (history === 'finished' && startedAmong.length > 0) return ensureLocalEtcd(context, startedAmong);
 
   try {
-    // There is one place for a learner, which a host that cannot start it must not take.
+    // etcd takes one learner at a time, so a host whose kubelet is down must not add one.
     const [before] = await together([etcd.members(), waitForKubelet(context)]);
     await clearEarlierAttempt(context, before);
     if (!(await becomeVoter(context, startedAmong))) return;

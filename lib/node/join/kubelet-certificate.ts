@@ -45,11 +45,11 @@ export async function waitForCertificate(context: PhaseContext): Promise<boolean
       throw obstacle;
     },
   });
-  // Its pauses between tries to register double, so the next may be as long as it has run. A busy host starts it slowly.
+  // The kubelet doubles its pause between tries to register. A restart pays off only if it is quicker than that pause.
   return startUp !== undefined && waited() - startUp > Math.max(SHORTEST_COSTLY_PAUSE, 3 * startUp);
 }
 
-/** Asking is only for the explanation, so a failure to ask is no failure. */
+/** The inquiry only explains the delay, so its errors are ignored, except for a denied CSR. */
 function unlessDenied(error: unknown): undefined {
   if (error instanceof TkadmError && error.code === 'csr-denied') throw error;
   return undefined;

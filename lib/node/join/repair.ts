@@ -1,13 +1,13 @@
-// What a second join mends on a node that has joined. It writes only what is lost, so hand edits stay, and it stops no pod.
+// A second join repairs a node that has joined. It writes only lost files, so hand edits stay, and it stops no pod.
 
-import { kubeletConfig } from '../../componentconfigs/kubelet.js';
-import type { PhaseContext } from '../../lib/engine/phase.js';
-import { nodeRef } from '../../lib/model/objects/refs.js';
-import { hasValidCertificate, rotatedCertificate, rotatedCertificatePath } from '../../lib/node/kubelet/certificate.js';
-import { ensureKubeletFiles } from '../../lib/node/kubelet/files.js';
-import { lacksConfig } from '../../lib/node/kubelet/service.js';
-import { restartKubelet } from '../../lib/node/rollout/restart-kubelet.js';
-import { stage } from '../../lib/node/rollout/step.js';
+import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
+import type { PhaseContext } from '../../engine/phase.js';
+import { nodeRef } from '../../model/objects/refs.js';
+import { hasValidCertificate, rotatedCertificate, rotatedCertificatePath } from '../kubelet/certificate.js';
+import { ensureKubeletFiles } from '../kubelet/files.js';
+import { lacksConfig } from '../kubelet/service.js';
+import { restartKubelet } from '../rollout/restart-kubelet.js';
+import { stage } from '../rollout/step.js';
 
 /** Writes the kubelet's files that are lost, and restarts it if that or anything else keeps it from being this node's. */
 export async function repairKubelet(context: PhaseContext): Promise<void> {
