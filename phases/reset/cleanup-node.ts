@@ -11,10 +11,7 @@ import {
 import { removeRegisterService } from '../../lib/node/kubelet/register-service.js';
 import { endPods } from '../../lib/node/rollout/end-pods.js';
 import { stopKubelet } from '../../lib/node/rollout/kubelet-service.js';
-import { JOURNAL_FILE } from '../../lib/node/store/journal.js';
-import { PATCHES_FILE } from '../../lib/node/store/patches.js';
-import { DEFERRED_JOIN, PLAN_RECORD } from '../../lib/node/store/plan.js';
-import { STATE_FILE } from '../../lib/node/store/state.js';
+import { RESET_RECORDS } from '../../lib/node/store/store.js';
 import { removeApprover } from '../../lib/operations/approver/service.js';
 import { emptyFolder } from './empty-folder.js';
 import { cleanUpProcesses } from './processes.js';
@@ -55,7 +52,7 @@ export const cleanupNode: Phase = definePhase({
       config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
     ];
     for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
-    const own = [OWN_KUBECONFIGS_DIRECTORY, PATCHES_FILE, JOURNAL_FILE, PLAN_RECORD, DEFERRED_JOIN, STATE_FILE];
+    const own = [OWN_KUBECONFIGS_DIRECTORY, ...RESET_RECORDS.map(({ path }) => path)];
     for (const path of [...KUBECONFIGS.map((name) => kubeconfigPath(name)), ...own]) {
       await attempt(() => host.remove(path));
     }

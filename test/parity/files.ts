@@ -11,7 +11,7 @@ export type Tool = 'kubeadm' | 'tkadm';
 
 const WRITTEN = ['/etc/kubernetes', '/var/lib/kubelet', '/var/lib/etcd', OTHER_DIRECTORY];
 /** tkadm's record of its run, which kubeadm has no match for. */
-const OWN_FILES = ['/etc/kubernetes/tkadm', '/var/lib/kubelet/tkadm-unfinished'];
+const OWN_FILES = ['/etc/kubernetes/tkadm', '/var/lib/kubelet/tkadm-unfinished', '/var/lib/kubelet/tkadm-node'];
 const PHASES_WITHOUT_FILES =
   'preflight,wait-control-plane,upload-config,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command';
 

@@ -2,7 +2,7 @@ import type { TestHost } from '../hosts/index.js';
 
 /** Every file that init or join could write, with its mode, time and digest. Equal texts mean an untouched host. */
 export function nodeFiles(host: TestHost): Promise<string> {
-  const kubelet = '/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/tkadm-unfinished';
+  const kubelet = '/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/tkadm-*';
   return host.sh(
     `find /etc/kubernetes ${kubelet} -printf '%p %m ' -type f -printf '%T@ ' -exec sha256sum {} ';' 2>/dev/null | sort`,
   );

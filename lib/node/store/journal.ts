@@ -1,10 +1,10 @@
-import * as z from 'zod/mini';
-import { TKADM_DIRECTORY } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { type RecordFile, readRecord, writeRecord } from './record.js';
+import { printRecord } from '../../ports/host/records.js';
+import { JOURNAL } from './records.js';
+import { recall, remember } from './store.js';
 
-export const JOURNAL_FILE = `${TKADM_DIRECTORY}/rollout.json`;
+export const JOURNAL_FILE = JOURNAL.path;
 
 /** A step that has begun, with what ran before it. */
 export interface BegunStep extends Step {
@@ -22,25 +22,12 @@ export interface Journal {
   readonly failure?: string;
 }
 
-function journalFile(): RecordFile<Journal> {
-  const [text, flag] = [z.optional(z.string()), z.optional(z.boolean())];
-  const file = z.object({ path: z.string(), before: text, after: text, mode: z.number(), secret: flag });
-  const step = z.object({
-    name: z.string(),
-    files: z.array(file),
-    isOneWay: flag,
-    oldContainers: z.array(z.string()),
-    oldPod: text,
-  });
-  return { path: JOURNAL_FILE, formatVersion: 1, schema: z.object({ steps: z.array(step), failure: text }) };
-}
-
 export function readJournal(host: HostPort): Promise<Journal | undefined> {
-  return readRecord(host.notes, journalFile());
+  return recall(host.notes, JOURNAL);
 }
 
 export function writeJournal(host: HostPort, journal: Journal): Promise<void> {
-  return writeRecord(host.notes, journalFile(), journal);
+  return remember(host.notes, JOURNAL, printRecord<Journal>(JOURNAL, journal));
 }
 
 export async function closeJournal(host: HostPort): Promise<void> {

@@ -7,20 +7,20 @@ import { stopwatch } from '../../base/time/clock.js';
 import { dumpYaml } from '../../base/yaml/dump.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { documentOf } from '../../model/kubeconfig/document.js';
-import { TKADM_DIRECTORY } from '../../model/paths.js';
 import { apiServerAddress, observeNode } from '../../node/observe/observe.js';
 import { registerPassword } from '../../node/passwords/claim.js';
 import { APPROVER_TOKEN } from '../../node/passwords/rights.js';
+import { APPROVER_START } from '../../node/store/records.js';
 import { ownCommand, unitCommandLine } from '../../ports/host/own-command.js';
 import type { HostPort } from '../../ports/host/port.js';
+import { PRIVATE_FILE } from '../../ports/host/records.js';
 import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
 
 export const APPROVER_SERVICE = 'tkadm-approver';
 const UNIT_FILE = `/etc/systemd/system/${APPROVER_SERVICE}.service`;
-/** What the running approver was started with. It is written last, so that a run that is killed restarts it. */
-const STARTED_FILE = `${TKADM_DIRECTORY}/approver-started.json`;
+/** It is written last, so that a run that is killed restarts the approver. */
+const STARTED_FILE = APPROVER_START.path;
 export const APPROVER_FILES: readonly string[] = [APPROVER_KUBECONFIG, STARTED_FILE];
-const PRIVATE = { mode: 0o600, directoryMode: 0o700, secret: true };
 const NOBODY = 65534;
 /** Where no journal is kept, or the API server is still starting, one that stays up this long has started. */
 const STAYED_UP = 5_000;
@@ -62,7 +62,7 @@ export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
     report.warn(`The approver is started from ${passing}, which may not last`, { hint });
   }
   const [kubeconfig, unit] = [await credentials(context, `https://${endpoint}`), unitText(command)];
-  await host.ensureFile({ path: APPROVER_KUBECONFIG, content: kubeconfig, ...PRIVATE });
+  await host.ensureFile({ path: APPROVER_KUBECONFIG, content: kubeconfig, ...PRIVATE_FILE });
   await host.ensureFile({ path: UNIT_FILE, content: unit, mode: 0o644 });
   if (host.locate('/') !== '/') return report.info('The approver is not started under a root');
   if (!(await host.stat('/run/systemd/system'))) {
@@ -75,7 +75,7 @@ export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   for (const args of [['daemon-reload'], ['enable', APPROVER_SERVICE], ['restart', APPROVER_SERVICE]])
     await host.perform({ command: 'systemctl', args });
   await waitForStart(context);
-  await host.ensureFile({ path: STARTED_FILE, content: record, ...PRIVATE });
+  await host.ensureFile({ path: STARTED_FILE, content: record, ...PRIVATE_FILE });
 }
 
 async function credentials({ config, cluster }: ControlPlaneNode, server: string): Promise<string> {

@@ -8,7 +8,7 @@ import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolve
 import { manifestPath } from '../../model/paths.js';
 import { desiredNode, podIn } from '../../node/desired/desired.js';
 import { carryPodEdits } from '../../node/desired/difference.js';
-import { STATE_FILE } from '../../node/store/state.js';
+import { isRecordPath } from '../../node/store/store.js';
 import { gatherSurroundings } from '../../ports/files/surroundings.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { SavedFile } from '../archive/description.js';
@@ -30,9 +30,9 @@ export async function withOwnEtcd(
     mode: 0o600,
     content: Buffer.from(dumpYaml(pod)),
   });
-  // The record is of a node with another config.
+  // A record that restore would read describes a node with another config.
   const kept = files
-    .filter(({ path }) => path !== STATE_FILE)
+    .filter(({ path, use }) => !(isRecordPath(path) && use === 'reference'))
     .map((file) =>
       file.path === manifestPath('kube-apiserver') ? manifest('kube-apiserver', withOwn(parsePod(file.content))) : file,
     );

@@ -15,13 +15,12 @@ import {
   MANIFESTS_DIRECTORY,
   TKADM_DIRECTORY,
 } from '../../model/paths.js';
-import { PASSWORD_FILE } from '../../node/passwords/password.js';
-import { readState, STATE_FILE } from '../../node/store/state.js';
+import { isRecordPath, recordsToBackUp } from '../../node/store/store.js';
 import { embedFiles, readKubeconfig } from '../../ports/files/kubeconfigs.js';
 import { filesUnder } from '../../ports/files/patches.js';
 import { isExternal } from '../../ports/files/pki.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { APPROVER_FILES } from '../approver/service.js';
+import { APPROVER_KUBECONFIG } from '../approver/approver.js';
 import { isPlainPath, type SavedFile } from '../archive/description.js';
 import { MOST_FILE_BYTES } from '../archive/layout.js';
 import { neededFiles } from '../archive/needed-files.js';
@@ -34,24 +33,17 @@ const LARGEST_FILE = 4 * 2 ** 20;
 /** Another host has its own of these. */
 const SYSTEM_FILES = ['/etc/ssl/certs', ...CA_FOLDERS];
 
-/** They tell of a run on this host, or stand for it. Restore makes its own. */
-const OF_THIS_HOST = [
-  STATE_FILE,
-  `${TKADM_DIRECTORY}/rollout.json`,
-  kubeconfigPath('kubelet'),
-  PASSWORD_FILE,
-  ...APPROVER_FILES,
-];
+/** Restore makes its own. */
+const OF_THIS_HOST = [kubeconfigPath('kubelet'), APPROVER_KUBECONFIG];
 
 /** Reads all that a restore needs of this node, besides etcd's data. */
 export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, report: Reporter): Promise<SavedFile[]> {
   const kubeconfigs = KUBECONFIGS.filter(({ name }) => name !== 'kubelet').map(({ name }) => kubeconfigPath(name));
-  const hasRecord = (await readState(host))?.status === 'finished';
   const kubelet = await Promise.all(
     usedAs('reference', [KUBELET_CONFIG, KUBELET_FLAGS]).map((file) => readOne(host, file, report)),
   );
   const wanted = [
-    ...usedAs('reference', [...remadeFiles(), ...(hasRecord ? [STATE_FILE] : [])]),
+    ...usedAs('reference', remadeFiles()),
     ...usedAs('replace', [...pkiFiles(cluster), ...kubeconfigs]),
     ...usedAs('replace', servingFiles(kubelet.flatMap((file) => file ?? []))),
     ...usedAs('replace', await filesUnder(host, cluster.certificatesDir)),
@@ -61,7 +53,10 @@ export async function gatherFiles(host: HostPort, cluster: ResolvedCluster, repo
   ];
   const files = new Map((await kubeletCredentials(host, cluster)).map((file) => [file.path, file]));
   let size = 0;
-  for (const { path, use } of wanted.filter((file) => file.use === 'reference' || !OF_THIS_HOST.includes(file.path))) {
+  const others = wanted.filter(
+    ({ path, use }) => use === 'reference' || !(OF_THIS_HOST.includes(path) || isRecordPath(path)),
+  );
+  for (const { path, use } of [...others, ...(await recordsToBackUp(host))]) {
     const file = files.has(path) ? undefined : await readOne(host, { path, use }, report);
     if (file) files.set(path, file);
     size += file?.content.length ?? 0;

@@ -13,7 +13,7 @@ import type { HostPort } from '../host/port.js';
 import { launchOf } from './command.js';
 import { isRunning, launch, stop } from './lifetime.js';
 import { findPrograms } from './programs.js';
-import { claim, PROCESSES_DIRECTORY, processFile, readProcess, writeRecord } from './record.js';
+import { claim, PROCESSES_DIRECTORY, processFile, readProcess, writeProcess } from './record.js';
 
 interface Parts {
   /** Rooted at the state directory. */
@@ -46,7 +46,7 @@ export function createProcessExecutor(parts: Parts): Executor {
       if ((await readProcess(host, name))?.digest === digest && (await isRunning(host, name))) return false;
       await stop(host, gate, name);
       if (!SERVERS.includes(name)) await waitForProcesses(parts, SERVERS);
-      await writeRecord(host, processFile(name, 'json'), { digest, health });
+      await writeProcess(host, name, { digest, health });
       const texts = (): { before: string; after: string } => ({ before: '', after: `${wanted.argv.join('\n  ')}\n` });
       await gate.change({ port: 'executor', action: 'run', target: `start ${name}`, texts }, () =>
         launch(host, name, wanted),

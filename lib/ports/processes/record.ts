@@ -2,15 +2,16 @@
 
 import { randomInt } from 'node:crypto';
 import { posix } from 'node:path';
+import * as z from 'zod/mini';
 import { TkadmError } from '../../base/errors/error.js';
 import { shellQuote } from '../../base/shell.js';
 import { isRecord } from '../../base/yaml/value.js';
 import type { HealthEndpoint } from '../../model/components/component.js';
 import type { HostPort } from '../host/port.js';
+import { type RecordFormat, readRecord, writeRecord } from '../host/records.js';
 
 export const PLANE_FILE = '/control-plane.json';
 export const PROCESSES_DIRECTORY = '/processes';
-const FORMAT_VERSION = 1;
 
 /** Below the ports that Linux gives to outgoing connections, and below those of NodePort Services. */
 const PORT_RANGE = [20_000, 30_000] as const;
@@ -38,17 +39,38 @@ export function resetCommand(stateDirectory: string): string {
   return `tkadm reset --executor process --state-dir ${shellQuote(posix.resolve(stateDirectory))}`;
 }
 
+function formatOf<Content>(host: HostPort, path: string, schema: z.ZodMiniType<Content>): RecordFormat<Content> {
+  const hint = `Delete that file, and run \`${resetCommand(host.locate('/'))}\`.`;
+  return { path, formatVersion: 1, schema: () => schema, hint };
+}
+
+function planeFormat(host: HostPort): RecordFormat<PlaneRecord> {
+  return formatOf(
+    host,
+    PLANE_FILE,
+    z.object({ ports: z.record(z.string(), z.number()), folders: z.array(z.string()) }),
+  );
+}
+
+function processFormat(host: HostPort, name: string): RecordFormat<ProcessRecord> {
+  const health = z.optional(z.custom<HealthEndpoint>(isRecord));
+  return formatOf(host, processFile(name, 'json'), z.object({ digest: z.string(), health }));
+}
+
 export function readPlane(host: HostPort): Promise<PlaneRecord | undefined> {
-  return readRecord(host, PLANE_FILE, ({ ports, folders }) => isRecord(ports) && Array.isArray(folders));
+  return readRecord(host, planeFormat(host), host.locate(PLANE_FILE));
 }
 
 export function readProcess(host: HostPort, name: string): Promise<ProcessRecord | undefined> {
-  return readRecord(host, processFile(name, 'json'), ({ digest }) => typeof digest === 'string');
+  return readRecord(host, processFormat(host, name), host.locate(processFile(name, 'json')));
 }
 
-export async function writeRecord(host: HostPort, path: string, record: PlaneRecord | ProcessRecord): Promise<void> {
-  const content = `${JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }, undefined, 2)}\n`;
-  await host.ensureFile({ path, content, mode: 0o600, directoryMode: 0o700 });
+export async function writePlane(host: HostPort, record: PlaneRecord): Promise<void> {
+  await writeRecord(host, planeFormat(host), record);
+}
+
+export async function writeProcess(host: HostPort, name: string, record: ProcessRecord): Promise<void> {
+  await writeRecord(host, processFormat(host, name), record);
 }
 
 /** The names of the processes that were ever started here. */
@@ -62,7 +84,7 @@ export async function claim<Name extends string>(
   names: readonly Name[],
 ): Promise<Record<Name, number>> {
   const plane = await choosePorts(host, names);
-  await writeRecord(host, PLANE_FILE, plane);
+  await writePlane(host, plane);
   return plane.ports;
 }
 
@@ -81,32 +103,6 @@ export async function choosePorts<Name extends string>(
     }
   }
   return { ports, folders: [...new Set([...(earlier?.folders ?? []), ...folders])] };
-}
-
-async function readRecord<T>(
-  host: HostPort,
-  path: string,
-  isWhole: (fields: Readonly<Record<string, unknown>>) => boolean,
-): Promise<T | undefined> {
-  const text = await host.readText(path);
-  if (text === undefined) return undefined;
-  const { formatVersion, ...fields } = fieldsOf(text);
-  if (formatVersion === FORMAT_VERSION && isWhole(fields)) return fields as T;
-  if (typeof formatVersion === 'number' && formatVersion > FORMAT_VERSION) {
-    const message = `${host.locate(path)} is in format ${formatVersion}, which is newer than this tkadm`;
-    throw new TkadmError({ code: 'newer-format', message, hint: 'Use the tkadm that started this control plane.' });
-  }
-  const hint = `Delete that file, and run \`${resetCommand(host.locate('/'))}\`.`;
-  throw new TkadmError({ code: 'invalid-state', message: `${host.locate(path)} is damaged`, hint });
-}
-
-function fieldsOf(text: string): Readonly<Record<string, unknown>> {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : {};
-  } catch {
-    return {};
-  }
 }
 
 /** Refuses a host or a folder that cannot hold a control plane of processes. */

@@ -12,11 +12,10 @@ import { validateConfig } from '../../../lib/model/documents/validate.js';
 import { findPrograms, programVersion } from '../../../lib/ports/processes/programs.js';
 import {
   choosePorts,
-  PLANE_FILE,
   PROCESSES_DIRECTORY,
   requireStateDirectory,
   resetCommand,
-  writeRecord,
+  writePlane,
 } from '../../../lib/ports/processes/record.js';
 import { prepareInit } from './prepare.js';
 
@@ -52,7 +51,7 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   const claimPorts: Phase = {
     name: 'claim-ports',
     summary: "Record this control plane's ports and folders",
-    run: ({ host }) => writeRecord(host, PLANE_FILE, plane),
+    run: ({ host }) => writePlane(host, plane),
   };
   try {
     // The user's flags keep their places in each list, so the file's positions still hold.

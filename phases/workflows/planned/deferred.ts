@@ -2,11 +2,10 @@
 
 import type { Phase } from '../../../lib/engine/phase.js';
 import { baseOf, CLUSTER_CA } from '../../../lib/model/catalogs/certificates.js';
-import { dumpConfig } from '../../../lib/model/documents/print.js';
 import { caPins } from '../../../lib/model/pki/pins.js';
 import { PLAN_FORMAT } from '../../../lib/model/plan/nodes.js';
 import { installRegisterService } from '../../../lib/node/kubelet/register-service.js';
-import { DEFERRED_JOIN } from '../../../lib/node/store/plan.js';
+import { writeDeferredJoin } from '../../../lib/node/store/plan.js';
 import type { Planned } from './planned.js';
 
 export function deferRegistration({ given, own, endpoint, apiTls }: Planned, token: string): Phase {
@@ -17,7 +16,7 @@ export function deferRegistration({ given, own, endpoint, apiTls }: Planned, tok
     async run(context): Promise<void> {
       const { nodeRegistration, patches, timeouts } = given.init ?? {};
       const apiServerEndpoint = endpoint.replace('https://', '');
-      const content = dumpConfig({
+      await writeDeferredJoin(context.host, {
         join: {
           nodeRegistration,
           patches,
@@ -28,7 +27,6 @@ export function deferRegistration({ given, own, endpoint, apiTls }: Planned, tok
         tkadm: given.tkadm,
         plan: { formatVersion: PLAN_FORMAT, thisNode: own.name, nodes: [own] },
       });
-      await context.host.ensureFile({ path: DEFERRED_JOIN, content, mode: 0o600, directoryMode: 0o700, secret: true });
       await installRegisterService(context);
     },
   };

@@ -2,11 +2,9 @@ import { TkadmError } from '../../../lib/base/errors/error.js';
 import type { Phase } from '../../../lib/engine/phase.js';
 import { type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import { completeJoinNode } from '../../../lib/model/config/node-defaults.js';
-import { parseConfig } from '../../../lib/model/documents/load.js';
-import { requirePlanFormat } from '../../../lib/model/plan/nodes.js';
 import { discover } from '../../../lib/node/discovery/discover.js';
 import { observeNode } from '../../../lib/node/observe/observe.js';
-import { DEFERRED_JOIN } from '../../../lib/node/store/plan.js';
+import { DEFERRED_JOIN, readDeferredJoin } from '../../../lib/node/store/plan.js';
 import { markNode } from '../../mark-control-plane.js';
 import { join } from '../join/index.js';
 import { prepareRegistration } from '../join/prepare.js';
@@ -33,10 +31,8 @@ export async function registerEtcdNode(
       const hint = "Run `tkadm init` with an etcd node's planned file first.";
       throw new TkadmError({ code: 'not-an-etcd-node', message: 'This host is not an etcd node', hint });
     }
-    const text = await host.readText(DEFERRED_JOIN);
-    if (text === undefined) return undefined;
-    const given = parseConfig(text, { file: DEFERRED_JOIN });
-    requirePlanFormat(given.plan?.formatVersion, DEFERRED_JOIN);
+    const given = await readDeferredJoin(host);
+    if (!given) return undefined;
     const node = completeJoinNode(given.join ?? {}, { hostname: '', criSocket: '' });
     return { given, entry: await discover(session, node.join?.discovery ?? {}, node.timeouts.discovery) };
   });

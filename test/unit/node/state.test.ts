@@ -31,7 +31,7 @@ test('a state of format 1 is read, and what it found outweighs what the host say
 });
 
 test('a newer or a damaged state is refused by name', async (t) => {
-  await t.throwsAsync(stateOf(t, changed({ formatVersion: 2 })), { code: 'newer-format', message: /format 2/ });
+  await t.throwsAsync(stateOf(t, changed({ formatVersion: 3 })), { code: 'newer-format', message: /format 3/ });
   for (const text of ['', FORMAT_1.slice(0, 99), '[]', changed({ status: 'x' }), changed({ ca: { pins: 1 } })])
     await t.throwsAsync(stateOf(t, text), { code: 'invalid-state', message: /state.json/ });
 });
@@ -57,7 +57,7 @@ test('an unfinished control plane does not become a worker', async (t) => {
   t.throws(() => joinAs('"worker"'), { code: 'already-set-up' });
 });
 
-test('another CA is another cluster, and a damaged one is named', async (t) => {
+test('with no older file to vouch for it, a state of format 1 needs its CA, and a damaged CA is named', async (t) => {
   const { pem, pin } = await authority();
   t.is(await stateOf(t, FORMAT_1, { [CA]: pem }), undefined);
   t.truthy(await stateOf(t, changed({ ca: { path: CA, pins: [pin] } }), { [CA]: pem }));

@@ -74,7 +74,7 @@ test('etcd never goes down a minor, skips one or changes its folder, and keeps a
   t.deepEqual(await steps(withEtcd({ imageTag: '3.7.0-0' }), 'leave'), []);
 });
 
-test("remembered patches are versioned, and are not another cluster's", async (t) => {
+test('remembered patches that are newer or damaged are refused', async (t) => {
   const patches = [{ target: 'etcd', type: 'merge', body: { a: 1 }, location: 'etcd.yaml:1:1' }] as const;
   const [first, second] = [await controlPlaneFiles(t), await controlPlaneFiles(t)];
   const text = await withSession(first.options, async ({ host }) => {
@@ -86,8 +86,7 @@ test("remembered patches are versioned, and are not another cluster's", async (t
     withSession(second.options, ({ host }) =>
       host.ensureFile({ path: PATCHES_FILE, content, mode: 0o600 }).then(() => recallPatches(host)),
     );
-  t.deepEqual(await recall(text), []);
-  await t.throwsAsync(recall(text.replace('"formatVersion": 1', '"formatVersion": 2')), { code: 'newer-format' });
+  await t.throwsAsync(recall(text.replace('"formatVersion": 2', '"formatVersion": 3')), { code: 'newer-format' });
   await t.throwsAsync(recall(text.slice(0, -9)), { code: 'invalid-state' });
 });
 

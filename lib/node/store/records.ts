@@ -1,0 +1,98 @@
+// Every record that tkadm keeps on a node. Reset and backup learn of them here.
+
+import * as z from 'zod/mini';
+import { isRecord } from '../../base/yaml/value.js';
+import type { FoundDefaults } from '../../model/documents/resolve.js';
+import { PATCH_TYPES } from '../../model/patches/patch.js';
+import { TKADM_DIRECTORY } from '../../model/paths.js';
+import { parseKey } from '../../model/pki/keys.js';
+
+export interface NodeRecord {
+  readonly path: string;
+  /** A record that `tkadm reset` removes also stops counting after `kubeadm reset`, which leaves the file. */
+  readonly reset: 'remove' | 'keep';
+  /** Restore puts back what is saved as `replace`, and only reads a `reference`. */
+  readonly backup: 'replace' | 'reference' | 'omit';
+}
+
+const text = (): z.ZodMiniOptional<z.ZodMiniString> => z.optional(z.string());
+const flag = (): z.ZodMiniOptional<z.ZodMiniBoolean> => z.optional(z.boolean());
+
+export const STATE = {
+  path: `${TKADM_DIRECTORY}/state.json`,
+  reset: 'remove',
+  backup: 'reference',
+  formatVersion: 2,
+  hint: 'Put back a good copy, or move it away: tkadm then treats this node as one that kubeadm made.',
+  schema: () =>
+    z.object({
+      workflow: z.enum(['init', 'join', 'restore']),
+      status: z.enum(['unfinished', 'finished']),
+      found: z.custom<FoundDefaults>(isRecord),
+      settings: z.record(z.string(), z.string()),
+      discovery: text(),
+      restore: z.optional(z.object({ archive: z.string(), aside: z.string() })),
+      phases: z.array(z.string()),
+      ca: z.optional(z.object({ path: z.string(), pins: z.array(z.string()) })),
+    }),
+} as const;
+
+export const PATCHES = {
+  path: `${TKADM_DIRECTORY}/patches.json`,
+  reset: 'remove',
+  backup: 'replace',
+  formatVersion: 2,
+  schema() {
+    const patch = z.object({ target: z.string(), type: z.enum(PATCH_TYPES), body: z.unknown(), location: z.string() });
+    return z.object({ patches: z.array(patch) });
+  },
+} as const;
+
+export const JOURNAL = {
+  path: `${TKADM_DIRECTORY}/rollout.json`,
+  reset: 'remove',
+  backup: 'omit',
+  formatVersion: 2,
+  schema() {
+    const file = z.object({ path: z.string(), before: text(), after: text(), mode: z.number(), secret: flag() });
+    const step = z.object({
+      name: z.string(),
+      files: z.array(file),
+      isOneWay: flag(),
+      oldContainers: z.array(z.string()),
+      oldPod: text(),
+    });
+    return z.object({ steps: z.array(step), failure: text() });
+  },
+} as const;
+
+export const PASSWORD = {
+  path: `${TKADM_DIRECTORY}/node-password.json`,
+  reset: 'keep',
+  backup: 'omit',
+  formatVersion: 1,
+  hint: "Put back a good copy. Or move it away, and free this node's name with `kubectl delete node NAME`.",
+  schema: () => z.object({ privateKey: z.string().check(z.refine(isPrivateKey)) }),
+} as const;
+
+/** What the running approver was started with. It is only compared, never parsed. */
+export const APPROVER_START = {
+  path: `${TKADM_DIRECTORY}/approver-started.json`,
+  reset: 'remove',
+  backup: 'omit',
+} as const;
+
+// These two are config files, with the format version of the planned file that they come from.
+export const PLAN = { path: `${TKADM_DIRECTORY}/plan.yaml`, reset: 'remove', backup: 'replace' } as const;
+export const DEFERRED = { path: `${TKADM_DIRECTORY}/deferred-join.yaml`, reset: 'remove', backup: 'omit' } as const;
+
+/** The state comes last, so that a reset which is killed still finds it. */
+export const RECORDS: readonly NodeRecord[] = [PATCHES, JOURNAL, PASSWORD, APPROVER_START, PLAN, DEFERRED, STATE];
+
+function isPrivateKey(pem: string): boolean {
+  try {
+    return Boolean(parseKey(pem, PASSWORD.path));
+  } catch {
+    return false;
+  }
+}
