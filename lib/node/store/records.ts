@@ -42,10 +42,12 @@ export const PATCHES = {
   reset: 'remove',
   backup: 'replace',
   formatVersion: 2,
-  schema() {
-    const patch = z.object({ target: z.string(), type: z.enum(PATCH_TYPES), body: z.unknown(), location: z.string() });
-    return z.object({ patches: z.array(patch) });
-  },
+  schema: () =>
+    z.object({
+      patches: z.array(
+        z.object({ target: z.string(), type: z.enum(PATCH_TYPES), body: z.unknown(), location: z.string() }),
+      ),
+    }),
 } as const;
 
 export const JOURNAL = {
@@ -53,17 +55,21 @@ export const JOURNAL = {
   reset: 'remove',
   backup: 'omit',
   formatVersion: 2,
-  schema() {
-    const file = z.object({ path: z.string(), before: text(), after: text(), mode: z.number(), secret: flag() });
-    const step = z.object({
-      name: z.string(),
-      files: z.array(file),
-      isOneWay: flag(),
-      oldContainers: z.array(z.string()),
-      oldPod: text(),
-    });
-    return z.object({ steps: z.array(step), failure: text() });
-  },
+  schema: () =>
+    z.object({
+      steps: z.array(
+        z.object({
+          name: z.string(),
+          files: z.array(
+            z.object({ path: z.string(), before: text(), after: text(), mode: z.number(), secret: flag() }),
+          ),
+          isOneWay: flag(),
+          oldContainers: z.array(z.string()),
+          oldPod: text(),
+        }),
+      ),
+      failure: text(),
+    }),
 } as const;
 
 export const PASSWORD = {
