@@ -19,7 +19,7 @@ function hostTest(title: string, body: (t: ExecutionContext, lab: Lab) => Promis
 
 hostTest('the single executable runs init and join on hosts without node', async (t, lab) => {
   const binary = join(await scratchFolder(t), 'tkadm');
-  await runCommand([process.execPath, 'dist/test/tools/build-binary.js', binary]);
+  await runCommand([process.execPath, 'dist/scripts/build-binary.js', binary]);
   const { cp1, w1 } = await lab.up({ cp1: 11, w1: 21 });
   for (const host of [cp1, w1]) {
     await host.sh(

@@ -37,8 +37,9 @@ programTest('the tests that need no root pass on Node 24', async (t) => {
   await runCommand([...INSTALL, 'node@24'], { cwd: project });
   const env = { PATH: `${join(project, 'node_modules/.bin')}:${process.env.PATH}` };
   t.regex(await runCommand(['node', '--version'], { env }), /^v24\./);
+  // With --ignore-scripts they do not build again under the running tests.
   for (const script of ['test:unit', 'test:api']) {
-    const { code, stdout, stderr } = await tryCommand(['npm', 'run', '-s', script], { env });
+    const { code, stdout, stderr } = await tryCommand(['npm', 'run', '-s', '--ignore-scripts', script], { env });
     t.is(code, 0, (stdout + stderr).replace(/^ *✔.*\n/gm, ''));
   }
 });

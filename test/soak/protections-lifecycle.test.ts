@@ -33,7 +33,7 @@ async function checkProtected(t: ExecutionContext, host: TestHost, name: string,
 
 hostTest("apply protects kubeadm's cluster, and an upgrade and a restore keep it so", async (t, lab) => {
   const binary = join(await scratchFolder(t), 'tkadm');
-  await runCommand([process.execPath, 'dist/test/tools/build-binary.js', binary]);
+  await runCommand([process.execPath, 'dist/scripts/build-binary.js', binary]);
   const { cp1 } = await lab.up({ cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
   await copyFile(binary, join(cp1.rootDirectory, 'opt/bin/tkadm'));
   const joinWorker = joinArguments(await cp1.kubeadm('init', `--kubernetes-version=v${PREVIOUS_KUBERNETES_VERSION}`));

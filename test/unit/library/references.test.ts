@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import test from 'ava';
-import { references } from '../../tools/docs/references.js';
+import { references } from '../../../scripts/docs/references.js';
 
 test('the generated references and the API report are up to date', async (t) => {
   for (const [path, text] of Object.entries(references()))

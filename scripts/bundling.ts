@@ -46,7 +46,7 @@ const lateLayout: Plugin = {
 };
 
 export const CLI_BUNDLE = {
-  entryPoints: { tkadm: fileURLToPath(new URL('../../cli/main.js', import.meta.url)) },
+  entryPoints: { tkadm: fileURLToPath(new URL('../cli/main.js', import.meta.url)) },
   bundle: true,
   alias: { '@kubernetes/client-node': fileURLToPath(import.meta.resolve('@kubernetes/client-node/dist/config.js')) },
   plugins: [directImports, leanClient, lateLayout],

@@ -5,7 +5,7 @@ import { CLI_BUNDLE } from './bundling.js';
 
 await build({
   ...CLI_BUNDLE,
-  outdir: fileURLToPath(new URL('../../bin', import.meta.url)),
+  outdir: fileURLToPath(new URL('../bin', import.meta.url)),
   splitting: true,
   format: 'esm',
   // For the dependencies that are CommonJS.

@@ -20,7 +20,7 @@ export function errorsPage(): string {
     ...new Set(codesIn(source).flatMap((code) => (codes.includes(code) ? [] : `add a line for '${code}'`))),
     ...codes.filter((code) => !source.includes(`'${code}'`)).map((code) => `remove '${code}', which nothing throws`),
   ];
-  if (problems.length > 0) throw new Error(`In test/tools/docs/error-meanings.ts:\n${problems.join('\n')}`);
+  if (problems.length > 0) throw new Error(`In scripts/docs/error-meanings.ts:\n${problems.join('\n')}`);
   return page(
     'Error codes',
     'Every failure is a [`TkadmError`](api.md#tkadmerror) with one of these as its `code`. A code keeps its meaning. The list is open: a later release may add codes, so handle the ones you do not know.',
