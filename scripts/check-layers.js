@@ -22,6 +22,8 @@ const LAYERS = [
 ];
 /** They only re-export, so they may reach into any layer of the library. */
 const ENTRY_POINTS = ['lib/index.ts', 'phases/index.ts', 'componentconfigs/index.ts'];
+/** Besides the entry points. `lib/base` has small helpers that are not worth publishing. */
+const OPEN_TO_CLI = ['cli', 'lib/base'];
 const SOURCE = /^(cli|phases|componentconfigs|lib)\//;
 
 /**
@@ -55,6 +57,7 @@ function brokenRule({ from, to }) {
   if (ENTRY_POINTS.includes(from)) return isOfLibrary(to) ? undefined : 'an entry point exports only the library';
   if (ENTRY_POINTS.includes(to)) return own === 'cli' ? undefined : 'the library must not import its own entry points';
   if (!own || !other) return `${own ? to : from} is in no layer`;
+  if (own === 'cli' && !OPEN_TO_CLI.includes(other)) return 'the CLI must use the library through its entry points';
   return LAYERS.indexOf(other) < LAYERS.indexOf(own) ? `${other} is a layer above ${own}` : undefined;
 }
 

@@ -82,3 +82,9 @@ test('the linter refuses an import of an entry point, or of a test, from inside 
     'phases/bad.ts imports test/help.ts: test/help.ts is in no layer',
   ]);
 });
+
+test('the linter refuses a CLI that reaches past the entry points, except into lib/base', async (t) => {
+  t.deepEqual(await refusals(t, { 'cli/bad.ts': "import '../phases/certs.js'; import '../lib/base/time.js';" }), [
+    'cli/bad.ts imports phases/certs.ts: the CLI must use the library through its entry points',
+  ]);
+});
