@@ -22,7 +22,7 @@ export interface PrepareContext
 }
 
 /** A phase that a preparation adds to one run. It is in no tree, so skipping and composing cannot lose it. */
-export interface Step {
+export interface AddedStep {
   readonly phase: Phase;
   /** The name of the top-level phase that it goes before. Without one, it goes at the end. */
   readonly before?: string;
@@ -42,7 +42,7 @@ export interface Prepared {
   /** @internal See {@link PhaseContext.takesOver}. By default it is true after an unfinished run. */
   readonly takesOver?: boolean;
   /** @internal What this run must do besides the workflow's phases, such as keeping the node's record. */
-  readonly steps?: readonly Step[];
+  readonly steps?: readonly AddedStep[];
 }
 
 /** A step that prepares the config, phases that run in order, and a result. */

@@ -15,7 +15,8 @@ import { renderPod } from '../../model/components/static-pod.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolved.js';
 import type { Patch } from '../../model/patches/patch.js';
 import { renderKubeletConfig } from '../kubelet/files.js';
-import type { ObservedKubelet, ObservedNode } from '../observe/observe.js';
+import type { ObservedKubelet } from '../observe/kubelet.js';
+import type { ObservedNode } from '../observe/observe.js';
 import { withPortNumber } from './meaning.js';
 
 export interface DesiredComponent extends Pick<CatalogEntry, 'name' | 'needs' | 'certificates'> {

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../base/errors/error.js';
 import { kubeletSkewProblem } from '../../base/versions/skew.js';
+import { catalogEntry } from '../../model/components/catalog.js';
 import { pauseImage, tagOf } from '../../model/components/images.js';
 import { kubeconfigPath, manifestPath } from '../../model/paths.js';
 import { kubeletProbe, podProbe } from '../../node/diagnosis/health.js';
@@ -85,6 +86,11 @@ export async function componentStatus(context: StatusContext, name: string): Pro
         ),
       ],
     };
+  for (const path of catalogEntry(name)?.files?.(config.cluster) ?? []) {
+    if (await host.stat(path)) continue;
+    const message = `There is no ${path}, so ${name} cannot start again`;
+    return { detail: 'lacks a file', problems: [error(message, 'Copy it from another control plane or a backup.')] };
+  }
   const health = await podProbe(context, pod, kubeconfigPath('admin'), PATIENCE)(signal).catch(messageOf);
   if (health === true) return { detail: `healthy, ${tagOf(pod)}` };
 

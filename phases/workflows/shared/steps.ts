@@ -2,7 +2,7 @@
 
 import type { Phase } from '../../../lib/engine/phase.js';
 import { listPhases } from '../../../lib/engine/tree.js';
-import type { PrepareContext, Step } from '../../../lib/engine/workflow.js';
+import type { AddedStep, PrepareContext } from '../../../lib/engine/workflow.js';
 import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { adminRights } from '../../admin-rights.js';
@@ -25,7 +25,7 @@ export async function recordSteps(
   context: PrepareContext,
   earlier: NodeState | undefined,
   run: RunRecord,
-): Promise<Step[]> {
+): Promise<AddedStep[]> {
   if (earlier?.status === 'finished') return [{ phase: recordRerun(earlier) }];
   const before = firstChange(context);
   if (before === undefined) return [];
@@ -38,7 +38,7 @@ export async function recordSteps(
 }
 
 /** The step that gives admin.conf its rights, as soon as the API is up. A run that calls no API may have none to call. */
-export function adminRightsSteps({ workflow, phases: paths }: PrepareContext, server: string | undefined): Step[] {
+export function adminRightsSteps({ workflow, phases: paths }: PrepareContext, server: string | undefined): AddedStep[] {
   const wait = workflow.phases.findIndex(({ name }) => name === 'wait-control-plane');
   const toRun = (phases: readonly Phase[]): Phase[] =>
     listPhases(phases).flatMap(({ path, phase }) => (paths.includes(path) ? [phase] : []));

@@ -2,9 +2,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
 import test, { type ExecutionContext } from 'ava';
+import { withSession } from '../../../lib/engine/session.js';
 import { type Config, type Host, run } from '../../../lib/index.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
+import { componentStatus } from '../../../lib/operations/status/programs.js';
 import { init, type NodeStatus, nodeStatus } from '../../../phases/index.js';
 import { imaginaryNode } from '../../support/imaginary-node.js';
+import { configOf } from '../upgrade/support.js';
 
 const API = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 const ETCD = '/etc/kubernetes/manifests/etcd.yaml';
@@ -96,4 +100,17 @@ test('a control plane without kubelet.conf is still checked, and told how to wri
   t.regex(`${said(await nodeStatus({ host }), 'setup')}`, /kubeconfig user .* system:node:named/);
   await host.remove('/etc/kubernetes/manifests');
   t.like(await nodeStatus({ host }), { role: 'none' });
+});
+
+test('a file that a running component will need at its next start is missed', async (t) => {
+  const given = { tkadm: { hardening: { encryptSecrets: true } } };
+  const host = await controlPlane(t, given);
+  await host.remove('/etc/kubernetes/pki/hardening/encryption.yaml');
+  const { problems } = await withSession({ host }, async (session) =>
+    componentStatus(
+      { ...session, config: configOf(given), observed: await observeNode(session.host) },
+      'kube-apiserver',
+    ),
+  );
+  t.regex(`${problems?.[0]?.message}`, /no \S+encryption\.yaml, so kube-apiserver cannot start again/);
 });
