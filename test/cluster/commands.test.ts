@@ -7,6 +7,8 @@ const NOBODY = 65534;
 const onHost = sharedLab(async (lab) => (await lab.up({ cp1: 11 })).cp1);
 
 onHost('a dry run needs no root, changes nothing and shows no secret', async (t, host) => {
+  // A standalone kubelet writes files of its own.
+  await host.sh('systemctl stop kubelet');
   const files = () => host.sh('find /etc /var/lib/kubelet /var/lib/etcd /tmp -xdev -printf "%p %T@\\n" 2>&1 | sort');
   const before = await files();
   const output = await host.run(['tkadm', 'init', '--dry-run', '--token', TOKEN], { user: NOBODY });
