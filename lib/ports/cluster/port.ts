@@ -111,7 +111,10 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
         refusal = error;
         sinceRefusal ??= stopwatch(gate.clock);
         const patience = error.status === 401 ? Math.max(grace, DEFAULT_GRACE) : grace;
-        const mayPass = sinceRefusal() < patience || (error.status === 403 && grace > 0 && (await isStarting(signal)));
+        const isEarly = sinceRefusal() < patience;
+        const mayPass = isEarly || (error.status === 403 && grace > 0 && (await isStarting(signal)));
+        // The grace starts anew after each sign of a start, since the server may get ready right after a refusal.
+        if (!isEarly) sinceRefusal = undefined;
         throw mayPass ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
       }
     }

@@ -9,7 +9,7 @@ export async function ownCommand(host: HostPort): Promise<string[]> {
   if (await isThere(execPath)) {
     // This module is inside the single executable, in a part of the bundled CLI, or in the library.
     if (fileURLToPath(import.meta.url) === execPath) return [execPath];
-    for (const relative of ['../bin/tkadm.js', '../../bin/tkadm.js']) {
+    for (const relative of ['../bin/tkadm.js', '../../../bin/tkadm.js']) {
       const script = fileURLToPath(new URL(relative, import.meta.url));
       if (await isThere(script)) return [execPath, script];
     }
