@@ -176,9 +176,15 @@ hostTest('many faults at once get the names, levels and order that kubeadm gives
   t.is((await node.exec([...command, ignore], { env })).code, 0);
 });
 
-hostTest('a runtime that is stopped fails CRI', async (t, node) => {
+hostTest('a runtime that is stopped fails CRI, and `tkadm prepare` mends each check that names it', async (t, node) => {
   await node.run(['systemctl', 'stop', 'containerd']);
   const { findings, text } = await tkadmFindings(node);
   t.true(findings.includes('ERROR CRI'));
   t.regex(text, /Cannot reach the container runtime at unix:.*containerd\.sock/);
+
+  const naming = (found: string): string[] =>
+    JSON.parse(found).flatMap(({ subject, hint }) => (hint?.includes('`tkadm prepare') ? [subject] : []));
+  t.true(naming(text).length >= 3, text);
+  await node.tkadm('prepare', '--yes', '--config=/root/config.yaml');
+  t.deepEqual(naming((await tkadmFindings(node)).text), []);
 });

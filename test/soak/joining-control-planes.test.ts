@@ -64,5 +64,5 @@ hostTest('a control plane joins an external etcd without clientAuth, once it can
   t.notRegex(stderr, /was not checked/);
   t.like(await etcdHealth(cp2), { hasQuorum: true, members: [{ isHealthy: true }] });
   await cp2.tkadm('etcd', 'defrag');
-  t.regex(await cp2.tkadm('status'), /etcd/);
+  t.regex((await cp2.exec(['tkadm', 'status'])).stdout, /^etcd members +ok/m);
 });
