@@ -1,5 +1,6 @@
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { pauseImage } from '../../lib/model/components/images.js';
+import { isContainerd } from '../../lib/node/checks/runtime.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
 import { CNI_FOLDER, ensureCniPlugins, wantedCniFolders } from '../../lib/node/prepare/cni.js';
 import type { CriConfig } from '../../lib/node/prepare/containerd/config.js';
@@ -8,7 +9,7 @@ import { applySettings, cniFoldersOf } from '../../lib/node/prepare/containerd/s
 import { installPackages } from '../../lib/node/prepare/packages.js';
 import { findTool } from '../../lib/node/prepare/system.js';
 import type { CgroupDriver } from '../../lib/ports/cri/runtime.js';
-import { isContainerd, kubeletSetting } from './config.js';
+import { kubeletSetting } from './config.js';
 
 const OFFICIAL_PAUSE = /^(registry\.k8s\.io|k8s\.gcr\.io)\/pause:/;
 

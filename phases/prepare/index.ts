@@ -42,21 +42,25 @@ const sysctl: Phase = {
 
 const swap: Phase = {
   name: 'swap',
-  summary: 'Turn swap off',
-  when: async (context) =>
-    !/^(false|f|0)$/i.test((await kubeletSetting(context, 'failSwapOn', 'fail-swap-on')) ?? '') ||
-    "the kubelet's config allows swap",
-  run: ensureNoSwap,
+  summary: "Turn swap off, unless the kubelet's config allows it",
+  async run(context): Promise<void> {
+    const isAllowed = /^(false|f|0)$/i.test((await kubeletSetting(context, 'failSwapOn', 'fail-swap-on')) ?? '');
+    if (!isAllowed) await ensureNoSwap(context);
+  },
 };
 
 const tools: Phase = {
   name: 'tools',
   summary: 'Install the programs that the kubelet calls',
   async run(context): Promise<void> {
+    const { host, report } = context;
     const missing = new Set<string>();
-    for (const [program, name] of Object.entries(TOOLS))
-      if (!(await findTool(context.host, program))) missing.add(name);
+    for (const [program, name] of Object.entries(TOOLS)) if (!(await findTool(host, program))) missing.add(name);
     if (missing.size > 0) await installPackages(context, [...missing]);
+    if ((await findTool(host, 'losetup')) && !(await host.findProgram('losetup'))) {
+      const hint = 'Become root with `sudo` or `su -`, which set the PATH, before init or join.';
+      report.warn("The PATH lacks the folders of root's programs, so preflight will not find losetup", { hint });
+    }
   },
 };
 

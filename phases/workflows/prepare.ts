@@ -3,13 +3,13 @@ import { completeInitNode, completeJoinNode } from '../../lib/model/config/node-
 import { Report } from '../../lib/model/config/report.js';
 import { resolveCluster } from '../../lib/model/documents/resolve.js';
 import { checkConfig } from '../../lib/model/validation/check.js';
+import { isContainerd } from '../../lib/node/checks/runtime.js';
 import { detectCriSocket } from '../../lib/node/defaults/cri-socket.js';
 import { reportWarnings, requireLinux } from '../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../lib/node/defaults/version.js';
 import { observeNode } from '../../lib/node/observe/observe.js';
 import { findTool } from '../../lib/node/prepare/system.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
-import { isContainerd } from '../prepare/config.js';
 import { PREPARE_PHASES } from '../prepare/index.js';
 
 /** What prepare returns. */

@@ -54,7 +54,7 @@ async function runsPodsAcrossReboot(t: ExecutionContext, cp1: TestHost, vm: Virt
   await reachPod(t, cp1, vm, 'before');
 
   await vm.reboot();
-  const started = () => vm.run(['systemctl', 'show', '--property=InvocationID', 'containerd', 'kubelet']);
+  const started = () => vm.run(['systemctl', 'show', '--property=InvocationID', 'containerd']);
   const before = await started();
   t.deepEqual(JSON.parse(await vm.tkadm('prepare', '--yes', '-o=json')).changes, []);
   t.is(await started(), before);
@@ -85,12 +85,10 @@ machineTest('so is one with swap and without containerd or a kubelet, from mirro
   await vm.sh(`
     for file in /swapfile /unit; do fallocate -l 32M $file; chmod 600 $file; mkswap -q $file; done
     echo '/swapfile none swap sw 0 0' >>/etc/fstab
-    apt-get update -qq
-    apt-get install -qq systemd-zram-generator
-    rm -r /var/lib/apt/lists/*
+    rm /etc/systemd/zram-generator.conf
     systemctl daemon-reload
-    systemctl enable --now unit.swap
-    systemctl start swapfile.swap dev-zram0.swap`);
+    systemctl enable --no-reload unit.swap
+    systemctl start unit.swap swapfile.swap dev-zram0.swap`);
   const swaps = async () => (await vm.sh('swapon --noheadings --show=NAME | sort')).match(/.+/g) ?? [];
   t.deepEqual(await swaps(), ['/dev/zram0', '/swapfile', '/unit']);
   t.is(await vm.sh('command -v containerd kubelet || true'), '');

@@ -24,7 +24,7 @@ export function containerRuntime(host: HostPort, criSocket: string): Check {
   };
 }
 
-function isContainerd(criSocket: string): boolean {
+export function isContainerd(criSocket: string): boolean {
   return criSocket.endsWith('/run/containerd/containerd.sock');
 }
 

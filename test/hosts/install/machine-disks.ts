@@ -14,7 +14,7 @@ import { DEBIAN_KEYRING, debianMirror } from './sources.js';
 /** Debian 14, the first with containerd 2. */
 const SUITE = 'forky';
 /** Part of the name in the cache. Raise it when the contents change. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 /** What this machine needs to build and run virtual ones, each known by a file under /usr. */
 const TOOLS = {
@@ -26,9 +26,12 @@ const TOOLS = {
   'qemu-system-x86': 'bin/qemu-system-x86_64',
 };
 
-const SYSTEM = 'systemd-sysv,dbus,udev,kmod,procps,iproute2,openssh-server,linux-image-cloud-amd64,initramfs-tools';
+const SYSTEM = [
+  'systemd-sysv,dbus,udev,kmod,procps,iproute2,openssh-server',
+  'linux-image-cloud-amd64,initramfs-tools,systemd-zram-generator',
+].join();
 /** Kept, with all that they depend on, for a package mirror on the test network. */
-const MIRRORED = 'containerd containernetworking-plugins iptables systemd-zram-generator';
+const MIRRORED = 'containerd containernetworking-plugins iptables';
 
 /** As the kubelet's package has it. */
 const KUBELET_SERVICE = `[Unit]
@@ -111,6 +114,8 @@ async function configureSystem(root: string, publicKey: string): Promise<void> {
     'etc/fstab': '/dev/vda / ext4 defaults 0 0\n/dev/vdb /src ext4 ro 0 0\n',
     'etc/machine-id': '',
     'etc/resolv.conf': '',
+    // It hides the package's own config. Without it, the machine has swap on zram.
+    'etc/systemd/zram-generator.conf': '',
     'root/.ssh/authorized_keys': publicKey,
     src: { folder: true },
     'usr/local/bin/tkadm': '#!/bin/sh\nexec /src/node /src/dist/bin/tkadm.js "$@"\n',

@@ -5,8 +5,8 @@ import { imaginarySystem } from './support.js';
 const CONFIG = '/etc/containerd/config.toml';
 const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 
-async function preview(files: Record<string, string>, config: Config = {}, answers = {}) {
-  const { runPhase } = await imaginarySystem({ files, programs: ['containerd', 'runc'], answers });
+async function preview(files: Record<string, string>, config: Config = {}) {
+  const { runPhase } = await imaginarySystem({ files, programs: ['containerd', 'runc'] });
   return runPhase('containerd', { dryRun: true, config });
 }
 
@@ -38,8 +38,8 @@ test('a packaged folder of plugins is replaced, unless it serves the pod network
 });
 
 test('the file that the service names is the one that is edited', async (t) => {
-  const unit = 'ExecStart={ path=/usr/bin/containerd ; argv[]=/usr/bin/containerd --config /srv/c.toml ; pid=0 }';
-  const { changed } = await preview({}, {}, { 'systemctl show --property=ExecStart': unit });
+  const unit = '[Service]\nExecStart=/usr/bin/containerd --config /srv/c.toml\n';
+  const { changed } = await preview({ '/etc/systemd/system/containerd.service': unit });
   t.is(changed[0], '/srv/c.toml');
 });
 

@@ -100,6 +100,8 @@ test('swap stays if the config, a patch, a flag or the node itself allows it', a
   t.false(await changesSwap({ '/p/kubeletconfiguration.yaml': allows }, { join: { patches: { directory: '/p' } } }));
   t.false(await changesSwap({ '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS="--fail-swap-on=false"\n' }));
   t.false(await changesSwap({ '/etc/kubernetes/kubelet.conf': '', '/var/lib/kubelet/config.yaml': allows }));
+  const unit = '[Service]\nExecStart=/usr/bin/kubelet --fail-swap-on=false\n';
+  t.false(await changesSwap({ '/usr/lib/systemd/system/kubelet.service': unit }));
   t.true(await changesSwap({ '/etc/default/kubelet': '#KUBELET_EXTRA_ARGS=--fail-swap-on=false\n' }));
   t.true(await changesSwap({ '/var/lib/kubelet/config.yaml': allows }));
 });

@@ -2,6 +2,8 @@ import { codeOf, messageOf, TkadmError } from '../../../base/errors/error.js';
 import type { CgroupDriver } from '../../../ports/cri/runtime.js';
 import { unitCommandLine } from '../../../ports/host/own-command.js';
 import type { HostPort } from '../../../ports/host/port.js';
+import { readServiceCommand } from '../../../ports/host/unit-files.js';
+import { parseFlags } from '../../kubelet/flags.js';
 import { editSystemFile, ensureService, findTool } from '../system.js';
 import { type CriConfig, openCriConfig } from './config.js';
 import { type ConfigFile, invalidRuntimeConfig, readConfigFiles } from './files.js';
@@ -22,12 +24,11 @@ export interface Containerd {
 
 /** The program and the config that the service runs with. Nothing if containerd is not installed. */
 export async function findContainerd(host: HostPort): Promise<Containerd | undefined> {
-  const { stdout } = await host.query({ command: 'systemctl', args: ['show', '--property=ExecStart', 'containerd'] });
-  const commandLine = / argv\[]=(.*?) ;/.exec(stdout)?.[1] ?? '';
-  const started = /path=(\S+\/containerd) /.exec(stdout)?.[1];
-  const program = started && (await host.stat(started)) ? started : await findTool(host, 'containerd');
+  const [started = '', ...args] = (await readServiceCommand(host, 'containerd'))?.words ?? [];
+  const isInstalled = started.endsWith('/containerd') && (await host.stat(started));
+  const program = isInstalled ? started : await findTool(host, 'containerd');
   if (!program) return undefined;
-  const path = / (?:--?config|-c)[= ](\/\S+)/.exec(commandLine)?.[1] ?? DEFAULT_CONFIG;
+  const path = parseFlags(args).findLast(({ name }) => name === 'config' || name === 'c')?.value ?? DEFAULT_CONFIG;
   const defaults = await host.query({ command: program, args: ['config', 'default'] });
   if (defaults.code !== 0)
     throw invalidRuntimeConfig(path, `${program} does not run: ${defaults.stderr.trim()}`, 'Install containerd again.');
