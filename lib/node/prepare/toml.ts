@@ -56,9 +56,12 @@ export function removeTomlItems(text: string, key: TomlKey, unwanted: readonly s
   return removeTomlItems(splice(withoutComma, item.range, ''), key, unwanted);
 }
 
-/** A space in place of a byte order mark keeps every position. */
+/**
+ * A space in place of a byte order mark keeps every position. The added line end is for the parser, which misplaces a
+ * `0` that ends the text.
+ */
 function parse(text: string): AST.TOMLProgram {
-  return parseTOML(text.replace(/^\uFEFF/, ' '));
+  return parseTOML(`${text.replace(/^\uFEFF/, ' ')}\n`);
 }
 
 function tablesOf(text: string): Placed<Table>[] {

@@ -5,6 +5,7 @@ import { readToml, removeTomlItems, setTomlKey } from '../../../lib/node/prepare
 
 const EDITS = {
   'a value is replaced, and its comment stays': ["[a.b]\n\tc='x'  # why\n", '[a.b]\n\tc=true  # why\n'],
+  'a zero at the very end is replaced': ['[a.b]\nc = 0', '[a.b]\nc = true'],
   'a key goes after the last of its table': [
     '[a.b]\n  x = 1 # one\n\n[z]\n',
     '[a.b]\n  x = 1 # one\n  c = true\n\n[z]\n',
@@ -35,5 +36,5 @@ test('after any edits, each key has the value that it was last given', (t) => {
     const document = readToml(keys.reduce((edited, path, index) => setTomlKey(edited, path, index), text));
     return keys.every((path) => valueAt(document, path) === keys.findLastIndex((other) => `${other}` === `${path}`));
   };
-  t.notThrows(() => fc.assert(fc.property(start, fc.array(key), holds)));
+  t.notThrows(() => fc.assert(fc.property(start, fc.array(key), holds), { seed: 1, numRuns: 2000 }));
 });

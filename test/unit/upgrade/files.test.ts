@@ -30,6 +30,7 @@ test("the kubelet's flags read back as they were written", (t) => {
           flags.map((arg) => ({ ...arg })),
         ),
     ),
+    { seed: 1, numRuns: 1000 },
   );
   t.deepEqual(parseFlagsFile('# by hand\nKUBELET_KUBEADM_ARGS=\'--a 1 --b --c="x y"\'\n'), [
     { name: 'a', value: '1' },
