@@ -54,7 +54,18 @@ withoutKubeProxy(
 
 withoutKubeProxy('a clock that is a day behind is named', async (t, { w2, join }) => {
   const env = { FAKETIME_DONT_FAKE_MONOTONIC: '1' };
-  const { stdout } = await w2.exec(['faketime', '-f', '-1d', 'tkadm', ...join, '-o', 'json'], { env });
+  const value = (flag) => join[join.indexOf(flag) + 1];
+  const bootstrapToken = {
+    apiServerEndpoint: join[1],
+    token: value('--token'),
+    caCertHashes: [value('--discovery-token-ca-cert-hash')],
+  };
+  const config = await writeConfig(w2, {
+    JoinConfiguration: { discovery: { bootstrapToken }, timeouts: { discovery: '2s' } },
+  });
+  const { stdout } = await w2.exec(['faketime', '-f', '-1d', 'tkadm', 'join', '--config', config, '-o', 'json'], {
+    env,
+  });
   const { code, message } = JSON.parse(stdout).error;
   t.is(code, 'clock-skew');
   t.regex(message, /^This host's clock is 2[34]h\w+ behind/);

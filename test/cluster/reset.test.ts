@@ -13,7 +13,7 @@ async function filesLeft(node: TestHost): Promise<string[]> {
 /** Runs the body of a function on the host, with `runtime` as the CRI client. */
 async function withRuntime(node: TestHost, body: string): Promise<Record<string, unknown>> {
   const script = `
-    import { withSession } from '/src/dist/lib/workflow/session.js';
+    import { withSession } from '/src/dist/lib/engine/session.js';
     const use = async (runtime) => { ${body} };
     console.log(JSON.stringify(await withSession({}, ({ host }) => use(host.runtime('/run/containerd/containerd.sock')))));`;
   return JSON.parse(await node.run(['node', '--input-type=module', '-e', script]));

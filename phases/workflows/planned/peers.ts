@@ -3,10 +3,12 @@
 import { joinHostPort } from '../../../lib/base/addresses/address.js';
 import { codeOf, messageOf, TkadmError } from '../../../lib/base/errors/error.js';
 import { withDeadline } from '../../../lib/base/time/retry.js';
+import { isRecord, valueAt } from '../../../lib/base/yaml/value.js';
 import { CLUSTER_INFO } from '../../../lib/model/bootstrap/cluster-info.js';
 import { objectPath } from '../../../lib/model/objects/refs.js';
 import type { PlannedNode } from '../../../lib/model/plan/nodes.js';
 import { connectionFailure } from '../../../lib/ports/cluster/failures.js';
+import type { HttpClient } from '../../../lib/ports/net/http.js';
 import { etcdUrlOf } from './cluster.js';
 import type { Planned } from './planned.js';
 
@@ -67,12 +69,19 @@ export function askPeers(planned: Planned, within: number, signal: AbortSignal):
         .askVersion(etcdUrlOf(peer), { proxy: false, signal: deadline });
       return status === 200 ? 'ready' : 'present';
     });
-  // A kubelet listens only once its node is set up, which no node is before the cluster exists.
-  const askKubelet = (peer: PlannedNode): Promise<Answer> =>
-    ask({ peer, kind: 'kubelet', url: `https://${joinHostPort(peer.address, KUBELET_PORT)}` }, async (deadline) => {
+  // A node's kubelet listens only once the node is set up, which no node is before the cluster exists.
+  async function askKubelet(peer: PlannedNode): Promise<Answer> {
+    const url = `https://${joinHostPort(peer.address, KUBELET_PORT)}`;
+    const answer = await ask({ peer, kind: 'kubelet', url }, async (deadline) => {
       (await host.connect({ host: peer.address, port: KUBELET_PORT }, deadline)).destroy();
       return 'present';
     });
+    if (answer.state !== 'present') return answer;
+    const isIdle = await withDeadline(signal, within, (deadline) => isStandalone(host.http, url, deadline)).catch(
+      () => false,
+    );
+    return isIdle ? { ...answer, state: 'absent' } : answer;
+  }
 
   const peers = nodes.filter(({ name }) => name !== own.name);
   return Promise.all([
@@ -83,6 +92,13 @@ export function askPeers(planned: Planned, within: number, signal: AbortSignal):
       askKubelet(peer),
     ]),
   ]);
+}
+
+/** The kubelet's package starts one with no config. It shows its settings to anyone, and they name no cluster's CA. */
+async function isStandalone(http: HttpClient, url: string, signal: AbortSignal): Promise<boolean> {
+  const { status, body } = await http.request({ url: `${url}/configz`, tls: { insecure: true }, proxy: false, signal });
+  const authentication = status === 200 && valueAt(JSON.parse(body.toString()), ['kubeletconfig', 'authentication']);
+  return isRecord(authentication) && !valueAt(authentication, ['x509', 'clientCAFile']);
 }
 
 function foreign({ peer, url }: Omit<Answer, 'state'>, cause: unknown): TkadmError {

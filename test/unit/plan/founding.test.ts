@@ -16,9 +16,14 @@ const withEtcdNodes = planWith({ etcdNodes: ETCD_NODES });
 const otherSecrets = await createPlanSecrets({ config: BASE });
 
 /** By `address:port`: a server with a certificate of one of these secrets' CAs, or a host that cannot be reached. */
-type Network = Record<string, { status?: number; ca?: string; of?: PlanSecrets; delay?: number } | 'unreachable'>;
+type Network = Record<string, Server | 'unreachable'>;
+type Server = { status?: number; ca?: string; of?: PlanSecrets; delay?: number; body?: object };
 
-async function serve(t: ExecutionContext, address: string, { status = 200, ca = 'ca', of = secrets, delay = 0 }) {
+async function serve(
+  t: ExecutionContext,
+  address: string,
+  { status = 200, ca = 'ca', of = secrets, delay = 0, body = {} },
+) {
   const key = parseKey(of.files[`${ca}.key`] ?? '', ca);
   const signer = { key, certificate: parseBundle(of.files[`${ca}.crt`] ?? '', ca)[0] };
   const identity = { commonName: 'peer', addresses: [address], usages: ['server' as const] };
@@ -26,7 +31,7 @@ async function serve(t: ExecutionContext, address: string, { status = 200, ca = 
   const server = createSecureServer({ cert, key: encodeKey(key), allowHTTP1: true }, (request, response) => {
     // In gRPC, this is an etcd that holds nothing.
     if (request.httpVersionMajor === 2) response.writeHead(200, { 'grpc-status': '0' }).end();
-    else setTimeout(() => response.writeHead(status).end('{}'), delay);
+    else setTimeout(() => response.writeHead(status).end(JSON.stringify(body)), delay);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => void server.close());
@@ -90,6 +95,9 @@ const tomorrow = { ...systemClock, now: () => new Date(Date.now() + 25 * 3_600_0
 const UNHURRIED = { config: { init: { certificateKey: stacked.certificateKey } } };
 const ETCD = { ca: 'etcd-ca' };
 const onEtcdNodes = (network: Network = {}) => ({ plan: withEtcdNodes, network });
+const kubeletWith = (x509: object) => ({
+  network: { '192.0.2.21:10250': { body: { kubeletconfig: { authentication: { x509 } } } } },
+});
 
 const CASES: [string, string, Scene, string][] = [
   ['finds nothing', 'cp1', {}, 'sets up'],
@@ -101,7 +109,28 @@ const CASES: [string, string, Scene, string][] = [
   ['finds a failing API server', 'cp1', { network: { '192.0.2.12:6443': { status: 500 } } }, 'cluster-not-joinable'],
   ['finds a slow API server', 'cp1', { ...UNHURRIED, network: { '192.0.2.12:6443': { delay: 3_200 } } }, 'joins'],
   ['finds only etcd', 'cp1', { network: { '192.0.2.13:2379': ETCD } }, 'cluster-not-joinable'],
-  ["finds only a worker's kubelet", 'cp1', { network: { '192.0.2.21:10250': {} } }, 'cluster-not-joinable'],
+  [
+    "finds only a worker's kubelet",
+    'cp1',
+    { network: { '192.0.2.21:10250': { status: 401 } } },
+    'cluster-not-joinable',
+  ],
+  [
+    "finds a worker's kubelet that is open to anyone",
+    'cp1',
+    kubeletWith({ clientCAFile: '/ca.crt' }),
+    'cluster-not-joinable',
+  ],
+  [
+    'finds a kubelet that is too slow to say what it is',
+    'cp1',
+    {
+      config: { init: { certificateKey: stacked.certificateKey, timeouts: { discovery: '5s' } } },
+      network: { '192.0.2.21:10250': { delay: 3_200 } },
+    },
+    'cluster-not-joinable',
+  ],
+  ['finds only a standalone kubelet', 'cp1', kubeletWith({}), 'sets up'],
   ["finds another plan's cluster", 'cp1', { network: { '192.0.2.12:6443': { of: otherSecrets } } }, 'other-cluster'],
   ['finds nothing', 'e1', onEtcdNodes(), 'runs etcd'],
   ['finds nothing', 'e2', onEtcdNodes(), 'cluster-not-found'],
