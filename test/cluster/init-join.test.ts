@@ -68,7 +68,7 @@ withoutKubeProxy('a clock that is a day behind is named', async (t, { w2, join }
   });
   const { code, message } = JSON.parse(stdout).error;
   t.is(code, 'clock-skew');
-  t.regex(message, /^This host's clock is 2[34]h\w+ behind/);
+  t.regex(message, /^Gave up after 2s .*: This host's clock is 2[34]h\w+ behind/);
 });
 
 withoutKubeProxy('an admin meets a real 404 for kube-proxy, and the skip is stored', async (t, { cp1 }) => {
