@@ -69,6 +69,11 @@ export async function lacksConfig(host: HostPort): Promise<boolean> {
   return (await missingDropIn(host)) !== undefined || (await runningKubelet(host))?.isStandalone === true;
 }
 
+/** Whether it lacks that config now: it runs without it, or is down and would start without it. */
+export async function runsNoPods(host: HostPort): Promise<boolean> {
+  return (await runningKubelet(host))?.isStandalone ?? (await missingDropIn(host)) !== undefined;
+}
+
 function isKubelet(program = ''): boolean {
   return /^kubelet(-v?[\d.]+)?$/.test(posix.basename(program));
 }

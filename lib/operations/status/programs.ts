@@ -9,7 +9,7 @@ import { kubeletProbe, podProbe } from '../../node/diagnosis/health.js';
 import { cgroupDriverProblem, kubeletVerdict } from '../../node/diagnosis/kubelet.js';
 import { newestContainer, readCrash, SYSTEM_PODS } from '../../node/diagnosis/static-pods.js';
 import { whyUnstarted } from '../../node/diagnosis/unstarted.js';
-import { lacksConfig, runningKubelet } from '../../node/kubelet/service.js';
+import { lacksConfig, runsNoPods } from '../../node/kubelet/service.js';
 import { installedKubeletVersion } from '../../node/kubelet/version.js';
 import { error, type Finding, PATIENCE, type StatusContext, warning } from './check.js';
 
@@ -40,8 +40,7 @@ export async function kubeletStatus({ host, signal }: StatusContext): Promise<Fi
     kubeletProbe(host, PATIENCE).then((ask) => ask(signal)),
   ]);
   if (await lacksConfig(host)) {
-    const hasNone = !unit?.active || (await runningKubelet(host))?.isStandalone;
-    const message = hasNone
+    const message = (await runsNoPods(host))
       ? "The kubelet's service does not pass it this node's config, so it runs no pods"
       : "The kubelet's service no longer passes it this node's config, as when kubeadm's package is removed. Its next start will end every pod";
     return { detail: 'no config', problems: [error(message, 'Run `tkadm apply`, which adds a drop-in that does.')] };

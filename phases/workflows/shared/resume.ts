@@ -4,7 +4,7 @@ import type { Phase } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
 import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
 import { requireNode } from '../../../lib/node/changes/open.js';
-import { runningKubelet } from '../../../lib/node/kubelet/service.js';
+import { runsNoPods } from '../../../lib/node/kubelet/service.js';
 import type { RunChoices } from '../../../lib/node/observe/settings.js';
 import { rollOut, settleRollout } from '../../../lib/node/rollout/rollout.js';
 import { readJournal } from '../../../lib/node/store/journal.js';
@@ -21,7 +21,7 @@ const stoppedRollout: Phase = {
 const kubeletService: Phase = {
   name: 'revive-kubelet',
   summary: 'Restart the kubelet with its config, so that it runs the control plane again',
-  when: async ({ host, config }) => (await runsNoPods(host, config.node)) || 'it has its config',
+  when: async ({ host, config }) => (await isCutOff(host, config.node)) || 'it has its config',
   run: async (context) => void (await rollOut(context, [{ name: 'kubelet', files: [] }])),
 };
 
@@ -33,10 +33,10 @@ export async function resuming(
   const { host } = context;
   const { observed, node } = await requireNode(context, choices);
   const isStopped = (await readJournal(host)) !== undefined;
-  if (!isStopped && !(await runsNoPods(host, node))) return undefined;
+  if (!isStopped && !(await isCutOff(host, node))) return undefined;
   const question = isStopped
     ? 'An earlier rollout was stopped halfway. Finish or undo it first, which may restart components?'
-    : 'The kubelet runs without its config, so the control plane is down. Restart it first?';
+    : 'The kubelet is not given its config, so the control plane is down. Restart it first?';
   return builtIn({
     name: 'resume',
     question: () => ({ question }),
@@ -46,7 +46,7 @@ export async function resuming(
   });
 }
 
-/** A kubelet that has started without its config. On a worker that can wait until the cluster has been asked. */
-async function runsNoPods(host: HostPort, { role }: ResolvedNode): Promise<boolean> {
-  return role === 'control-plane' && host.locate('/') === '/' && (await runningKubelet(host))?.isStandalone === true;
+/** On a worker, a kubelet without its config can wait until the cluster has been asked. */
+async function isCutOff(host: HostPort, { role }: ResolvedNode): Promise<boolean> {
+  return role === 'control-plane' && host.locate('/') === '/' && runsNoPods(host);
 }

@@ -90,3 +90,12 @@ test('reset asks without a dry run, unless it is forced', async (t) => {
     [undefined],
   );
 });
+
+test('a kubelet that is stopped, and would start without its config, is revived first too', async (t) => {
+  const files = { '/usr/lib/systemd/system/kubelet.service': '[Service]\nExecStart=/usr/bin/kubelet\n' };
+  const { options } = await controlPlaneFiles(t, {}, { files });
+  const asked: string[] = [];
+  const confirm = ({ question }: Preview) => asked.push(question) === 0;
+  await t.throwsAsync(run(applyMotd, { ...options, confirm }), { code: 'not-confirmed' });
+  t.regex(`${asked}`, /so the control plane is down/);
+});
