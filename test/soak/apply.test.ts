@@ -44,7 +44,7 @@ clusterTest('after a kill, the next run rolls back an API server that cannot sta
   await killAfter(cp1, 'Ran stop container kube-apiserver', ...args);
   t.true(await cp1.exists(JOURNAL));
   await t.throwsAsync(cp1.kubectl('get', '--raw=/readyz'));
-  const { code, stderr } = await cp1.exec(['tkadm', 'apply']);
+  const { code, stderr } = await cp1.exec(['tkadm', 'apply', '--yes']);
   t.is(code, 0, stderr);
   t.regex(stderr, /undone: .*--no-such-flag/);
   t.is(await manifest(cp1, 'kube-apiserver'), before);
