@@ -55,6 +55,7 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
   const waited = stopwatch(clock);
   const lastCrashes = new Map<string, Crash>();
   const firstCrashes = new Map<string, { id: string; at: number }>();
+  const firstStarts = new Map<string, number>();
   const excused = new Set<string>();
   let beforeRetry: ReadonlySet<string> | undefined;
   let wantsWake = false;
@@ -71,6 +72,13 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
     const first = firstCrashes.get(name) ?? { id, at: waited() };
     firstCrashes.set(name, first);
     return first.id === id ? waited() - first.at > FIRST_BACK_OFF : waited() > SETTLING;
+  }
+
+  /** The kubelet may take that long by itself, as when it first waits for an API server that has no etcd. */
+  function crashedAgainLater(name: string, { createdAt }: Container): boolean {
+    const first = firstStarts.get(name) ?? createdAt;
+    firstStarts.set(name, first);
+    return createdAt - first >= SETTLING;
   }
 
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
@@ -105,7 +113,7 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
         continue;
       }
       const isConfirmed = isFresh
-        ? beforeRetry !== undefined && !beforeRetry.has(newest.id)
+        ? crashedAgainLater(name, newest) || (beforeRetry !== undefined && !beforeRetry.has(newest.id))
         : keepsCrashing(name, newest);
       if (isConfirmed) throw await cannotStart(host, config, name, crash);
       if (isFresh && !beforeRetry && newest.attempt > 0 && waited() > SETTLING) {

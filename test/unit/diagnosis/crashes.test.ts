@@ -10,6 +10,7 @@ const LINE = 'error creating storage factory';
 interface Try {
   readonly id: string;
   readonly ran?: number;
+  readonly createdAt?: number;
 }
 
 async function watch(isFresh: boolean) {
@@ -19,7 +20,7 @@ async function watch(isFresh: boolean) {
   const labels = { 'io.kubernetes.pod.name': `${API}-cp1` };
   const runtime = {
     containers: async () =>
-      current ? [{ id: current.id, state: current.ran ? 'exited' : 'running', attempt: 5, labels }] : [],
+      current ? [{ ...current, state: current.ran ? 'exited' : 'running', attempt: 5, labels }] : [],
     containerStatus: async () => ({ exitCode: 1, logPath: '/log', finishedAt: (current?.ran ?? 0) * 1000 }),
   };
   const host = {
@@ -61,6 +62,13 @@ test('on a new node, the kubelet is restarted once to confirm a crash', async (t
   for (const seconds of [11, 11.1, 13]) await at(seconds, { id: 'a', ran: 1 });
   t.deepEqual(restarts, ['kubelet']);
   await t.throwsAsync(at(15, { id: 'b', ran: 1 }), { code: 'component-failed' });
+});
+
+test('a second try that the kubelet made ten seconds after the first needs no such restart', async (t) => {
+  const { at, restarts } = await watch(true);
+  await at(2, { id: 'a', ran: 1, createdAt: 1_000 });
+  await t.throwsAsync(at(13, { id: 'b', ran: 1, createdAt: 12_000 }), { code: 'component-failed' });
+  t.deepEqual(restarts, []);
 });
 
 test('on a finished node, one short crash is waited out', async (t) => {
