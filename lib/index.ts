@@ -74,6 +74,7 @@ export { newestKubernetesVersion } from './node/defaults/newest-version.js';
 export { type ApproverOptions, runApprover } from './operations/approver/approver.js';
 export { installApprover } from './operations/approver/install.js';
 export type { ArchiveSource } from './operations/archive/open.js';
+export { exportConfig } from './operations/config/export.js';
 export { migrateConfigFile } from './operations/config/migrate.js';
 export {
   checkEtcd,

@@ -4,11 +4,11 @@ import type { RawDocument } from '../lib/base/yaml/value.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
 import { componentImage, pauseImage, requiredImages } from '../lib/model/components/images.js';
 import { argValue } from '../lib/model/config/derived.js';
-import { applyPatches } from '../lib/model/patches/apply.js';
 import { runChecks } from '../lib/node/checks/check.js';
 import { initChecks, joinChecks } from '../lib/node/checks/node-checks.js';
 import { requireRoot } from '../lib/node/checks/root.js';
 import { imagePull } from '../lib/node/checks/runtime.js';
+import { renderKubeletConfig } from '../lib/node/kubelet/files.js';
 import { installedKubeletVersion } from '../lib/node/kubelet/version.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
 import { readPatches } from '../lib/ports/files/patches.js';
@@ -40,7 +40,10 @@ export async function checkHost(
   const version = await installedKubeletVersion(host);
   const checks = checksFor(context, {
     version,
-    refusesCgroupV1: () => refusesCgroupV1(context, version, kubeletConfig.resolve(config)),
+    async refusesCgroupV1() {
+      const own = renderKubeletConfig(kubeletConfig.resolve(config), await readPatches(host, config, report));
+      return refusesCgroupV1(config, version, own);
+    },
   });
   await runChecks(checks, report, ignored, signal);
   if (config.node.role === 'worker' || history === 'finished') return;
@@ -51,15 +54,14 @@ function imagesOf({ cluster, node }: PhaseContext['config']): string[] {
   return node.role === 'etcd' ? [pauseImage(cluster), componentImage(cluster, 'etcd')] : requiredImages(cluster);
 }
 
-/** Whether a kubelet of this version would refuse cgroup v1, with this node's flags and patches over a shared config. */
-export async function refusesCgroupV1(
-  { config, host, report }: PhaseContext,
+/** Whether a kubelet of this version would refuse cgroup v1, with this node's flags and its own config. */
+export function refusesCgroupV1(
+  config: PhaseContext['config'],
   version: string | undefined,
-  shared: RawDocument,
-): Promise<boolean> {
+  { failCgroupV1 }: RawDocument,
+): boolean {
   const flag = argValue(config.node.kubeletExtraArgs, 'fail-cgroupv1');
   if (flag !== undefined) return !/^(false|f|0)$/i.test(flag);
-  const { failCgroupV1 } = applyPatches('kubeletconfiguration', shared, await readPatches(host, config, report));
   if (typeof failCgroupV1 === 'boolean') return failCgroupV1;
   return version !== undefined && releaseForKubelet(version).kubeletFailsOnCgroupV1;
 }

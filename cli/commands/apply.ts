@@ -19,6 +19,7 @@ export const command = defineCommand({
   flags: {
     ...shared('dry-run', 'ignore-preflight-errors', 'kubeconfig', 'output', 'patches'),
     config: text('The config to apply, and to store in the cluster', { default: 'the one that the cluster stores' }),
+    prune: toggle("Also remove what the config does not mention, and the edits in this node's files"),
     yes: toggle('Do not ask first', { short: 'y' }),
   },
   async run(invocation) {
@@ -29,7 +30,13 @@ export const command = defineCommand({
     };
     const config = await configFrom(invocation, ({ init, join }) => (join && !init ? { join: own } : { init: own }));
     const confirm = asking(terminal, flags.yes);
-    const result = await run(apply, { ...briefly(invocation, true), config, kubeconfig: flags.kubeconfig, confirm });
+    const result = await run(apply, {
+      ...briefly(invocation, true),
+      config,
+      kubeconfig: flags.kubeconfig,
+      prune: flags.prune,
+      confirm,
+    });
     printResult(terminal, result, `${result.changes.length === 0 ? 'Nothing to change. ' : '\n'}${closingOf(result)}`);
   },
 });

@@ -4,6 +4,7 @@ import {
   configJsonSchema,
   defaultConfig,
   dumpConfig,
+  exportConfig,
   migrateConfigFile,
   resolveConfig,
   validateConfig,
@@ -12,8 +13,9 @@ import { type Command, defineCommand } from '../frame/command.js';
 import { configAt } from '../frame/config.js';
 import { type FlagValues, type globalFlags, list, text, toggle } from '../frame/flags.js';
 import { hostOf } from '../frame/host.js';
-import { unusedKubeconfig } from '../frame/shared-flags.js';
+import { shared, unusedKubeconfig } from '../frame/shared-flags.js';
 import { quoted, usageError } from '../frame/usage.js';
+import { warningsOnly } from '../frame/workflow.js';
 import { generate } from './config-generate.js';
 import { images } from './config-images.js';
 import { deviceAt, writeToDevice } from './config-output.js';
@@ -96,6 +98,16 @@ const migrate = defineCommand({
   },
 });
 
+const exporting = defineCommand({
+  name: 'export',
+  summary: "Print the config that describes this node's cluster as it runs, with what was edited by hand",
+  flags: shared('kubeconfig'),
+  async run(invocation) {
+    const config = await exportConfig({ ...warningsOnly(invocation), kubeconfig: invocation.flags.kubeconfig });
+    invocation.terminal.write(dumpConfig(config));
+  },
+});
+
 const schema = defineCommand({
   name: 'schema',
   summary: 'Print the JSON Schema of config files, for editors',
@@ -105,5 +117,5 @@ const schema = defineCommand({
 
 export const command = defineCommand({
   flags: unusedKubeconfig,
-  children: [generate, images, migrate, print, schema, validate],
+  children: [exporting, generate, images, migrate, print, schema, validate],
 });

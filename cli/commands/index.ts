@@ -13,7 +13,7 @@ const commands: readonly Command[] = [
   { name: 'completion', summary: 'Print the completion script for bash or zsh', load: () => import('./completion.js') },
   {
     name: 'config',
-    summary: 'Print, check and convert config files, and pull images',
+    summary: 'Print, export, check and convert config files, and pull images',
     load: () => import('./config.js'),
   },
   { name: 'etcd', summary: "Look after etcd's members, alarms and size", load: () => import('./etcd.js') },

@@ -22,6 +22,8 @@ export interface PhaseOptions {
   readonly executor?: ProcessExecutorOptions;
   /** A folder of the host, or a URL, that prepare takes a missing kubelet from. The official release by default. */
   readonly programs?: string;
+  /** Makes apply remove what the config does not mention, and the edits in this node's files. */
+  readonly prune?: boolean;
 }
 
 /** What phases hand to later phases and to the result. Secrets travel here, and never in events. */

@@ -99,9 +99,9 @@ export async function withSession<T>(
     timeout: options.apiTimeout,
   };
   const cluster = createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } });
-  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs } = options;
+  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune } = options;
   const session: Session = {
-    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs },
+    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune },
     report: gate.report,
     retry: gate.retry,
     clock,

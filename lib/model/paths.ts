@@ -6,6 +6,10 @@ export const MANIFESTS_DIRECTORY = '/etc/kubernetes/manifests';
 export const TKADM_DIRECTORY = '/etc/kubernetes/tkadm';
 /** The kubeconfigs of callers' own components. */
 export const OWN_KUBECONFIGS_DIRECTORY = '/etc/kubernetes/tkadm/kubeconfigs';
+/** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */
+export const TMP_DIRECTORY = '/etc/kubernetes/tmp';
+/** Copies of the files whose edits were overwritten. */
+export const REPLACED_DIRECTORY = '/etc/kubernetes/tmp/tkadm-replaced';
 export const KUBELET_DIRECTORY = '/var/lib/kubelet';
 export const KUBELET_CONFIG = '/var/lib/kubelet/config.yaml';
 export const KUBELET_INSTANCE_CONFIG = '/var/lib/kubelet/instance-config.yaml';

@@ -7,7 +7,9 @@ import { valueAt } from '../../lib/base/yaml/value.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { coreDnsDeployment, coreDnsRbac } from '../../lib/model/addons/coredns.js';
 import { kubeProxyDaemonSet, kubeProxyRbac } from '../../lib/model/addons/kube-proxy.js';
+import { componentImage, OFFICIAL_REPOSITORY } from '../../lib/model/components/images.js';
 import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
+import { splitImage } from '../../lib/model/objects/containers.js';
 import { configMapRef, describeRef, refOf } from '../../lib/model/objects/refs.js';
 import { applyPatches } from '../../lib/model/patches/apply.js';
 import { readEntry } from '../../lib/ports/cluster/config-map.js';
@@ -71,15 +73,17 @@ export function forbidden({ name }: Addon): string {
   return `these credentials may not read the ${describeRef(configMapRef(name))}`;
 }
 
-/** Gives an addon that is there its rights and this image. All else stays, unless patches for it are to be applied. */
+/** Gives an addon that is there its rights, its patches and this image. All else stays, unless it has a JSON patch. */
 export async function updateAddon(context: PhaseContext, addon: Addon, image: string): Promise<void> {
   const { config, cluster, host } = context;
   await together(addon.rights().map((object) => cluster.ensure(object)));
   const patches = (await readPatches(host, config)).filter(({ target }) => target === addon.patchTarget);
   const fresh = addon.workload(config.cluster);
   await cluster.update<Workload>(refOf(fresh), (live) => {
-    // Patches start from a fresh workload, since a JSON patch cannot be applied to its own result.
-    const base = structuredClone(patches.length > 0 ? fresh : live);
+    // A JSON patch cannot be applied to its own result, so it starts from a fresh workload.
+    const base = structuredClone<Workload>(
+      patches.some(({ type }) => type === 'json') ? fresh : ({ ...fresh, spec: live.spec } as Workload),
+    );
     const containers = base.spec?.template.spec?.containers ?? [];
     for (const container of containers) if (container.name === addon.name) container.image = image;
     if (patches.length === 0) return { spec: { template: { spec: { containers } } } };
@@ -94,4 +98,13 @@ export async function updateAddon(context: PhaseContext, addon: Addon, image: st
 /** The image that an addon runs now. */
 export function runningImage(addon: Addon, { spec }: Workload): string {
   return spec?.template.spec?.containers.find(({ name }) => name === addon.name)?.image ?? '';
+}
+
+/** The release's image for an addon. One that was pointed at another registry stays there, unless the config names one. */
+export async function upgradedImage(context: Pick<PhaseContext, 'config' | 'cluster'>, addon: Addon): Promise<string> {
+  const { cluster } = context.config;
+  const [found, image] = [await findAddon(context, addon), componentImage(cluster, addon.name)];
+  const isSet = !image.startsWith(`${OFFICIAL_REPOSITORY}/`);
+  const running = typeof found === 'string' || isSet ? '' : splitImage(runningImage(addon, found)).name;
+  return running ? running + splitImage(image).version : image;
 }

@@ -6,6 +6,7 @@ import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
 import { refOf } from '../../lib/model/objects/refs.js';
 import { differingKeys } from '../../lib/node/desired/meaning.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
+import { readPatches } from '../../lib/ports/files/patches.js';
 import { type Addon, findAddon, forbidden, runningImage, updateAddon } from '../addon/running.js';
 
 /** Installs an addon that the config turns on, and gives one that is there what the config changes about it. */
@@ -32,11 +33,16 @@ export function addonChange(addon: Addon): Phase {
         return report.info(`Leaving ${addon.title} alone: ${found}`, { topic: 'left-alone' });
 
       const [before, after] = [componentImage(stored, addon.name), componentImage(config.cluster, addon.name)];
-      if (before !== after || config.node.patchesDirectory)
+      if (before !== after || (await isPatchedAnew(context, addon)))
         await updateAddon(context, addon, before === after ? runningImage(addon, found) : after);
       if (addon.name === 'kube-proxy') await reconfigureProxy(context, addon, stored);
     },
   };
+}
+
+async function isPatchedAnew({ config, host }: PhaseContext, { patchTarget }: Addon): Promise<boolean> {
+  const given = await readPatches(host, { ...config, node: { ...config.node, rememberedPatches: [] } });
+  return given.some(({ target }) => target === patchTarget);
 }
 
 async function reconfigureProxy(context: PhaseContext, addon: Addon, stored: ResolvedCluster): Promise<void> {

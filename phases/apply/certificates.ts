@@ -1,15 +1,13 @@
-import type { X509Certificate } from 'node:crypto';
-import { canonicalIp } from '../../lib/base/addresses/address.js';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
-import { baseOf, LEAVES } from '../../lib/model/catalogs/certificates.js';
+import { baseOf, LEAVES, withNames } from '../../lib/model/catalogs/certificates.js';
 import { componentsFor } from '../../lib/model/components/catalog.js';
-import type { Identity } from '../../lib/model/pki/identity.js';
-import { missingNames } from '../../lib/model/pki/verify.js';
+import { missingNames, surplusNames } from '../../lib/model/pki/verify.js';
 import type { Step } from '../../lib/model/steps.js';
 import { requireAuthority } from '../../lib/node/credentials/authority.js';
 import { issueNow } from '../../lib/node/credentials/leaf.js';
 import { stage } from '../../lib/node/rollout/step.js';
+import { readRetired } from '../../lib/node/stored/retired.js';
 import { readBundle, readKey, writeCertificate } from '../../lib/ports/files/pki.js';
 
 /** A step for each certificate whose names are not those of the config. Its key stays. */
@@ -20,10 +18,13 @@ export async function reissueSteps(context: PhaseContext): Promise<Step[]> {
     LEAVES.filter((spec) => certificates.includes(spec.name)).map((spec) => ({ name, spec })),
   );
   for (const { name, spec } of leaves) {
-    const identity = spec.identity(config);
+    const configured = spec.identity(config);
     const base = baseOf(spec, config.cluster);
-    const [certificate] = (identity.dnsNames && (await readBundle(host, base))) ?? [];
+    const [certificate] = (configured.dnsNames && (await readBundle(host, base))) ?? [];
     if (!certificate) continue;
+    const kept = await namesToKeep(context, spec.name, `${base}.crt`, surplusNames(certificate, configured));
+    if (kept.length > 0) report.info(`Keeping the other names of ${base}.crt: ${kept.join(', ')}`, { topic: 'kept' });
+    const identity = withNames(kept, configured);
     const [gained, lost] = [missingNames(certificate, identity), surplusNames(certificate, identity)];
     if (gained.length + lost.length === 0) continue;
 
@@ -49,9 +50,14 @@ export async function reissueSteps(context: PhaseContext): Promise<Step[]> {
   return steps;
 }
 
-function surplusNames({ subjectAltName = '' }: X509Certificate, { dnsNames = [], addresses = [] }: Identity): string[] {
-  const canonical = (name: string): string => canonicalIp(name) ?? name.toLowerCase();
-  const wanted = [...dnsNames, ...addresses].map(canonical);
-  const present = [...subjectAltName.matchAll(/(?:DNS|IP Address):([^,]+)/g)].map(([, name = '']) => canonical(name));
-  return present.filter((name) => !wanted.includes(name));
+/** The names that no config has asked for were added by hand. They stay unless the run prunes. */
+async function namesToKeep(
+  { host, cluster, options }: PhaseContext,
+  owner: string,
+  file: string,
+  surplus: readonly string[],
+): Promise<string[]> {
+  if (options.prune || surplus.length === 0) return [];
+  const [isRetired, stat] = await Promise.all([readRetired(cluster), host.stat(file)]);
+  return surplus.filter((value) => !isRetired({ owner, field: 'name', value }, stat?.modifiedAt));
 }

@@ -4,6 +4,7 @@ import { componentsFor } from '../../lib/model/components/catalog.js';
 import { CONTROL_PLANE_LABEL } from '../../lib/model/objects/refs.js';
 import type { Step } from '../../lib/model/steps.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../../lib/node/changes/certificates.js';
+import { requireReadableData } from '../../lib/node/changes/encryption.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
@@ -24,6 +25,7 @@ import { reissueSteps } from './certificates.js';
 import { followEndpoint } from './endpoint.js';
 import { givenKubeletFlags } from './given.js';
 import { kubeletSteps } from './kubelet.js';
+import { retireOldValues } from './retire.js';
 import { markOthers, unmarkSelf } from './to-do.js';
 
 async function componentSteps(context: PhaseContext): Promise<Step[]> {
@@ -32,12 +34,13 @@ async function componentSteps(context: PhaseContext): Promise<Step[]> {
   // Only a control plane is given another config than the stored one.
   const stored = isControlPlane ? await readClusterConfiguration(context.cluster) : context.config.cluster;
   if (isControlPlane) await requireStoredKey(context, stored);
-  const manifests = await manifestSteps(context, stored, 'same');
+  const manifests = await manifestSteps(context, stored, 'same', context.options);
   const steps = [
     ...manifests,
     ...(await reissueSteps(context)),
     ...(await certificateSteps(context, RESTARTED_FOR_CERTIFICATES)),
   ];
+  await requireReadableData(context, steps);
   await pullMissing(context, manifests);
   if (isControlPlane) await prepareHardening(context, stored);
   if (steps.some(({ name }) => name === 'etcd')) {
@@ -76,16 +79,19 @@ const uploadConfig: Phase = {
   when: onControlPlane,
   async run(context): Promise<void> {
     const { config, cluster } = context;
-    const fields = differingKeys({ ...(await readClusterConfiguration(cluster)) }, { ...config.cluster });
-    const kubelet = config.given.kubelet
-      ? differingKeys(await storedKubeletConfig(context), kubeletConfig.resolve(config))
-      : [];
+    const stored = {
+      cluster: await readClusterConfiguration(cluster),
+      kubelet: config.given.kubelet && (await storedKubeletConfig(context)),
+    };
+    const fields = differingKeys({ ...stored.cluster }, { ...config.cluster });
+    const kubelet = stored.kubelet ? differingKeys(stored.kubelet, kubeletConfig.resolve(config)) : [];
     const { tkadm } = config.given;
     const { nodePasswords } = tkadm?.nodePasswords === undefined ? {} : await readProtections(cluster);
     // The marks come first: once the config is stored, a second run could not tell that it had changed.
     if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint')) await markOthers(context);
     else if (nodePasswords !== tkadm?.nodePasswords || fields.some((field) => field !== 'dns' && field !== 'proxy'))
       await markOthers(context, CONTROL_PLANE_LABEL);
+    await retireOldValues(context, stored);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
     await (fields.length > 0 ? storeClusterConfig(context) : storeProtections(cluster, tkadm));
     // It may have been rotated by hand, with no change to the config.

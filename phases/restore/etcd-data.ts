@@ -3,6 +3,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../../lib/base/errors/error.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { hostPathOfFlag, podFlag } from '../../lib/model/components/pods.js';
+import { mainContainer } from '../../lib/model/objects/containers.js';
 import { stopKubelet, wakeKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import type { Backup } from '../../lib/operations/backup/verify.js';
 import type { JobOutcome } from '../../lib/ports/cri/runtime.js';
@@ -78,7 +79,7 @@ export function etcdData(backup: Backup): Phase {
 async function runEtcdTool(context: PhaseContext, { archive }: Backup, { pod, staging }: EtcdPlaces): Promise<void> {
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
-  const image = pod?.spec?.containers[0]?.image ?? '';
+  const image = mainContainer(pod)?.image ?? '';
   const args = [
     ...['snapshot', 'restore', `${staging}/snapshot.db`, `--data-dir=${staging}/data`],
     ...['name', 'initial-cluster', 'initial-advertise-peer-urls'].map((flag) => `--${flag}=${podFlag(pod, flag)}`),

@@ -6,7 +6,7 @@ import { hostPathOfFlag, hostVolumes, parsePod, podFlag } from '../../lib/model/
 import { CA_FOLDERS } from '../../lib/model/components/surroundings.js';
 import { manifestPath } from '../../lib/model/paths.js';
 import { desiredNode, podIn } from '../../lib/node/desired/desired.js';
-import { carryPodEdits } from '../../lib/node/desired/difference.js';
+import { mergePod } from '../../lib/node/desired/merge-pod.js';
 import { type Backup, savedFile } from '../../lib/operations/backup/verify.js';
 import { gatherSurroundings } from '../../lib/ports/files/surroundings.js';
 
@@ -26,7 +26,8 @@ export async function restoredPod(
   const surroundings = await gatherSurroundings(host, config.cluster, []);
   const caFolders = CA_FOLDERS.filter((folder) => hostVolumes(present).some(({ path }) => path === folder));
   const written = podIn(desiredNode({ ...config, node }, { surroundings: { ...surroundings, caFolders } }), name);
-  const pod = carryPodEdits({ written, present, wanted: podIn(desiredNode(config, { surroundings }), name) });
+  const wanted = podIn(desiredNode(config, { surroundings }), name);
+  const pod = mergePod({ written: [written], present, wanted }).document;
   return name === 'etcd' ? asOnlyMember(pod) : pod;
 }
 

@@ -3,6 +3,7 @@ import { withDeadline } from '../../lib/base/time/retry.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { parsePod } from '../../lib/model/components/pods.js';
+import { mainContainer } from '../../lib/model/objects/containers.js';
 import { manifestPath } from '../../lib/model/paths.js';
 import { type Check, error, type Finding } from '../../lib/node/checks/check.js';
 import { initChecks } from '../../lib/node/checks/node-checks.js';
@@ -15,7 +16,7 @@ const ANSWER_WITHIN = 2_000;
 export function restorePreflight(backup: Backup): Phase {
   // The manifests say what ran. The addons are in the snapshot, and the control plane does not wait for them.
   const images = COMPONENT_NAMES.flatMap(
-    (name) => parsePod(savedFile(backup, manifestPath(name)))?.spec?.containers[0]?.image ?? [],
+    (name) => mainContainer(parsePod(savedFile(backup, manifestPath(name))))?.image ?? [],
   );
   return {
     name: 'preflight',

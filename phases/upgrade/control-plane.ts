@@ -5,6 +5,7 @@ import type { PhaseContext } from '../../lib/engine/phase.js';
 import { versionOf } from '../../lib/model/components/pods.js';
 import { SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../../lib/node/changes/certificates.js';
+import { requireReadableData } from '../../lib/node/changes/encryption.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
 import { ensureHardeningFiles } from '../../lib/node/credentials/hardening.js';
@@ -30,6 +31,9 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
   const stored = clusterOn(await observeNode(context.host), await readClusterConfiguration(cluster));
   if (!isEtcdNode) await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, settings.etcdUpgrade ? 'release' : 'leave');
+  // Renewed certificates restart the API server too.
+  const forCertificates = settings.certificateRenewal ? [{ name: 'kube-apiserver', files: [] }] : [];
+  await requireReadableData(context, [...manifests, ...forCertificates]);
   await pullMissing(context, manifests);
   if (!isEtcdNode) await ensureHardeningFiles(context);
   if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);

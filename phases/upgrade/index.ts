@@ -4,15 +4,15 @@ import { together } from '../../lib/base/effects/together.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { bootstrapRights } from '../../lib/model/bootstrap/rights.js';
 import { componentsFor } from '../../lib/model/components/catalog.js';
-import { componentImage } from '../../lib/model/components/images.js';
-import { kubeletChanges } from '../../lib/node/changes/kubelet.js';
+import { comparedKubelet, kubeletChanges } from '../../lib/node/changes/kubelet.js';
 import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-client.js';
 import { recordChange } from '../../lib/node/history/record-change.js';
 import { recordCriSocket } from '../../lib/node/kubelet/node-object.js';
 import { ensureDropIn } from '../../lib/node/kubelet/service.js';
 import { writeChanges } from '../../lib/node/rollout/step.js';
+import { keepRecords } from '../../lib/node/store/store.js';
 import { followNodePasswords } from '../../lib/operations/protections/follow.js';
-import { ADDONS, type Addon, findAddon, updateAddon } from '../addon/running.js';
+import { ADDONS, type Addon, findAddon, updateAddon, upgradedImage } from '../addon/running.js';
 import { onControlPlane } from '../on-control-plane.js';
 import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
 import { upgradeControlPlane } from './control-plane.js';
@@ -67,7 +67,9 @@ const kubeletFiles: Phase = {
   name: 'kubelet-config',
   summary: "Write this node's kubelet settings for the new version",
   async run(context): Promise<void> {
-    await writeChanges(context.host, (await kubeletChanges(context)).files);
+    const changes = await kubeletChanges(context, await comparedKubelet(context));
+    if (changes.length > 0) await keepRecords(context.host);
+    await writeChanges(context.host, changes);
     // The operator restarts the kubelet next.
     await ensureDropIn(context.host);
   },
@@ -91,7 +93,7 @@ function addonUpgrade(addon: Addon): Phase {
     },
     async run(context): Promise<void> {
       if (addon.name === 'kube-proxy') await kubeProxyConfig.refresh(context);
-      await updateAddon(context, addon, componentImage(context.config.cluster, addon.name));
+      await updateAddon(context, addon, await upgradedImage(context, addon));
     },
   };
 }

@@ -2,17 +2,20 @@ import type { V1Node } from '@kubernetes/client-node';
 import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { componentsFor } from '../../lib/model/components/catalog.js';
-import { componentImage, requiredImages } from '../../lib/model/components/images.js';
+import { pauseImage } from '../../lib/model/components/images.js';
+import { mainContainer } from '../../lib/model/objects/containers.js';
 import { CONTROL_PLANE_LABEL } from '../../lib/model/objects/refs.js';
 import { manifestPath } from '../../lib/model/paths.js';
-import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
+import { compareManifests } from '../../lib/node/changes/compare.js';
+import { comparedKubelet } from '../../lib/node/changes/kubelet.js';
 import { type Check, error, type Finding, runChecks, warning } from '../../lib/node/checks/check.js';
 import { upgradeChecks } from '../../lib/node/checks/node-checks.js';
 import { containerRuntime, imagePull } from '../../lib/node/checks/runtime.js';
 import { isReady } from '../../lib/node/kubelet/node-object.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
+import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { etcdProblems, lackOfQuorum } from '../../lib/ports/etcd/health.js';
-import { ADDONS, findAddon } from '../addon/running.js';
+import { ADDONS, findAddon, upgradedImage } from '../addon/running.js';
 import { refusesCgroupV1 } from '../preflight.js';
 
 /** Refuses to upgrade a node whose next kubelet would not start, and a control plane that is not well. */
@@ -21,7 +24,7 @@ export async function checkNode(context: PhaseContext): Promise<void> {
   const version = nextKubelet(await installedKubeletVersion(host), config.cluster.kubernetesVersion);
   const kubelet = {
     version,
-    refusesCgroupV1: async () => refusesCgroupV1(context, version, await storedKubeletConfig(context)),
+    refusesCgroupV1: async () => refusesCgroupV1(config, version, (await comparedKubelet(context)).document),
   };
   const checks = [
     ...upgradeChecks(context, kubelet),
@@ -50,13 +53,13 @@ function healthChecks(context: PhaseContext): Check[] {
 /** Pulls the new version's images, except those of what is not to be upgraded. */
 export async function pullUpgradeImages(context: PhaseContext): Promise<void> {
   const { config, host, report, signal } = context;
+  const stored = await readClusterConfiguration(context.cluster);
   // The rollout pulls the etcd that it settles on, which may be the one that runs.
-  const unneeded = [componentImage(config.cluster, 'etcd')];
-  for (const addon of ADDONS) {
-    if (typeof (await findAddon(context, addon)) === 'string')
-      unneeded.push(componentImage(config.cluster, addon.name));
-  }
-  const images = requiredImages(config.cluster).filter((image) => !unneeded.includes(image));
+  const pods = (await compareManifests(context, { stored, isUpgrade: true })).filter(({ name }) => name !== 'etcd');
+  const images = pods.flatMap(({ document }) => mainContainer(document)?.image ?? []);
+  for (const addon of ADDONS)
+    if (typeof (await findAddon(context, addon)) !== 'string') images.push(await upgradedImage(context, addon));
+  images.push(pauseImage(config.cluster));
   await runChecks([imagePull(host, config.node, images)], report, config.node.ignorePreflightErrors, signal);
 }
 

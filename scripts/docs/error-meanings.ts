@@ -28,7 +28,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'csr-pending': "The kubelet's certificate request was not signed in time.",
   'download-failed': 'A server did not deliver a program, though it was asked several times.',
   'download-refused': 'A server does not have a program or its checksum, or does not give it out.',
-  'encryption-in-use': 'The config would start an API server without the key that Secrets are encrypted with.',
+  'encryption-in-use': 'The change would start an API server that cannot decrypt what etcd holds.',
   'etcd-corrupt': 'etcd has raised a corruption alarm.',
   'etcd-learner-in-the-way': 'Another host is still joining etcd, which takes one at a time.',
   'etcd-member-exists': "etcd has a member with this node's name or address, whose data this host lacks.",

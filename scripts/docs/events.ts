@@ -40,7 +40,7 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
     when: 'There is something to know.',
     fields: {
       message: 'The text',
-      topic: 'If set, what it is about: `would-wait`, `restarting` or `left-alone`. The list is open.',
+      topic: 'If set, what it is about: `would-wait`, `restarting`, `left-alone` or `kept`. The list is open.',
     },
   },
   warning: {

@@ -89,3 +89,8 @@ export function splitHostPort(text: string): HostAndPort {
     hint: 'Write host, host:port or [ipv6]:port, with no scheme and a port from 1 to 65535.',
   });
 }
+
+/** An IP address or a DNS name in the one spelling by which two are compared. */
+export function canonicalName(name: string): string {
+  return canonicalIp(name) ?? name.toLowerCase();
+}

@@ -11,9 +11,9 @@ export interface Change {
 
 /**
  * What an `info` event is about, for programs that pick some out: a wait that a dry run leaves out, a component's
- * restart, or an addon that tkadm does not manage. The list is open.
+ * restart, an addon that tkadm does not manage, or a setting that stays though the config lacks it. The list is open.
  */
-export type InfoTopic = 'would-wait' | 'restarting' | 'left-alone' | (string & {});
+export type InfoTopic = 'would-wait' | 'restarting' | 'left-alone' | 'kept' | (string & {});
 
 /** An event before the runner has stamped it. */
 export type EventBody =

@@ -1,4 +1,4 @@
-const HIDDEN = '(hidden)';
+export const HIDDEN = '(hidden)';
 
 // Texts may be long and come from outside, so no pattern may scan one stretch again from each of its characters.
 const FLAG = String.raw`[\w-]*(?:certificate-key|api-key|password|secret|token)`;

@@ -146,7 +146,10 @@ function etcdIdentity({ node }: ResolvedConfig, extraNames: readonly string[] = 
   });
 }
 
-function withNames(names: readonly string[], { dnsNames = [], addresses = [], ...identity }: Identity): Identity {
+export function withNames(
+  names: readonly string[],
+  { dnsNames = [], addresses = [], ...identity }: Identity,
+): Identity {
   return {
     ...identity,
     dnsNames: [...dnsNames, ...names.filter((name) => !canonicalIp(name))],

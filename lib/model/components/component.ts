@@ -1,6 +1,7 @@
 import type { V1ContainerPort, V1EnvVar, V1Probe, V1ResourceRequirements } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import type { Arg, HostPathMount } from '../config/resolved.js';
+import { flagWords } from '../objects/containers.js';
 
 /** Where a component says whether it is well, as seen from its own node. */
 export interface HealthEndpoint {
@@ -31,7 +32,7 @@ export interface Component {
 
 /** The program and its flags. No shell reads them. */
 export function commandLine({ program, args }: Pick<Component, 'program' | 'args'>): string[] {
-  return [program, ...args.map(({ name, value }) => `--${name}=${value}`)];
+  return [program, ...flagWords(args)];
 }
 
 /** Returns the component, if its name can be a pod's and a file's. */

@@ -1,8 +1,9 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { releaseFor } from '../../base/versions/table.js';
 import type { ImageOverride, ResolvedCluster } from '../config/resolved.js';
+import { mainContainer } from '../objects/containers.js';
 
-const OFFICIAL_REPOSITORY = 'registry.k8s.io';
+export const OFFICIAL_REPOSITORY = 'registry.k8s.io';
 
 /** What tkadm runs from an image. */
 export type ImageName =
@@ -48,7 +49,7 @@ export function requiredImages(cluster: ResolvedCluster): string[] {
 
 /** The tag of the image that a pod runs, without any digest. */
 export function tagOf(pod: Pick<V1Pod, 'spec'>): string {
-  return tagIn(pod.spec?.containers[0]?.image ?? '');
+  return tagIn(mainContainer(pod)?.image ?? '');
 }
 
 /** The tag in an image's name, without any digest. */
@@ -58,5 +59,5 @@ export function tagIn(image: string): string {
 
 /** The tag of a pod's image with the digest that pins it, as `imageTag` takes it. */
 export function pinnedTagOf(pod: Pick<V1Pod, 'spec'>): string {
-  return tagOf(pod) + (/@.*/.exec(pod.spec?.containers[0]?.image ?? '')?.[0] ?? '');
+  return tagOf(pod) + (/@.*/.exec(mainContainer(pod)?.image ?? '')?.[0] ?? '');
 }

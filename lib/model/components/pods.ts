@@ -7,6 +7,7 @@ import { tryParseVersion } from '../../base/versions/version.js';
 import { parseYaml } from '../../base/yaml/parse.js';
 import { valueAt } from '../../base/yaml/value.js';
 import type { ResolvedNode } from '../config/resolved.js';
+import { mainContainer, parseFlags } from '../objects/containers.js';
 import type { InitialMember } from './etcd.js';
 import { tagOf } from './images.js';
 
@@ -29,9 +30,9 @@ export function hostVolumes(pod: V1Pod): V1HostPathVolumeSource[] {
   return pod.spec?.volumes?.flatMap(({ hostPath }) => hostPath ?? []) ?? [];
 }
 
-/** Where a path of the pod's first container is on the host. Nothing for what is in its image. */
+/** Where a path of the pod's main container is on the host. Nothing for what is in its image. */
 export function hostPathOf(pod: V1Pod, path: string): string | undefined {
-  const [mount] = (pod.spec?.containers[0]?.volumeMounts ?? [])
+  const [mount] = (mainContainer(pod)?.volumeMounts ?? [])
     .filter(({ mountPath }) => isInside(path, mountPath))
     .sort((first, second) => second.mountPath.length - first.mountPath.length);
   const top = pod.spec?.volumes?.find(({ name }) => name === mount?.name)?.hostPath?.path;
@@ -46,8 +47,8 @@ export function hostPathOfFlag(pod: V1Pod, flag: string): string | undefined {
 
 /** The value that a static pod gives one of its flags. */
 export function podFlag(pod: V1Pod | undefined, name: string): string | undefined {
-  const { command = [], args = [] } = pod?.spec?.containers?.[0] ?? {};
-  return [...command, ...args].findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
+  const { command = [], args = [] } = mainContainer(pod) ?? {};
+  return parseFlags([...command, ...args]).findLast((flag) => flag.name === name)?.value;
 }
 
 /** The members that an etcd manifest starts among. */
@@ -58,7 +59,7 @@ export function initialMembersOf(pod: V1Pod | undefined): InitialMember[] {
 
 /** The proxy settings that a pod was given when it was made. Today's shell has no say in them. */
 export function proxyVariablesOf(pod: V1Pod | undefined): NonNullable<ResolvedNode['proxyVariables']> {
-  return pod?.spec?.containers[0]?.env?.filter(({ name }) => /_proxy$/i.test(name)) ?? [];
+  return mainContainer(pod)?.env?.filter(({ name }) => /_proxy$/i.test(name)) ?? [];
 }
 
 /** The Kubernetes version in a pod's image tag, unless the tag is no version. */

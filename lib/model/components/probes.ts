@@ -3,7 +3,7 @@ import { ipFamily, joinHostPort } from '../../base/addresses/address.js';
 import type { ResolvedNode } from '../config/resolved.js';
 import type { Component } from './component.js';
 
-const PORT_NAME = 'probe-port';
+export const PORT_NAME = 'probe-port';
 const PERIOD_SECONDS = 10;
 
 /** Where a component listens for health checks. */

@@ -1,4 +1,4 @@
-import { canonicalIp, joinHostPort, trySplitHostPort } from '../../base/addresses/address.js';
+import { canonicalIp, canonicalName, joinHostPort, trySplitHostPort } from '../../base/addresses/address.js';
 import { formatDuration, parseDuration } from '../../base/time/duration.js';
 import type { ClusterConfiguration } from './config.js';
 import type { Arg, ComponentSettings, ResolvedCluster } from './resolved.js';
@@ -57,7 +57,7 @@ export function completeCluster(
   facts: { kubernetesVersion: string; bindPort?: number },
 ): ResolvedCluster {
   const { networking = {}, apiServer = {}, controlPlaneEndpoint, featureGates } = given;
-  const certSANs = apiServer.certSANs?.map((name) => canonicalIp(name) ?? name.toLowerCase());
+  const certSANs = apiServer.certSANs?.map(canonicalName);
   return compact({
     kubernetesVersion: facts.kubernetesVersion,
     clusterName: given.clusterName ?? 'kubernetes',

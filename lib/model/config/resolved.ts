@@ -138,7 +138,11 @@ export interface ResolvedNode {
   /** The address is in its canonical form, and empty on a worker. */
   readonly localAPIEndpoint: { readonly advertiseAddress: string; readonly bindPort: number };
   readonly patchesDirectory?: string;
-  /** @internal The patches that the node was last set up with. They apply unless there is a `patchesDirectory`. */
+  /** @internal Those of the TkadmConfiguration. They apply after the folder's. */
+  readonly inlinePatches?: readonly Patch[];
+  /** @internal Given patches replace only the remembered ones of the same target. Otherwise they replace all. */
+  readonly keepsOtherPatches?: boolean;
+  /** @internal The patches that the node was last set up with. They apply unless others are given. */
   readonly rememberedPatches?: readonly Patch[];
   /** The host's proxy variables, which the control plane's pods inherit. */
   readonly proxyVariables?: readonly V1EnvVar[];

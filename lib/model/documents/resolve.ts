@@ -15,6 +15,7 @@ import { checkCluster } from '../validation/cluster.js';
 import { isDnsName } from '../validation/formats.js';
 import { primaryServiceFamily } from '../validation/networking.js';
 import { checkInit, checkJoin } from '../validation/node.js';
+import { inlinePatches } from './patches.js';
 
 export { isVersionLabel } from '../../base/versions/version.js';
 export { type FoundDefaults, isUnspecifiedAddress, resolveTimeouts } from '../config/node-defaults.js';
@@ -70,6 +71,19 @@ function checkAddressFamily(cluster: ClusterConfiguration, node: ResolvedNode, r
   report.warn('cluster.networking.serviceSubnet', message, 'The API server starts only when the two families match.');
 }
 
+function patchesOf(checked: Config, report: Report): Pick<ResolvedNode, 'inlinePatches'> {
+  const patches = inlinePatches(checked, report);
+  return patches ? { inlinePatches: patches } : {};
+}
+
+/** The patches in a config's TkadmConfiguration, checked. */
+export function resolvePatches({ tkadm, source }: Config): Pick<ResolvedNode, 'inlinePatches'> {
+  const report = new Report(source);
+  const patches = patchesOf(checkConfig({ tkadm, source }, report), report);
+  report.finish();
+  return patches;
+}
+
 /** A skipped addon is stored as disabled, so that an upgrade leaves it out too, and a disabled one is skipped. */
 function reconcileAddons(cluster: ResolvedCluster, node: ResolvedNode): Pick<ResolvedConfig, 'cluster' | 'node'> {
   const skipped = new Set(node.skipPhases);
@@ -90,7 +104,11 @@ export function resolveInit(given: Config, found: FoundDefaults): { config: Reso
   const checked = checkConfig(given, report);
   const { cluster = {}, init = {} } = checked;
   const isEtcdNode = checked.plan?.nodes?.some(({ name, role }) => name === checked.plan?.thisNode && role === 'etcd');
-  const node: ResolvedNode = { ...completeInitNode(init, found), ...(isEtcdNode && { role: 'etcd' }) };
+  const node: ResolvedNode = {
+    ...completeInitNode(init, found),
+    ...patchesOf(checked, report),
+    ...(isEtcdNode && { role: 'etcd' }),
+  };
   const kubernetesVersion = checkVersionedCluster(cluster, found.kubernetesVersion, report);
   checkFileIsForInit(checked, report);
   checkInit(init, report);
@@ -110,7 +128,7 @@ export function resolveJoinNode(given: Config, found: FoundDefaults): { node: Re
   const report = new Report(given.source);
   const checked = checkConfig(given, report);
   const { join = {} } = checked;
-  const node = completeJoinNode(join, found);
+  const node = { ...completeJoinNode(join, found), ...patchesOf(checked, report) };
   checkJoin(join, report);
   checkFoundValues(node, 'join', checked, report);
   return { node, warnings: report.finish() };

@@ -6,11 +6,13 @@ import { checkHardening } from '../hardening/validate.js';
 import { checkConfig } from '../validation/check.js';
 import { checkCluster } from '../validation/cluster.js';
 import { checkInit, checkJoin, checkReset, checkUpgrade } from '../validation/node.js';
+import { inlinePatches } from './patches.js';
 
 /** Checks the values of every document of a config that fits the schemas. */
 export function checkDocuments({ cluster, init, join, reset, upgrade, tkadm }: Config, report: Report): void {
   if (cluster) checkCluster(cluster, cluster.kubernetesVersion ?? NEWEST_VERIFIED_VERSION, report);
   checkHardening({ cluster, tkadm }, report);
+  inlinePatches({ tkadm }, report);
   if (init) checkInit(init, report);
   if (join) checkJoin(join, report);
   if (reset) checkReset(reset, report);

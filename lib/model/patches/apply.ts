@@ -3,6 +3,7 @@ import { INEXACT_INTEGER, inexactIntegers } from '../../base/yaml/integers.js';
 import { mergePatch } from '../../base/yaml/merge.js';
 import { formatPath, isRecord } from '../../base/yaml/value.js';
 import { withZeroValues } from '../schema/component-types.js';
+import { containerPatch } from './container.js';
 import { jsonPatch } from './json.js';
 import { invalidPatch, type Patch } from './patch.js';
 import { checkShape, containerWithoutImage } from './shape.js';
@@ -46,6 +47,7 @@ function applyPatch(object: Record<string, unknown>, patch: Patch): Record<strin
 }
 
 function patched(object: Record<string, unknown>, { type, body }: Patch): unknown {
+  if (type === 'container') return containerPatch(object, Object(body));
   if (Array.isArray(body)) return jsonPatch(object, body);
   return type === 'strategic' && isRecord(body) ? strategicPatch(object, body) : mergePatch(object, body);
 }

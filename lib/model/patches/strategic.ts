@@ -145,3 +145,9 @@ function arrange(
   }
   return [...result, ...others];
 }
+
+/** What a patch must say for a list to lose the items `old` and have `items`. */
+export function listReplacement(list: string, old: readonly unknown[], items: readonly unknown[]): unknown[] {
+  const key = MERGE_KEYS.get(list);
+  return [...(key ? old.map((item) => ({ [key]: identityOf(list, item), $patch: 'delete' })) : []), ...items];
+}

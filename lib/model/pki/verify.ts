@@ -1,4 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
+import { canonicalName } from '../../base/addresses/address.js';
 import type { Bundle } from './bundle.js';
 import type { Identity } from './identity.js';
 
@@ -61,4 +62,17 @@ export function subjectOf(certificate: X509Certificate): { commonName: string; o
 export function hasSubject(certificate: X509Certificate, { commonName, organizations = [] }: Identity): boolean {
   const actual = subjectOf(certificate);
   return actual.commonName === commonName && organizations.every((name) => actual.organizations.includes(name));
+}
+
+/** An identity's DNS names and addresses, each in its canonical form. */
+export function namesOf({ dnsNames = [], addresses = [] }: Identity): string[] {
+  return [...dnsNames, ...addresses].map(canonicalName);
+}
+
+/** The names that a certificate has beyond those of an identity. */
+export function surplusNames({ subjectAltName = '' }: X509Certificate, identity: Identity): string[] {
+  const present = [...subjectAltName.matchAll(/(?:DNS|IP Address):([^,]+)/g)].map(([, name = '']) =>
+    canonicalName(name),
+  );
+  return present.filter((name) => !namesOf(identity).includes(name));
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { CURRENT_API_VERSION, flag, gates, header, integer, text, texts } from './fields.js';
+import { args, CURRENT_API_VERSION, flag, gates, header, integer, listOf, text, texts } from './fields.js';
 import { planSchema } from './plan.js';
 import { protectionFields } from './protections.js';
 import { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from './v1beta4.js';
@@ -26,6 +26,14 @@ const TKADM_API_VERSION = 'tkadm/v1alpha1';
 export const tkadmSchema = z.strictObject({
   ...header(TKADM_API_VERSION, 'TkadmConfiguration'),
   ...protectionFields,
+  patches: listOf({
+    target: z.string(),
+    type: z.optional(z.enum(['strategic', 'merge', 'json'])),
+    patch: text,
+    extraArgs: args,
+    withoutArgs: texts,
+    imageName: text,
+  }),
 });
 
 /** The part of a `Config` that each kind of document becomes. */

@@ -6,11 +6,14 @@ import type { RawDocument } from '../../base/yaml/value.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import type { FileChange } from '../../model/steps.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { withOwnResolver } from '../desired/desired.js';
-import { ensureKubeletFiles } from '../kubelet/files.js';
+import { isChanging } from '../desired/difference.js';
+import { resolverSettings, writeKubeletFiles } from '../kubelet/files.js';
 import { installedKubeletVersion } from '../kubelet/version.js';
 import { stage } from '../rollout/step.js';
-import { compareWithConfig, warnOfLostEdits } from './compare.js';
+import { type ComparedFile, compareKubelet } from './compare.js';
+import { reportKeptEdits, withSafeguards } from './edits.js';
+
+type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report'>;
 
 /** The kubelets' shared config as the cluster has it, edits included. */
 export async function storedKubeletConfig(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<RawDocument> {
@@ -19,27 +22,29 @@ export async function storedKubeletConfig(context: Pick<PhaseContext, 'cluster' 
 }
 
 /**
- * The kubelet's files that are to change, and the fields of its config that would mean something else. It warns of
- * what will be lost, and writes nothing.
- * @param document the kubelets' new shared config, if not the stored one
+ * This node's kubelet config beside the shared one.
+ * @param change.shared the kubelets' new shared config, if not the stored one
  */
-export async function kubeletChanges(
-  context: Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report'>,
-  document?: RawDocument,
-): Promise<{ readonly files: FileChange[]; readonly fields: string[] }> {
-  const { config, host, report } = context;
+export async function comparedKubelet(
+  context: Context,
+  { shared, prune }: { readonly shared?: RawDocument; readonly prune?: boolean } = {},
+): Promise<ComparedFile<RawDocument>> {
   const stored = await storedKubeletConfig(context);
-  const shared = document ?? stored;
-  const { observed, files } = await compareWithConfig(context, {
-    stored: config.cluster,
-    kubelet: { stored, wanted: shared },
-  });
-  const compared = files.filter(({ name }) => name === 'kubelet');
-  for (const file of compared) warnOfLostEdits(report, file);
-  return {
-    files: await stage(host, (staging) => refreshKubeletFiles(context, staging, withOwnResolver(shared, observed))),
-    fields: compared.flatMap(({ differences }) => differences.map(({ field }) => field)),
-  };
+  return compareKubelet(context, { stored, wanted: shared ?? stored }, { prune });
+}
+
+/** The changes that give the kubelet its compared config and its flags. It says what happens to edits, and writes nothing. */
+export async function kubeletChanges(
+  context: Context,
+  file: ComparedFile<RawDocument>,
+  isWorthWriting: (changes: readonly FileChange[]) => boolean = () => true,
+): Promise<FileChange[]> {
+  const { host, report } = context;
+  reportKeptEdits(report, file);
+  // A node that has a config has chosen its resolver, also if that names none.
+  const document = { ...(!file.present.kind && (await resolverSettings(host))), ...file.document };
+  const changes = await stage(host, (staging) => refreshKubeletFiles(context, staging, document));
+  return isChanging(file) || isWorthWriting(changes) ? withSafeguards(context, file, changes) : [];
 }
 
 /** Writes the kubelet's files so that they suit both the installed kubelet and the one that the cluster is to get. */
@@ -56,5 +61,5 @@ export async function refreshKubeletFiles(
     if (isRemoved) report.warn(`The kubelet's flag --${name} is left out, since ${version} does not take it`);
     return !isRemoved;
   });
-  await ensureKubeletFiles(host, { ...config, node: { ...config.node, kubeletExtraArgs } }, document, version);
+  await writeKubeletFiles(host, { ...config, node: { ...config.node, kubeletExtraArgs } }, document, version);
 }

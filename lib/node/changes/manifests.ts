@@ -7,17 +7,20 @@ import type { PhaseContext } from '../../engine/phase.js';
 import { tagOf } from '../../model/components/images.js';
 import { hostPathOfFlag, podFlag } from '../../model/components/pods.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
+import { commandOf, mainContainer } from '../../model/objects/containers.js';
 import { manifestPath } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
 import { ensureManifest } from '../../ports/files/manifests.js';
 import { runChecks } from '../checks/check.js';
 import { imagePull } from '../checks/runtime.js';
+import { isChanging } from '../desired/difference.js';
 import { stage } from '../rollout/step.js';
 import { refuseStrayManifests } from '../rollout/strays.js';
-import { compareWithConfig, warnOfLostEdits } from './compare.js';
+import { compareManifests } from './compare.js';
+import { reportKeptEdits, withSafeguards } from './edits.js';
 import { warnOfOldPatch } from './etcd-minor.js';
 
-type Context = Pick<PhaseContext, 'config' | 'host' | 'report'>;
+type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report'>;
 
 /** `same` keeps the images that run. In an upgrade, `release` moves etcd to the release's version and `leave` skips it. */
 export type EtcdChoice = 'release' | 'same' | 'leave';
@@ -27,27 +30,28 @@ export interface ManifestStep extends Step {
 }
 
 /**
- * A step for each manifest that does not mean what the config says. It warns of what will be lost, and writes nothing.
+ * A step for each manifest that is to change. It says what happens to edits, and writes nothing.
  * @param stored the cluster's config before this change
  */
 export async function manifestSteps(
   context: Context,
   stored: ResolvedCluster,
   etcd: EtcdChoice,
+  { prune }: { readonly prune?: boolean } = {},
 ): Promise<ManifestStep[]> {
   const { host, report } = context;
-  const { observed, wanted, files } = await compareWithConfig(context, { stored, isUpgrade: etcd !== 'same' });
   const steps: ManifestStep[] = [];
-  for (const { name, pod } of wanted.components) {
-    const [present, file] = [observed.manifests.get(name), files.find((other) => other.name === name)];
-    if (!present || !file?.differences.length || (name === 'etcd' && etcd === 'leave')) continue;
+  for (const file of await compareManifests(context, { stored, isUpgrade: etcd !== 'same', prune })) {
+    const { name, present, document: pod } = file;
+    if (name === 'etcd' && etcd === 'leave') continue;
+    reportKeptEdits(report, file);
+    if (!isChanging(file)) continue;
     refuseUnsafe(name, present, pod);
     if (name === 'etcd') warnOfOldPatch(report, tagOf(present), tagOf(pod));
-    warnOfLostEdits(report, file);
     steps.push({
       name,
-      image: pod.spec?.containers[0]?.image ?? '',
-      files: await stage(host, (staging) => ensureManifest(staging, name, pod)),
+      image: mainContainer(pod)?.image ?? '',
+      files: await withSafeguards(context, file, await stage(host, (staging) => ensureManifest(staging, name, pod))),
       isOneWay: name === 'etcd' && minorOf(pod) !== minorOf(present),
     });
   }
@@ -82,6 +86,12 @@ function minorOf(pod: V1Pod): number | undefined {
 
 /** Each of these can come about through extraArgs, a patch or an edit by hand. */
 function refuseUnsafe(name: string, present: V1Pod, wanted: V1Pod): void {
+  const [before, after] = [present, wanted].map((pod) => commandOf(mainContainer(pod)));
+  // Flags that are put after a shell's script would be ignored without a word.
+  if (!after?.flags && after?.program.length !== before?.program.length) {
+    const hint = `In ${manifestPath(name)}, make ${name} and each of its flags an item of the command.`;
+    throw unsafeChange(`${name} is started by a script, whose flags tkadm cannot change`, hint);
+  }
   const dataFolder = (pod: V1Pod): string | undefined =>
     pod.spec?.volumes?.find((volume) => volume.name === 'etcd-data')?.hostPath?.path;
   const flag =

@@ -43,7 +43,10 @@ export async function requireNode(
 }
 
 /** Observes the node, and reads the cluster's config. */
-export async function openNode(context: PrepareContext, choices: RunChoices): Promise<RunningNode> {
+export async function openNode(
+  context: Pick<PrepareContext, 'host' | 'cluster' | 'report' | 'options'>,
+  choices: RunChoices,
+): Promise<RunningNode> {
   const { observed, node } = await requireNode(context, choices);
   // Writing it anew would silently drop what was added by hand, such as the flag that decrypts Secrets.
   if (observed.role === 'control-plane' && !observed.manifests.has('kube-apiserver')) {

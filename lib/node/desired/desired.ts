@@ -1,7 +1,6 @@
 // What a node should run. It is a pure value, so that setting up, upgrading, comparing and restoring all want the same.
 
-import { isDeepStrictEqual } from 'node:util';
-import type { V1Container, V1Pod } from '@kubernetes/client-node';
+import type { V1Pod } from '@kubernetes/client-node';
 import { etcdVersionIn } from '../../base/versions/etcd.js';
 import { isSupported } from '../../base/versions/table.js';
 import type { RawDocument } from '../../base/yaml/value.js';
@@ -17,7 +16,6 @@ import type { Patch } from '../../model/patches/patch.js';
 import { renderKubeletConfig } from '../kubelet/files.js';
 import type { ObservedKubelet } from '../observe/kubelet.js';
 import type { ObservedNode } from '../observe/observe.js';
-import { withPortNumber } from './meaning.js';
 
 export interface DesiredComponent extends Pick<CatalogEntry, 'name' | 'needs' | 'certificates'> {
   /** The other files of tkadm's making that it reads. */
@@ -46,30 +44,21 @@ export interface Aim {
   readonly patches?: readonly Patch[];
   /** The config that the present manifests were made from, if it is another. */
   readonly stored?: ResolvedCluster;
-  /** Moves images and probes to those of the config's release. Otherwise an earlier kubeadm's stay. */
+  /** Moves images to those of the config's release. Otherwise the versions that run stay. */
   readonly isUpgrade?: boolean;
 }
-
-const PROBES = ['startupProbe', 'livenessProbe', 'readinessProbe'] as const;
 
 /** The components of this node's role as the config makes them, and its kubelet's config. */
 export function desiredNode(config: ResolvedConfig, basis: Basis, aim: Aim = {}): DesiredNode {
   const { patches = basis.patches ?? [], stored = config.cluster, isUpgrade = false } = aim;
-  const cluster = withImages(config.cluster, basis, isUpgrade);
   const components = componentsFor(config).map(({ name, needs, certificates, files, describe }) => {
     const present = basis.manifests?.get(name);
+    const cluster = withImages(config.cluster, name, basis, isUpgrade);
     const describeWith = (circumstances: Circumstances): Component => describe({ ...config, cluster }, circumstances);
     const plain = describeWith(basis.surroundings);
     const component = present ? describeWith({ ...basis.surroundings, ...inherited(present, plain, stored) }) : plain;
     const pod = renderPod(component, patches);
-    return {
-      name,
-      needs,
-      certificates,
-      files: files?.(cluster) ?? [],
-      component,
-      pod: present && !isUpgrade ? withProbesOf(present, pod, patchedProbes(component, [patches, basis.patches])) : pod,
-    };
+    return { name, needs, certificates, files: files?.(cluster) ?? [], component, pod };
   });
   const shared = config.given.kubelet;
   return { components, kubelet: shared && renderKubeletConfig(withOwnResolver(shared, basis), patches) };
@@ -81,14 +70,14 @@ export function podIn({ components }: DesiredNode, name: string): V1Pod {
 }
 
 /** Whichever tool chose this node's resolver, it stays unless the shared config names one. */
-export function withOwnResolver(shared: RawDocument, { kubelet }: Pick<Basis, 'kubelet'>): RawDocument {
+function withOwnResolver(shared: RawDocument, { kubelet }: Pick<Basis, 'kubelet'>): RawDocument {
   const { resolvConf } = kubelet?.config ?? {};
   return { ...(resolvConf !== undefined && { resolvConf }), ...shared };
 }
 
-/** The config with the images that are to run. etcd never goes back, unless the config names its tag. */
-function withImages(cluster: ResolvedCluster, { manifests }: Basis, isUpgrade: boolean): ResolvedCluster {
-  const running = versionOf(manifests?.get('kube-apiserver'));
+/** The config with the image that a component is to run. etcd never goes back, unless the config names its tag. */
+function withImages(cluster: ResolvedCluster, name: string, { manifests }: Basis, isUpgrade: boolean): ResolvedCluster {
+  const running = versionOf(manifests?.get(name === 'etcd' ? 'kube-apiserver' : name));
   const kubernetesVersion = !isUpgrade && running && isSupported(running) ? running : cluster.kubernetesVersion;
   const [{ local }, etcd] = [cluster.etcd, manifests?.get('etcd')];
   const isNewer = etcd && etcdVersionIn(tagOf(etcd))?.compare(etcdVersionIn(etcdImageTag(cluster)) ?? '0.0.0') === 1;
@@ -105,27 +94,4 @@ function inherited(present: V1Pod, { configField = '' }: Component, stored: Reso
     // Without these, a member that joined would found a cluster of its own if it lost its data.
     etcdMembers: podFlag(present, 'initial-cluster-state') === 'existing' ? initialMembersOf(present) : [],
   };
-}
-
-/** Whether any of these sets of patches changes a probe or a port. The patches then decide them. */
-function patchedProbes(component: Component, sets: readonly (readonly Patch[] | undefined)[]): boolean {
-  const probingWith = (patches: readonly Patch[] = []): string =>
-    JSON.stringify(probingOf(renderPod(component, patches).spec?.containers[0]));
-  return sets.some((patches) => probingWith(patches) !== probingWith());
-}
-
-/** The wanted pod with the present one's probes, as long as they ask where the wanted component listens. */
-function withProbesOf(present: V1Pod, wanted: V1Pod, arePatched: boolean): V1Pod {
-  const [old, [own, ...others] = []] = [present.spec?.containers[0], wanted.spec?.containers];
-  if (arePatched || !old || !own || !isDeepStrictEqual(probedAddress(old), probedAddress(own))) return wanted;
-  return { ...wanted, spec: { ...wanted.spec, containers: [{ ...own, ...probingOf(old) }, ...others] } };
-}
-
-function probingOf(container: V1Container | undefined): Partial<V1Container> {
-  return Object.fromEntries([...PROBES, 'ports' as const].map((field) => [field, container?.[field]]));
-}
-
-function probedAddress(container: V1Container): unknown[] {
-  const { scheme, host, port } = withPortNumber(container.livenessProbe, container)?.httpGet ?? {};
-  return [scheme, host, port];
 }

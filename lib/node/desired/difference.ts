@@ -1,97 +1,97 @@
-// The three-way difference: among what was last written, what is there and what is wanted. It tells a value that is
-// only out of date from an edit, such as a flag added by hand, by a patch that nothing remembers, or by another tool.
+// The three-way difference: among what a tool wrote, what is there and what is wanted. It tells a value that is only out
+// of date from an edit, whether that was made by hand, by another program or by a patch that nothing remembers.
 
-import { isDeepStrictEqual } from 'node:util';
-import type { V1Pod } from '@kubernetes/client-node';
-import type { RawDocument } from '../../base/yaml/value.js';
-import { isRecord } from '../../base/yaml/value.js';
-import { KUBELET_CONFIG, manifestPath } from '../../model/paths.js';
-import type { ObservedNode } from '../observe/observe.js';
-import type { DesiredNode } from './desired.js';
-import { differingKeys, kubeletFacts, podFacts } from './meaning.js';
+import { type Field, type Fields, meanTheSame } from './fields.js';
 
-/** Three states of one document. */
-export interface Versions<Value> {
-  /** What the config made when the document was last written. */
-  readonly written: Value;
-  readonly present: Value;
+/** The states of one document. */
+export interface Versions<Document> {
+  /** All that a tool may have written there. A field that is as in one of these is no edit. */
+  readonly written: readonly Document[];
+  readonly present: Document;
   /** What the config makes now. */
-  readonly wanted: Value;
+  readonly wanted: Document;
+  /** What a config would make that sets nothing. Without it, no field counts as set, so every edit stays. */
+  readonly unset?: Document;
 }
 
-/** A field whose present value does not mean what is wanted. It has no values, since they may be secret. */
-export interface Difference {
-  /** As a user knows it, such as `--audit-log-path` or `the volume audit`. */
-  readonly field: string;
-  /** The present value is not what was written either, so writing the wanted one loses it. */
-  readonly isEdit: boolean;
+export interface MergeOptions {
+  /** Moves the image's version and the probes to the wanted ones. */
+  readonly isUpgrade?: boolean;
+  /** Keeps no edit. */
+  readonly prune?: boolean;
+  /** Whether an earlier config is known to have given this value. */
+  wasConfigured?(field: Field): boolean;
 }
 
-/** One of a node's files that is not as it should be. */
-export interface FileDifference {
-  /** The component that reads it, or `kubelet`. */
-  readonly name: string;
-  readonly path: string;
+/** A field whose present value does not mean what is wanted. */
+export interface Difference extends Pick<Field, 'path' | 'name'> {
+  /** `outdated` and `replaced` fields get the wanted value. A `kept` or `replaced` one is an edit. */
+  readonly outcome: 'outdated' | 'kept' | 'replaced';
+  /** Nothing if the file lacks the field. The value may be a secret. */
+  readonly present: Field | undefined;
+}
+
+/** The wanted document with the edits that stay. */
+export interface Merged<Document> {
+  readonly document: Document;
   readonly differences: readonly Difference[];
 }
 
-/** Compares the manifests and the kubelet's config that a node has. One that is missing or damaged is left out. */
-export function compareNode(
-  observed: Pick<ObservedNode, 'manifests' | 'kubelet'>,
-  { written, wanted }: Omit<Versions<DesiredNode>, 'present'>,
-): FileDifference[] {
-  const manifests = wanted.components.flatMap(({ name, pod }) => {
-    const [present, before] = [observed.manifests.get(name), written.components.find((other) => other.name === name)];
-    if (!present) return [];
-    const facts = { written: podFacts(before?.pod ?? pod), present: podFacts(present), wanted: podFacts(pod) };
-    return [{ name, path: manifestPath(name), differences: compare(facts) }];
-  });
-  if (!wanted.kubelet) return manifests;
-  const differences = compare({
-    written: kubeletFacts(written.kubelet ?? wanted.kubelet),
-    present: kubeletFacts(observed.kubelet.config),
-    wanted: kubeletFacts(wanted.kubelet),
-  });
-  return [...manifests, { name: 'kubelet', path: KUBELET_CONFIG, differences }];
+/** How one field stands. */
+export interface Standing extends Pick<Field, 'path' | 'name'> {
+  readonly present: Field | undefined;
+  readonly wanted: Field | undefined;
+  /** The config or a patch gives it another value than the default. */
+  readonly isSet: boolean;
+  readonly isEdit: boolean;
 }
 
-function compare({ written, present, wanted }: Versions<RawDocument>): Difference[] {
-  // What a file only lacks is no edit to lose: another node may have changed the cluster's config first.
-  const edited = differingKeys(present, written).filter((field) => differingKeys(present, {}).includes(field));
-  return differingKeys(present, wanted).map((field) => ({ field, isEdit: edited.includes(field) }));
+/** `own` is for a field that differs from node to node by design. It stays, and is no difference. */
+export type Outcome = Difference['outcome'] | 'own';
+
+/** An edit stays, unless the config sets the same field. */
+export function usualOutcome({ isEdit, isSet }: Standing, { prune }: MergeOptions): Outcome {
+  if (!isEdit) return 'outdated';
+  return isSet || prune ? 'replaced' : 'kept';
 }
 
-/** `wanted` with the edits that turned `written` into `present`. Where both differ from `written`, the edit wins. */
-export function carryEdits({ written, present, wanted }: Versions<unknown>): unknown {
-  if (isDeepStrictEqual(written, present)) return wanted;
-  if (isDeepStrictEqual(written, wanted)) return present;
-  if (Array.isArray(written) && Array.isArray(present) && Array.isArray(wanted))
-    return Object.values(carryFields({ written: keyed(written), present: keyed(present), wanted: keyed(wanted) }));
-  return isRecord(written) && isRecord(present) && isRecord(wanted)
-    ? carryFields({ written, present, wanted })
-    : present;
+/** Decides each field that differs. The fields keep the present order, and new ones come last. */
+export function mergeFields(
+  { written, present, wanted, unset }: Versions<Fields>,
+  { wasConfigured }: MergeOptions,
+  decide: (standing: Standing) => Outcome,
+): Merged<Field[]> & { readonly keepsAny: boolean } {
+  const [document, differences]: [Field[], Difference[]] = [[], []];
+  let keepsAny = false;
+  for (const [key, { path, name }] of new Map([...present, ...wanted])) {
+    const [here, there] = [present.get(key), wanted.get(key)];
+    if (meanTheSame(here, there)) {
+      document.push({ path, name, value: (there ?? here)?.value });
+      continue;
+    }
+    const isEdit = !written.some((other) => meanTheSame(other.get(key), here)) && !(here && wasConfigured?.(here));
+    const isSet = unset !== undefined && !meanTheSame(unset.get(key), there);
+    const outcome = decide({ path, name, present: here, wanted: there, isEdit, isSet });
+    const stays = outcome === 'kept' || outcome === 'own';
+    const chosen = stays ? here : there;
+    keepsAny ||= stays;
+    if (chosen) document.push(chosen);
+    if (outcome !== 'own') differences.push({ path, name, outcome, present: here });
+  }
+  return { document, differences, keepsAny };
 }
 
-/** The same for pods. A field that is set to nothing counts as absent. */
-export function carryPodEdits(pods: Versions<V1Pod>): V1Pod {
-  return carryEdits(JSON.parse(JSON.stringify(pods))) as V1Pod;
+export function mapVersions<From, To>(versions: Versions<From>, convert: (document: From) => To): Versions<To> {
+  const { written, present, wanted, unset } = versions;
+  return {
+    written: written.map(convert),
+    present: convert(present),
+    wanted: convert(wanted),
+    unset: unset === undefined ? undefined : convert(unset),
+  };
 }
 
-function carryFields({
-  written,
-  present,
-  wanted,
-}: Versions<Readonly<Record<string, unknown>>>): Record<string, unknown> {
-  const fields = Object.keys({ ...present, ...wanted }).map((key) => [
-    key,
-    carryEdits({ written: written[key], present: present[key], wanted: wanted[key] }),
-  ]);
-  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
-}
-
-/** A list by its items' names, or its flags' names, and by how often each has come before. */
-function keyed(items: readonly unknown[]): Record<string, unknown> {
-  const names = items.map((item) => (isRecord(item) ? item.name : String(item).split('=')[0]));
-  const keys = names.map((name, index) => `${name}#${names.slice(0, index).filter((other) => other === name).length}`);
-  return Object.fromEntries(keys.map((key, index) => [key, items[index]]));
+/** Whether writing the merged document would change what the file means. */
+export function isChanging({ differences }: Pick<Merged<unknown>, 'differences'>): boolean {
+  return differences.some(({ outcome }) => outcome !== 'kept');
 }

@@ -2,6 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import { valueAt } from '../../base/yaml/value.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import { manifestPath } from '../../model/paths.js';
 import { configEntries, fieldProblem, RUN_AGAIN } from '../../ports/executor/blame.js';
 import { essence, shown } from '../../ports/executor/log-lines.js';
@@ -72,7 +73,7 @@ export async function whyUnstarted(
     return notYet(`the runtime cannot get its sandbox image: ${essence(line)}`, hint);
   }
   if (/ErrImage|InvalidImageName/.test(line)) {
-    const reason = `its image ${pod.spec?.containers[0]?.image} cannot be had`;
+    const reason = `its image ${mainContainer(pod)?.image} cannot be had`;
     const field = imageField(config, name);
     if (line.includes('ErrImagePull'))
       return notYet(

@@ -1,7 +1,7 @@
 import type { PhaseContext } from '../../engine/phase.js';
 import type { Config } from '../../model/config/config.js';
 import type { Arg } from '../../model/config/resolved.js';
-import { readPatches } from '../../ports/files/patches.js';
+import { isGivenPatches, readPatches } from '../../ports/files/patches.js';
 import { rememberPatches } from '../store/patches.js';
 import { clusterSettings, differences, nodeSettings, type Settings } from '../store/settings.js';
 import { readState, removeState, writeState } from '../store/state.js';
@@ -26,8 +26,7 @@ export async function recordChange({ config, host }: PhaseContext, decided: Deci
   const { kubelet, kubeProxy, tkadm, kubeletExtraArgs } = decided;
   const isDecided = (path: string): boolean => {
     if (path === KUBELET_FLAGS) return kubeletExtraArgs !== undefined;
-    if (NODE_SETTING.test(path))
-      return path === 'patches' && (patches.length > 0 || config.node.patchesDirectory !== undefined);
+    if (NODE_SETTING.test(path)) return path === 'patches' && (patches.length > 0 || isGivenPatches(config.node));
     if (state.workflow === 'join') return false;
     if (path.startsWith('tkadm.')) return tkadm !== undefined;
     if (path.startsWith('kubelet.')) return kubelet !== undefined;

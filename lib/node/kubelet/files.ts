@@ -17,37 +17,41 @@ import { installedKubeletVersion } from './version.js';
 
 const RESOLVED_UPSTREAM = '/run/systemd/resolve/resolv.conf';
 
+/** Writes the kubelet's flags and config: the cluster's shared `document`, with what is particular to this node. */
+export async function ensureKubeletFiles(host: HostPort, config: ResolvedConfig, document: RawDocument): Promise<void> {
+  const [patches, resolver] = await Promise.all([readPatches(host, config), resolverSettings(host)]);
+  await writeKubeletFiles(host, config, renderKubeletConfig({ ...resolver, ...document }, patches));
+}
+
 /**
- * Writes the kubelet's flags and config: the cluster's shared `document`, with what is particular to this node.
+ * Writes the kubelet's flags, and this node's own config `document`.
  * @param version of the kubelet that is to read them, if not the installed one
  */
-export async function ensureKubeletFiles(
+export async function writeKubeletFiles(
   host: HostPort,
   config: ResolvedConfig,
   document: RawDocument,
   version?: string,
 ): Promise<void> {
-  const [{ hostname }, installed, patches, resolver] = await Promise.all([
+  const [{ hostname }, installed, present] = await Promise.all([
     host.facts(),
     version ?? installedKubeletVersion(host),
-    readPatches(host, config),
-    resolverSettings(host),
+    version && host.readText(KUBELET_FLAGS),
   ]);
   const flags = kubeletFlags(config, { hostname, kubeletVersion: installed ?? config.cluster.kubernetesVersion });
   const instance = featureGate(config.cluster, 'NodeLocalCRISocket')
     ? { containerRuntimeEndpoint: config.node.criSocket }
     : undefined;
-  const patched = renderKubeletConfig({ ...resolver, ...document }, patches);
 
   const write = (path: string, content: string): Promise<boolean> =>
     host.ensureFile({ path, content, mode: 0o644, directoryMode: 0o700 });
   // A second init or join keeps a file that has the same settings in another format. An upgrade rewrites it.
   const writeYaml = async (path: string, text: string): Promise<boolean> =>
     write(path, version === undefined ? await presentSpelling(host, path, text) : text);
-  await write(KUBELET_FLAGS, flagsFile(flags));
+  await write(KUBELET_FLAGS, flagsFile(flags, present));
   if (instance)
     await writeYaml(KUBELET_INSTANCE_CONFIG, `containerRuntimeEndpoint: ${JSON.stringify(config.node.criSocket)}\n`);
-  await writeYaml(KUBELET_CONFIG, dumpGoYaml({ ...patched, ...instance }));
+  await writeYaml(KUBELET_CONFIG, dumpGoYaml({ ...document, ...instance }));
 }
 
 /** The kubelets' shared config as a node runs it: with its patches. */
@@ -68,7 +72,7 @@ async function presentSpelling(host: HostPort, path: string, wanted: string): Pr
 }
 
 /** Pods cannot reach systemd-resolved's stub on the host's loopback, so they get its upstream servers. */
-async function resolverSettings(host: HostPort): Promise<RawDocument> {
+export async function resolverSettings(host: HostPort): Promise<RawDocument> {
   try {
     return (await host.services.status('systemd-resolved'))?.active ? { resolvConf: RESOLVED_UPSTREAM } : {};
   } catch (error) {

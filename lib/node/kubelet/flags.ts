@@ -2,7 +2,13 @@ import { releaseForKubelet } from '../../base/versions/table.js';
 import { pauseImage } from '../../model/components/images.js';
 import { featureGate } from '../../model/config/derived.js';
 import type { Arg, ResolvedConfig } from '../../model/config/resolved.js';
+import { flagWords, parseFlags } from '../../model/objects/containers.js';
 import { splitWords } from '../../ports/host/unit-files.js';
+
+/** What registered the node stays in its flags, whatever a config says later. */
+export const REGISTRATION_FLAGS: readonly string[] = ['hostname-override', 'register-with-taints'];
+
+const ASSIGNMENT = /^KUBELET_KUBEADM_ARGS=(?:"((?:[^"\\]|\\[\s\S])*)"|((?:\\\n|.)*))/m;
 
 /** The host's side of the kubelet's flags. */
 export interface KubeletHost {
@@ -31,25 +37,19 @@ export function kubeletFlags({ cluster, node }: ResolvedConfig, { hostname, kube
   return [...kept, ...node.kubeletExtraArgs].sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
 }
 
-/** The text of kubeadm-flags.env. systemd reads it twice: as a quoted value, and then as words. */
-export function flagsFile(flags: readonly Arg[]): string {
-  const words = flags.map(({ name, value }) => `--${name}=${value}`.replace(/[\s'"\\]/g, '\\$&'));
-  return `KUBELET_KUBEADM_ARGS="${words.join(' ').replace(/["\\$`]/g, '\\$&')}"\n`;
+/**
+ * The text of kubeadm-flags.env. systemd reads it twice: as a quoted value, and then as words.
+ * @param present the file as it is, whose other lines stay
+ */
+export function flagsFile(flags: readonly Arg[], present = ''): string {
+  const words = flagWords(flags).map((word) => word.replace(/[\s'"\\]/g, '\\$&'));
+  const line = `KUBELET_KUBEADM_ARGS="${words.join(' ').replace(/["\\$`]/g, '\\$&')}"`;
+  return ASSIGNMENT.test(present) ? present.replace(ASSIGNMENT, () => line) : `${line}\n`;
 }
 
 /** The flags in a kubeadm-flags.env, whichever tool wrote it. One without a value is a switch that is on. */
 export function parseFlagsFile(text: string): Arg[] {
-  const [, quoted, bare = ''] =
-    /^KUBELET_KUBEADM_ARGS=(?:"((?:[^"\\]|\\.)*)"|(.*))/m.exec(text.replace(/\\\n/g, '')) ?? [];
+  const [, quoted, bare = ''] = ASSIGNMENT.exec(text.replace(/\\\n/g, '')) ?? [];
   const line = quoted?.replace(/\\(["\\$`])/g, '$1') ?? bare.replace(/^'(.*)'$/, '$1');
   return parseFlags(splitWords(line));
-}
-
-/** The flags among a command's words. */
-export function parseFlags(words: readonly string[]): Arg[] {
-  return words.flatMap((word, index) => {
-    const [, name, value] = /^--?([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
-    const next = words[index + 1];
-    return name ? [{ name, value: value ?? (next === undefined || next.startsWith('-') ? 'true' : next) }] : [];
-  });
 }

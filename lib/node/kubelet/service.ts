@@ -4,12 +4,12 @@
 import { posix } from 'node:path';
 import { argValue } from '../../model/config/derived.js';
 import type { Arg } from '../../model/config/resolved.js';
+import { parseFlags } from '../../model/objects/containers.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS, kubeconfigPath } from '../../model/paths.js';
 import type { FileReader, WantedFile } from '../../ports/host/files.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { ServiceStatus } from '../../ports/host/services.js';
 import { readServiceCommand } from '../../ports/host/unit-files.js';
-import { parseFlags } from './flags.js';
 
 const DROP_IN_FOLDER = '/etc/systemd/system/kubelet.service.d';
 /** After kubeadm's `10-kubeadm.conf`, and before the drop-ins that people add. */

@@ -40,7 +40,7 @@ export async function observeKubelet(host: HostPort, { read }: TolerantReader): 
   const flags = flagsText ? parseFlagsFile(flagsText) : undefined;
   const certificate = inUse ?? (await rotatedCertificate(host, { kubeletExtraArgs: flags ?? [] }));
   const certified = certificate && /^system:node:(.+)/.exec(subjectOf(certificate).commonName)?.[1];
-  const socket = instance?.containerRuntimeEndpoint;
+  const socket = await laterSocket(host, config, instance);
   return {
     nodeName: certified ?? argValue(flags, 'hostname-override'),
     criSocket: (typeof socket === 'string' && socket) || argValue(flags, 'container-runtime-endpoint'),
@@ -50,4 +50,12 @@ export async function observeKubelet(host: HostPort, { read }: TolerantReader): 
     certificate,
     memberOf: stored?.entry.user['client-certificate'] ? stored.entry.cluster.server : undefined,
   };
+}
+
+/** The kubelet reads only config.yaml, which gets its socket from the other file. People edit either of them. */
+async function laterSocket(host: HostPort, config: RawDocument, instance: RawDocument = {}): Promise<unknown> {
+  const [inUse, toCome] = [config.containerRuntimeEndpoint, instance.containerRuntimeEndpoint];
+  if (!inUse || !toCome || inUse === toCome) return toCome;
+  const [own, other] = await Promise.all([host.stat(KUBELET_CONFIG), host.stat(KUBELET_INSTANCE_CONFIG)]);
+  return (own?.modifiedAt ?? 0) > (other?.modifiedAt ?? 0) ? inUse : toCome;
 }

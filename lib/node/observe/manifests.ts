@@ -7,6 +7,7 @@ import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { podFlag, versionOf } from '../../model/components/pods.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { resolveCluster } from '../../model/documents/resolve.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import { manifestPath } from '../../model/paths.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -23,7 +24,7 @@ export async function observeManifests(host: HostPort, { read }: TolerantReader)
 /** A slip of the hand may leave valid YAML of another shape. */
 async function usablePod(host: HostPort, name: string): Promise<V1Pod | undefined> {
   const [pod, path] = [await readManifest(host, name), manifestPath(name)];
-  const { image, command, args } = pod?.spec?.containers?.[0] ?? {};
+  const { image, command, args } = mainContainer(pod) ?? {};
   const isWords = (list: unknown): boolean => Array.isArray(list) && list.every((word) => typeof word === 'string');
   if (typeof image === 'string' && isWords(command ?? []) && isWords(args ?? [])) return pod;
   if (!(await host.stat(path))) return undefined;

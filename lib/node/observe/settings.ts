@@ -9,6 +9,7 @@ import {
   withSocketScheme,
 } from '../../model/config/node-defaults.js';
 import type { Arg, ResolvedCluster, ResolvedNode } from '../../model/config/resolved.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import type { ClusterConnection } from '../../ports/cluster/port.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -36,7 +37,7 @@ export async function nodeSettingsOf(
   const criSocket = withSocketScheme(observed.criSocket ?? (await detectCriSocket(host)));
   const api = observed.manifests.get('kube-apiserver');
   // The cluster does not store this timeout, but the probe was made from it.
-  const { failureThreshold = 24, periodSeconds = 10 } = api?.spec?.containers[0]?.startupProbe ?? {};
+  const { failureThreshold = 24, periodSeconds = 10 } = mainContainer(api)?.startupProbe ?? {};
   const isGenerated = ({ name, value }: Arg): boolean =>
     (name === 'container-runtime-endpoint' && value === criSocket) ||
     (name === 'pod-infra-container-image' && /\/pause:[\d.]+$/.test(value));

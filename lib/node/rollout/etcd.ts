@@ -4,18 +4,16 @@ import { posix } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { podFlag } from '../../model/components/pods.js';
-import { KUBERNETES_DIRECTORY } from '../../model/paths.js';
+import { TMP_DIRECTORY } from '../../model/paths.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import type { RolloutContext } from './step.js';
 
-/** Where kubeadm keeps its backups, and what `reset --cleanup-tmp-dir` empties. */
-export const SNAPSHOT_DIRECTORY: string = `${KUBERNETES_DIRECTORY}/tmp`;
 const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
 const SNAPSHOTS_KEPT = 3;
 /** The path prefix of the backup taken before etcd's minor version changes. Only the next such upgrade replaces it. */
-export const WAY_BACK: string = `${SNAPSHOT_DIRECTORY}/tkadm-before-etcd-upgrade`;
+export const WAY_BACK: string = `${TMP_DIRECTORY}/tkadm-before-etcd-upgrade`;
 
 /** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
 export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, health: EtcdHealth): Promise<boolean> {
@@ -67,8 +65,8 @@ export async function snapshotEtcd({
   clock,
 }: Pick<PhaseContext, 'host' | 'etcd' | 'clock'>): Promise<void> {
   const name = `tkadm-etcd-${clock.now().toISOString().slice(0, 19).replaceAll(':', '-')}.db`;
-  await host.ensureDirectory({ path: SNAPSHOT_DIRECTORY, mode: 0o700 });
-  await host.writeStream({ path: posix.join(SNAPSHOT_DIRECTORY, name), mode: 0o600, content: () => etcd.snapshot() });
-  const older = (await host.list(SNAPSHOT_DIRECTORY))?.filter((other) => SNAPSHOT_NAME.test(other) && other !== name);
-  for (const old of older?.slice(0, 1 - SNAPSHOTS_KEPT) ?? []) await host.remove(posix.join(SNAPSHOT_DIRECTORY, old));
+  await host.ensureDirectory({ path: TMP_DIRECTORY, mode: 0o700 });
+  await host.writeStream({ path: posix.join(TMP_DIRECTORY, name), mode: 0o600, content: () => etcd.snapshot() });
+  const older = (await host.list(TMP_DIRECTORY))?.filter((other) => SNAPSHOT_NAME.test(other) && other !== name);
+  for (const old of older?.slice(0, 1 - SNAPSHOTS_KEPT) ?? []) await host.remove(posix.join(TMP_DIRECTORY, old));
 }

@@ -1,5 +1,6 @@
 import type { PhaseContext } from '../../engine/phase.js';
 import { parsePod } from '../../model/components/pods.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import { manifestPath } from '../../model/paths.js';
 import type { FileChange, Step } from '../../model/steps.js';
 import type { EtcdPort } from '../../ports/etcd/port.js';
@@ -28,7 +29,7 @@ export async function stage(host: HostPort, write: (staging: HostPort) => Promis
 export async function writeChanges(host: HostPort, files: readonly FileChange[]): Promise<void> {
   for (const { path, after, mode, secret } of files) {
     if (after === undefined) await host.remove(path);
-    else await host.ensureFile({ path, content: after, mode, secret });
+    else await host.ensureFile({ path, content: after, mode, directoryMode: 0o700, secret });
   }
 }
 
@@ -44,6 +45,6 @@ export function replacesPod({ name, files }: Step): boolean {
 
 /** Whether the new manifest has another image, in which case the old pod cannot match it. */
 export function changesImage({ name, files }: Step): boolean {
-  const imageIn = (text = ''): string | undefined => parsePod(Buffer.from(text))?.spec?.containers[0]?.image;
+  const imageIn = (text = ''): string | undefined => mainContainer(parsePod(Buffer.from(text)))?.image;
   return files.some(({ path, before, after }) => path === manifestPath(name) && imageIn(before) !== imageIn(after));
 }

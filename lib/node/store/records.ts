@@ -2,10 +2,12 @@
 
 import * as z from 'zod/mini';
 import { isRecord } from '../../base/yaml/value.js';
+import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import type { FoundDefaults } from '../../model/documents/resolve.js';
 import { PATCH_TYPES } from '../../model/patches/patch.js';
 import { TKADM_DIRECTORY } from '../../model/paths.js';
 import { parseKey } from '../../model/pki/keys.js';
+import type { RecordFormat } from '../../ports/host/records.js';
 
 export interface NodeRecord {
   readonly path: string;
@@ -45,7 +47,12 @@ export const PATCHES = {
   schema: () =>
     z.object({
       patches: z.array(
-        z.object({ target: z.string(), type: z.enum(PATCH_TYPES), body: z.unknown(), location: z.string() }),
+        z.object({
+          target: z.string(),
+          type: z.enum([...PATCH_TYPES, 'container']),
+          body: z.unknown(),
+          location: z.string(),
+        }),
       ),
     }),
 } as const;
@@ -88,12 +95,33 @@ export const APPROVER_START = {
   backup: 'omit',
 } as const;
 
+/** What was last wanted in one component's manifest, or for `kubelet` in its config. */
+export function writtenRecord(name: string): NodeRecord & RecordFormat<{ document: object }> {
+  return {
+    path: `${TKADM_DIRECTORY}/written-${name}.json`,
+    reset: 'remove',
+    backup: 'omit',
+    // To the store, format 1 is a record that names its cluster's CA. This one never did.
+    formatVersion: 2,
+    schema: () => z.object({ document: z.custom<object>(isRecord) }),
+  };
+}
+
 // These two are config files, with the format version of the planned file that they come from.
 export const PLAN = { path: `${TKADM_DIRECTORY}/plan.yaml`, reset: 'remove', backup: 'replace' } as const;
 export const DEFERRED = { path: `${TKADM_DIRECTORY}/deferred-join.yaml`, reset: 'remove', backup: 'omit' } as const;
 
 /** The state comes last, so that a reset which is killed still finds it. */
-export const RECORDS: readonly NodeRecord[] = [PATCHES, JOURNAL, PASSWORD, APPROVER_START, PLAN, DEFERRED, STATE];
+export const RECORDS: readonly NodeRecord[] = [
+  ...[...COMPONENT_NAMES, 'kubelet'].map(writtenRecord),
+  PATCHES,
+  JOURNAL,
+  PASSWORD,
+  APPROVER_START,
+  PLAN,
+  DEFERRED,
+  STATE,
+];
 
 function isPrivateKey(pem: string): boolean {
   try {

@@ -25,7 +25,7 @@ export function clusterSettings({ cluster, given }: Pick<ResolvedConfig, 'cluste
     ...cluster,
     kubelet: fieldsOf(given.kubelet),
     kubeProxy: fieldsOf(given.kubeProxy),
-    tkadm: fieldsOf(given.tkadm),
+    tkadm: fieldsOf({ ...given.tkadm, patches: undefined }),
   });
 }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Reporter } from '../../base/effects/events.js';
 import { hostPathOf } from '../../model/components/pods.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import type { FileReader } from '../../ports/host/files.js';
 
 /** Flags that name what a component writes. */
@@ -13,7 +14,7 @@ const LARGEST_SEARCHED = 2 ** 20;
  * configuration names a kubeconfig and that a key.
  */
 export async function neededFiles(host: FileReader, pod: V1Pod, report: Reporter): Promise<string[]> {
-  const { command = [], args = [] } = pod.spec?.containers?.[0] ?? {};
+  const { command = [], args = [] } = mainContainer(pod) ?? {};
   const words = [...command, ...args];
   const inputs = words.filter((word, index) => !OUTPUT_FLAG.test(word) && !isOutputFlagAlone(words[index - 1]));
   const named = new Set(inputs.flatMap((word) => word.split(/[=,:]/)).filter((part) => part.startsWith('/')));

@@ -7,7 +7,7 @@ import { DEFAULT_ETCD_DATA_DIR } from '../../model/config/cluster-defaults.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolved.js';
 import { manifestPath } from '../../model/paths.js';
 import { desiredNode, podIn } from '../../node/desired/desired.js';
-import { carryPodEdits } from '../../node/desired/difference.js';
+import { mergePod } from '../../node/desired/merge-pod.js';
 import { isRecordPath } from '../../node/store/store.js';
 import { gatherSurroundings } from '../../ports/files/surroundings.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -23,7 +23,8 @@ export async function withOwnEtcd(
   const surroundings = await gatherSurroundings(host, config.cluster, []);
   const [written, wanted] = [desiredNode(config, { surroundings }), desiredNode(stacked, { surroundings })];
   const withOwn = (present: V1Pod = {}): V1Pod =>
-    carryPodEdits({ written: podIn(written, 'kube-apiserver'), present, wanted: podIn(wanted, 'kube-apiserver') });
+    mergePod({ written: [podIn(written, 'kube-apiserver')], present, wanted: podIn(wanted, 'kube-apiserver') })
+      .document;
   const manifest = (name: string, pod: unknown): SavedFile => ({
     path: manifestPath(name),
     use: 'reference',

@@ -3,9 +3,9 @@
 import { codeOf, messageOf } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
-import { manifestPath } from '../../model/paths.js';
+import { manifestPath, TMP_DIRECTORY } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
-import { SNAPSHOT_DIRECTORY, snapshotEtcd, WAY_BACK } from '../../node/rollout/etcd.js';
+import { snapshotEtcd, WAY_BACK } from '../../node/rollout/etcd.js';
 import { presentTaints, saveNode } from './save.js';
 
 type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'etcd' | 'report' | 'clock'>;
@@ -17,7 +17,7 @@ type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'etcd' | 'repo
 export async function saveWayBack(context: Context, steps: readonly Step[], stored: ResolvedCluster): Promise<void> {
   const { config, host, etcd } = context;
   if (!steps.some(({ isOneWay }) => isOneWay)) return snapshotEtcd(context);
-  await host.ensureDirectory({ path: SNAPSHOT_DIRECTORY, mode: 0o700 });
+  await host.ensureDirectory({ path: TMP_DIRECTORY, mode: 0o700 });
   if (config.node.role === 'control-plane' && (await tryBackup(context, stored))) {
     for (const ending of ['db', 'yaml']) await host.remove(`${WAY_BACK}.${ending}`);
     return;

@@ -94,6 +94,24 @@ export function readValue(key: string, mayBeStale: boolean): Request<Buffer | un
   };
 }
 
+/** Some of the keys from `start` up to, but without, `end`. */
+export interface Page {
+  readonly entries: readonly { readonly key: string; readonly value: Buffer }[];
+  readonly hasMore: boolean;
+}
+
+export function readPage(start: string, end: string, limit: number): Request<Page, 'range'> {
+  return {
+    method: 'range',
+    fields: { key: Buffer.from(start), rangeEnd: Buffer.from(end), limit: BigInt(limit) },
+    needsLeader: true,
+    read: ({ kvs, more }) => ({
+      entries: kvs.map(({ key, value }) => ({ key: `${Buffer.from(key)}`, value: Buffer.from(value) })),
+      hasMore: more,
+    }),
+  };
+}
+
 function command<M extends Method>(method: M, fields: Fields<M>): Request<void, M> {
   return { method, fields, read: () => undefined };
 }

@@ -19,8 +19,10 @@ import {
   DEFRAGMENT,
   disarmAlarm,
   moveLeader,
+  type Page,
   promoteMember,
   type Request,
+  readPage,
   removeMember,
   updateMember,
 } from './messages.js';
@@ -58,6 +60,8 @@ export interface EtcdPort {
   defragment(member: EtcdMember): Promise<void>;
   /** The bytes of a snapshot file, from a member that has quorum. It fails at the end unless they were whole. */
   snapshot(): AsyncIterable<Buffer>;
+  /** @internal Every key under a prefix that ends in a slash, with its value, a few at a time. */
+  scan(prefix: string): AsyncIterable<Page['entries'][number]>;
   /** @internal One attempt to read a key, from the first member that answers. It needs no API server. */
   readonly readKey: EtcdClient['readKey'];
   /** @internal One HTTP request for the version at an endpoint. A failure to connect is thrown as it is. */
@@ -76,6 +80,8 @@ const SETTLING = 3_000;
 const CHANGE_WITHIN = 10_000;
 /** Compacting and defragmenting take as long as the database is large. */
 const MAINTENANCE_TIMEOUT = 600_000;
+/** A value may have 1.5 MB. */
+const PAGE_SIZE = 200;
 /** Stands for the ID of a member that a dry run did not add. */
 const NO_ID = '0';
 
@@ -205,6 +211,17 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     async *snapshot(): AsyncGenerator<Buffer> {
       const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
       yield* client.snapshot(endpoint, gate.signal);
+    },
+    async *scan(prefix): AsyncGenerator<Page['entries'][number]> {
+      const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
+      // In ASCII, 0 follows the slash.
+      const end = prefix.replace(/\/$/, '0');
+      for (let start = prefix, hasMore = true; hasMore; ) {
+        const request = readPage(start, end, PAGE_SIZE);
+        const page = await gate.retry(about('etcd'), (signal) => client.call({ endpoint, signal }, request));
+        yield* page.entries;
+        [start, hasMore] = [`${page.entries.at(-1)?.key}\0`, page.hasMore];
+      }
     },
     readKey: client.readKey,
     askVersion: client.askVersion,

@@ -10,12 +10,25 @@ import type { FileReader } from '../host/files.js';
 import type { HostPort } from '../host/port.js';
 
 /**
- * The patches in the node's patches folder, in the order in which they apply.
+ * The node's patches, in the order in which they apply.
  * @param report is told of files that look like patches but are passed over
  */
 export async function readPatches(host: HostPort, config: ResolvedConfig, report?: Reporter): Promise<Patch[]> {
-  const folder = config.node.patchesDirectory;
-  if (!folder) return [...(config.node.rememberedPatches ?? [])];
+  const { patchesDirectory, inlinePatches = [], rememberedPatches = [], keepsOtherPatches } = config.node;
+  if (!isGivenPatches(config.node)) return [...rememberedPatches];
+  const given = [
+    ...(patchesDirectory ? await readFolder(host, patchesDirectory, config, report) : []),
+    ...inlinePatches,
+  ];
+  const isKept = (patch: Patch): boolean => !given.some(({ target }) => target === patch.target);
+  return [...(keepsOtherPatches ? rememberedPatches.filter(isKept) : []), ...given];
+}
+
+export function isGivenPatches({ patchesDirectory, inlinePatches }: ResolvedConfig['node']): boolean {
+  return Boolean(patchesDirectory || inlinePatches);
+}
+
+async function readFolder(host: HostPort, folder: string, config: ResolvedConfig, report?: Reporter): Promise<Patch[]> {
   if ((await host.inputs.stat(folder))?.type !== 'directory') {
     throw invalidPatch(folder, 'there is no such folder of patches', 'Correct --patches or patches.directory.');
   }

@@ -12,8 +12,8 @@ export interface ApplyResult {
 }
 
 /**
- * Brings this node and the cluster's stored config in line with the given config. With none, this node follows the
- * stored one.
+ * Adds the given config to the cluster's stored one, and brings this node in line. With none, this node follows the
+ * stored one. What the config does not mention stays, unless the option `prune` is set.
  */
 export const apply: Workflow<ApplyResult> = builtIn({
   name: 'apply',

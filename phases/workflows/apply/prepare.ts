@@ -5,19 +5,19 @@ import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
 import { versionOf } from '../../../lib/model/components/pods.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { locate } from '../../../lib/model/config/locate.js';
+import { withItems } from '../../../lib/model/config/overlay.js';
 import type { Arg, ResolvedCluster, ResolvedConfig, ResolvedNode } from '../../../lib/model/config/resolved.js';
-import { isUnspecifiedAddress, resolveInit } from '../../../lib/model/documents/resolve.js';
+import { isUnspecifiedAddress, resolveInit, resolvePatches } from '../../../lib/model/documents/resolve.js';
 import { openNode } from '../../../lib/node/changes/open.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
+import { REGISTRATION_FLAGS } from '../../../lib/node/kubelet/flags.js';
 import type { RunChoices } from '../../../lib/node/observe/settings.js';
 import { protectionsOf } from '../../../lib/node/stored/protections.js';
 import { rehardened, storedProtections } from '../../../lib/operations/protections/follow.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import type { NodeDocument } from '../../apply/given.js';
 import { givenKubeletFlags, nodeDocumentOf } from '../../apply/given.js';
-
-/** What registered the node stays in its flags, whatever the config says. */
-const REGISTRATION_FLAGS = ['hostname-override', 'register-with-taints'];
+import { keepCluster, keepComponentConfigs, keepKubeletFlags, keepProtections } from './keep.js';
 
 /** By field, why it cannot change. One that `mayBeAdded` can be set where it was not. */
 const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded?: true }>> = {
@@ -36,6 +36,7 @@ const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded
 /** Takes the given config, or else the stored one, and refuses what cannot change in a running cluster. */
 export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const { given, host, report } = context;
+  const { prune = false } = context.options;
   const [kind, document] = nodeDocumentOf(given);
   const opened = await openNode(context, choicesOf(given));
   const { node: running, stored, connection } = opened;
@@ -56,19 +57,27 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     );
   }
 
+  const asked = protectionsOf(given.tkadm);
   const used: Config = {
     ...(isShared && given),
     init: undefined,
     join: undefined,
     ...(isOwn && { [kind]: given[kind] }),
-    // A file that is silent about a protection does not turn it off.
-    tkadm: isShared ? { ...protections, ...protectionsOf(given.tkadm) } : undefined,
+    // Even with prune, a file that is silent about a whole protection does not turn it off.
+    tkadm: isShared ? (prune ? { ...protections, ...asked } : keepProtections(report, protections, asked)) : undefined,
     source: given.source,
   };
   const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
-  const patchesDirectory = isOwn || hasPatchesFlag ? document?.patches?.directory : undefined;
-  const node = { ...withKubeletFlags(running, givenKubeletFlags(used)), patchesDirectory };
-  const config = { cluster, node, given: used };
+  const node: ResolvedNode = {
+    ...running,
+    ...((isOwn || !document) && resolvePatches(given)),
+    kubeletExtraArgs: wantedKubeletFlags(context, running.kubeletExtraArgs, givenKubeletFlags(used)),
+    patchesDirectory: isOwn || hasPatchesFlag ? document?.patches?.directory : undefined,
+    keepsOtherPatches: !prune,
+  };
+  const kept =
+    !prune && (await keepComponentConfigs({ cluster: opened.cluster, report }, { cluster, node, given: used }));
+  const config = { cluster, node, given: { ...used, ...kept } };
   refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
   const own = versionOf(opened.observed.manifests.get('kube-apiserver'));
   if (own !== undefined && own !== stored.kubernetesVersion) {
@@ -95,15 +104,21 @@ function describes({ nodeRegistration, localAPIEndpoint }: NodeDocument, node: R
   return isUnspecifiedAddress(address) || canonicalIp(address ?? '') === node.localAPIEndpoint.advertiseAddress;
 }
 
-function withKubeletFlags(node: ResolvedNode, flags?: readonly Arg[]): ResolvedNode {
-  const kept = node.kubeletExtraArgs.filter(
-    ({ name }) => !flags || (REGISTRATION_FLAGS.includes(name) && !flags.some((flag) => flag.name === name)),
+function wantedKubeletFlags(
+  { options, report }: PrepareContext,
+  present: readonly Arg[],
+  given?: readonly Arg[],
+): readonly Arg[] {
+  if (!given) return present;
+  if (!options.prune) return keepKubeletFlags(report, present, given);
+  return withItems(
+    present.filter(({ name }) => REGISTRATION_FLAGS.includes(name)),
+    given,
   );
-  return { ...node, kubeletExtraArgs: [...kept, ...(flags ?? [])] };
 }
 
 function wantedCluster(
-  { given, report }: PrepareContext,
+  { given, options, report }: PrepareContext,
   used: Config,
   stored: ResolvedCluster,
   node: ResolvedNode,
@@ -115,8 +130,10 @@ function wantedCluster(
   // A skipped addon is the whole cluster's matter, whichever node the document is for.
   const init = { ...used.init, nodeRegistration, skipPhases: given.init?.skipPhases, localAPIEndpoint: { bindPort } };
   const found = { hostname: node.name, criSocket: node.criSocket, kubernetesVersion: stored.kubernetesVersion };
+  const cluster =
+    used.cluster && !options.prune ? keepCluster(report, stored, used.cluster, used.tkadm ?? {}) : used.cluster;
   const { config, warnings } = resolveInit(
-    { ...used, join: undefined, init, cluster: used.cluster ?? stored, source: used.join ? undefined : used.source },
+    { ...used, join: undefined, init, cluster: cluster ?? stored, source: used.join ? undefined : used.source },
     { ...found, advertiseAddress },
   );
   reportWarnings(report, warnings);

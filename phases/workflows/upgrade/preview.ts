@@ -7,6 +7,7 @@ import type { SessionOptions } from '../../../lib/engine/session.js';
 import { componentImage, tagIn, tagOf } from '../../../lib/model/components/images.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
+import { manifestPath } from '../../../lib/model/paths.js';
 import { storedKubeletConfig } from '../../../lib/node/changes/kubelet.js';
 import { manifestSteps } from '../../../lib/node/changes/manifests.js';
 import { desiredNode } from '../../../lib/node/desired/desired.js';
@@ -114,7 +115,7 @@ export function diffUpgrade(options: PreviewOptions = {}): Promise<{ readonly pa
     const layout = { context: context.config.given.upgrade?.diff?.contextLines ?? 3, headerOptions: FILE_HEADERS_ONLY };
     const steps = await manifestSteps(context, await readClusterConfiguration(context.cluster), 'release');
     return steps
-      .flatMap(({ files }) => files)
+      .flatMap(({ name, files }) => files.filter(({ path }) => path === manifestPath(name)))
       .map(({ path, before = '', after = '' }) => ({
         path,
         diff: createTwoFilesPatch(path, 'new manifest', redact(before), redact(after), undefined, undefined, layout),

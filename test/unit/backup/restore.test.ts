@@ -5,7 +5,7 @@ import test, { type ExecutionContext } from 'ava';
 import { systemClock } from '../../../lib/base/time/clock.js';
 import { withSession } from '../../../lib/engine/session.js';
 import type { Host, TkadmEvent } from '../../../lib/index.js';
-import { carryEdits } from '../../../lib/node/desired/difference.js';
+import { mergePod } from '../../../lib/node/desired/merge-pod.js';
 import { type Backup, openBackup } from '../../../lib/operations/backup/verify.js';
 import { ContainerState } from '../../../lib/ports/cri/api_pb.js';
 import { type RestoreOptions, restore, verifyBackup } from '../../../phases/index.js';
@@ -204,7 +204,10 @@ test('edits are carried by name: added, changed, removed and repeated', (t) => {
   const plain = { command: ['x', '--ip=1', '--a=1', '--b=1', '--i=1'], env: [{ name: 'ip', value: '1' }] };
   const fresh = { command: ['x', '--ip=2', '--a=1', '--b=1', '--i=1', '--new=1'], env: [{ name: 'ip', value: '2' }] };
   const edited = { command: ['x', '--i=0', '--i=1', '--ip=1', '--a=9'], env: [{ name: 'e' }, ...plain.env], more: 1 };
-  t.deepEqual(carryEdits({ written: plain, present: edited, wanted: fresh }), {
+  const [written, present, wanted] = [plain, edited, fresh].map((own) => ({
+    spec: { containers: [{ name: 'x', ...own }] },
+  }));
+  t.like(mergePod({ written: [written], present, wanted }).document.spec.containers[0], {
     command: ['x', '--i=0', '--i=1', '--ip=2', '--a=9', '--new=1'],
     env: [{ name: 'e' }, ...fresh.env],
     more: 1,

@@ -5,8 +5,9 @@ import { parseYaml } from '../../../lib/base/yaml/parse.js';
 import { withSession } from '../../../lib/engine/session.js';
 import { parseConfig } from '../../../lib/index.js';
 import { KUBELET_CONFIG } from '../../../lib/model/paths.js';
+import { withZeroValues } from '../../../lib/model/schema/component-types.js';
 import { differingKeys } from '../../../lib/node/desired/meaning.js';
-import { ensureKubeletFiles } from '../../../lib/node/kubelet/files.js';
+import { writeKubeletFiles } from '../../../lib/node/kubelet/files.js';
 import {
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,
@@ -92,7 +93,7 @@ test("a second init keeps another spelling of the kubelet's settings, and an upg
   const { host } = await imaginaryNode(t, { files: { [KUBELET_CONFIG]: old } });
   const write = (maxPods: number, version?: string) =>
     withSession({ host }, async (session) => {
-      await ensureKubeletFiles(session.host, configOf({}), { ...KUBELET, maxPods }, version);
+      await writeKubeletFiles(session.host, configOf({}), withZeroValues({ ...KUBELET, maxPods }), version);
       return (await session.host.readText(KUBELET_CONFIG)) ?? '';
     });
   t.is(await write(7), old);

@@ -2,7 +2,8 @@ import test from 'ava';
 import { kubeProxyConfig } from '../../../componentconfigs/kube-proxy.js';
 import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
 import { parseConfig } from '../../../lib/index.js';
-import { differingKeys, podFacts } from '../../../lib/node/desired/meaning.js';
+import { differingKeys } from '../../../lib/node/desired/meaning.js';
+import { mergePod } from '../../../lib/node/desired/merge-pod.js';
 import {
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,
@@ -43,7 +44,8 @@ test('a zero that is not the default is a difference, whether it comes or goes',
     t.deepEqual([differingKeys(unset, setting), differingKeys(setting, unset)], Array(2).fill(Object.keys(setting)));
   }
   const pod = (container: object) => ({ spec: { containers: [{ name: 'etcd', ...container }] } });
-  const podDifferences = (a, b) => differingKeys(podFacts(a), podFacts(b));
-  t.deepEqual(podDifferences(pod({}), pod({ securityContext: { runAsUser: 0 } })), ['securityContext']);
+  const podDifferences = (present, wanted) =>
+    mergePod({ written: [], present, wanted }).differences.map(({ name }) => name);
+  t.deepEqual(podDifferences(pod({}), pod({ securityContext: { runAsUser: 0 } })), ['securityContext.runAsUser']);
   t.deepEqual(podDifferences(pod({}), pod({ livenessProbe: { initialDelaySeconds: 0 } })), []);
 });

@@ -141,11 +141,11 @@ const cluster = clusterWith({
   'kubelet-config': { kubelet: STORED_KUBELET },
 });
 
-test("an upgrade names the kubelet settings that it overwrites, and keeps the node's resolver", async (t) => {
-  for (const [text, kept, warned] of [
-    [`${STORED_KUBELET}maxPods: 7\nresolvConf: /etc/own.conf\n`, ['resolvConf'], ['maxPods']],
-    [`${STORED_KUBELET}syncFrequency: 0s\n`, [], []],
-    ['{ damaged', [], []],
+test("an upgrade keeps the node's own kubelet settings and its resolver, and writes a damaged config again", async (t) => {
+  for (const [text, kept] of [
+    [`${STORED_KUBELET}maxPods: 7\nresolvConf: /etc/own.conf\n`, ['maxPods', 'resolvConf']],
+    [`${STORED_KUBELET}syncFrequency: 0s\n`, []],
+    ['{ damaged', []],
   ] as const) {
     const { options, warnings } = await controlPlaneFiles(t, {}, { files: { [KUBELET_CONFIG]: text } });
     const written = await withSession(options, async (session) => {
@@ -155,10 +155,7 @@ test("an upgrade names the kubelet settings that it overwrites, and keeps the no
     });
     t.regex(written, /healthzPort/);
     t.deepEqual([...(written.match(/maxPods|resolvConf/g) ?? [])], [...kept]);
-    t.deepEqual(
-      warnings.map((warning) => warning.replace(/.*overwrites.*: /, '')),
-      [...warned],
-    );
+    t.deepEqual(warnings, []);
   }
 });
 

@@ -33,7 +33,7 @@ export async function controlPlaneFiles(t: ExecutionContext, config: Config = {}
 }
 
 export function contextOf({ host, cluster, etcd, gate }: Session, config = configOf({})) {
-  return { config, host, cluster, etcd, report: gate.report, clock: gate.clock, signal: gate.signal };
+  return { config, options: {}, host, cluster, etcd, report: gate.report, clock: gate.clock, signal: gate.signal };
 }
 
 /** Three etcd members, of which the first is this node's, and so many are healthy. */

@@ -1,9 +1,9 @@
 import { codeOf, messageOf, TkadmError } from '../../../base/errors/error.js';
+import { parseFlags } from '../../../model/objects/containers.js';
 import type { CgroupDriver } from '../../../ports/cri/runtime.js';
 import { unitCommandLine } from '../../../ports/host/own-command.js';
 import type { HostPort } from '../../../ports/host/port.js';
 import { readServiceCommand } from '../../../ports/host/unit-files.js';
-import { parseFlags } from '../../kubelet/flags.js';
 import { editSystemFile, ensureService, findTool } from '../system.js';
 import { type CriConfig, openCriConfig } from './config.js';
 import { type ConfigFile, invalidRuntimeConfig, readConfigFiles } from './files.js';
