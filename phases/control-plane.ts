@@ -1,5 +1,7 @@
 import type { Phase, PhaseContext } from '../lib/engine/phase.js';
+import { catalogEntry } from '../lib/model/components/catalog.js';
 import { ensureHardeningFiles } from '../lib/node/credentials/hardening.js';
+import { ensureSigners } from '../lib/node/credentials/signer.js';
 import { desiredNode } from '../lib/node/desired/desired.js';
 import { gatherSurroundings } from '../lib/ports/files/surroundings.js';
 
@@ -8,6 +10,7 @@ export async function ensureComponent({ config, host, executor }: PhaseContext, 
   const surroundings = await gatherSurroundings(host, config.cluster, config.node.proxyVariables);
   for (const { component } of desiredNode(config, { surroundings }).components.filter((one) => one.name === name)) {
     if (name === 'kube-apiserver') await ensureHardeningFiles({ config, host });
+    if (catalogEntry(name)?.signsWith) await ensureSigners({ config, host });
     await executor.ensure(component);
   }
 }

@@ -43,7 +43,7 @@ export const command = defineCommand({
     overwrite: toggle('Replace the file if it exists, once the new archive is whole'),
     encrypt: toggle('Encrypt it, and ask for a passphrase if none is given; giving one implies this'),
     ...passphraseFlags,
-    config: text("A config file to save in place of the cluster's own, for when the API server is down"),
+    config: text("A config file to save in place of the cluster's own, if that cannot be read"),
     ...shared('dry-run', 'kubeconfig', 'output'),
   },
   async run(invocation) {

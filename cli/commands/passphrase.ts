@@ -1,4 +1,5 @@
 import { TkadmError } from '../../lib/index.js';
+import type { VerifyBackupOptions } from '../../phases/index.js';
 import type { Invocation } from '../frame/command.js';
 import { text } from '../frame/flags.js';
 import { readNamedFile } from '../frame/host.js';
@@ -8,23 +9,23 @@ const VARIABLE = 'TKADM_BACKUP_PASSPHRASE';
 
 /** No flag takes the passphrase itself, since every user of a host can read command lines. */
 export const passphraseFlags = {
-  'passphrase-file': text('A file whose first line is the passphrase', { default: `$${VARIABLE}` }),
+  'passphrase-file': text('A text file whose first line is the passphrase', { default: `$${VARIABLE}` }),
 };
 
 type Asking = Invocation<typeof passphraseFlags>;
 
-/** The passphrase from the file or the environment, if either is given. */
-export async function givenPassphrase({ flags, session }: Asking): Promise<string | undefined> {
+/** The bytes of the file or the text in the environment, if either is given. */
+export async function givenPassphrase({ flags, session }: Asking): Promise<Uint8Array | string | undefined> {
   const path = flags['passphrase-file'];
   if (path === undefined) return process.env[VARIABLE];
-  const content = (await readNamedFile(path, session))?.toString();
+  const content = await readNamedFile(path, session);
   // The value is not repeated, as it may be the passphrase itself.
   if (content === undefined) throw usageError('--passphrase-file names no file that exists');
-  return content.split(/\r?\n/)[0];
+  return content;
 }
 
 /** For reading an archive: the given passphrase, or a question that is put only if it is encrypted. */
-export async function passphraseToOpen(invocation: Asking): Promise<string | (() => Promise<string | undefined>)> {
+export async function passphraseToOpen(invocation: Asking): Promise<VerifyBackupOptions['passphrase']> {
   return (await givenPassphrase(invocation)) ?? (() => invocation.terminal.askSecret('Passphrase'));
 }
 

@@ -22,7 +22,7 @@ export const command = workflowCommand({
     ...shared('kubeconfig', 'output', 'skip-phases'),
     ...executorFlags,
     'cleanup-tmp-dir': toggle('Also empty /etc/kubernetes/tmp'),
-    force: toggle('Do not ask first, and reset even if that costs etcd its quorum', { short: 'f' }),
+    force: toggle('Do not ask first', { short: 'f' }),
   },
   async run(invocation, only) {
     const { flags, session, terminal } = invocation;

@@ -1,18 +1,17 @@
 // Moving a cluster from its first API server's own address to a shared one.
 
-import type { V1ConfigMap } from '@kubernetes/client-node';
 import { canonicalIp } from '../../lib/base/addresses/address.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
-import { CLUSTER_INFO, clusterInfo } from '../../lib/model/bootstrap/cluster-info.js';
+import { clusterInfo } from '../../lib/model/bootstrap/cluster-info.js';
 import { controlPlaneUrl, featureGate } from '../../lib/model/config/derived.js';
 import { amended } from '../../lib/model/kubeconfig/client.js';
-import { currentEntry, parseKubeconfig } from '../../lib/model/kubeconfig/document.js';
 import { objectPath } from '../../lib/model/objects/refs.js';
 import { type KubeconfigName, kubeconfigPath } from '../../lib/model/paths.js';
 import type { FileChange } from '../../lib/model/steps.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
 import { stage, writeChanges } from '../../lib/node/rollout/step.js';
 import { KUBEADM_CONFIG } from '../../lib/node/stored/cluster-config.js';
+import { publishedEntry } from '../../lib/node/stored/cluster-info.js';
 import { readTokens } from '../../lib/node/stored/tokens.js';
 import { readStored, writeKubeconfig } from '../../lib/ports/files/kubeconfigs.js';
 
@@ -42,8 +41,7 @@ export async function followEndpoint(context: PhaseContext): Promise<void> {
   if (kubelet.length > 0) await rollOut(context, [{ name: 'kubelet', files: kubelet }]);
   if (isWorker) return;
 
-  const published = (await cluster.get<V1ConfigMap>(CLUSTER_INFO))?.data?.kubeconfig;
-  const entry = published && currentEntry(parseKubeconfig(published, 'cluster-info'), 'cluster-info').cluster;
+  const entry = await publishedEntry(context);
   if (entry && isToMove(entry.server, server))
     await cluster.ensure(clusterInfo({ ...entry, server }, await readTokens(cluster)));
 }

@@ -8,6 +8,7 @@ import { requireReadableData } from '../../lib/node/changes/encryption.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { storedKubeletConfig } from '../../lib/node/changes/kubelet.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
+import { ensureSigners } from '../../lib/node/credentials/signer.js';
 import { differingKeys } from '../../lib/node/desired/meaning.js';
 import { recordChange } from '../../lib/node/history/record-change.js';
 import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
@@ -22,6 +23,7 @@ import { onControlPlane } from '../on-control-plane.js';
 import { storeClusterConfig } from '../upload-config.js';
 import { addonChange } from './addons.js';
 import { reissueSteps } from './certificates.js';
+import { publishCa } from './cluster-info.js';
 import { followEndpoint } from './endpoint.js';
 import { givenKubeletFlags } from './given.js';
 import { kubeletSteps } from './kubelet.js';
@@ -35,6 +37,7 @@ async function componentSteps(context: PhaseContext): Promise<Step[]> {
   const stored = isControlPlane ? await readClusterConfiguration(context.cluster) : context.config.cluster;
   if (isControlPlane) await requireStoredKey(context, stored);
   const manifests = await manifestSteps(context, stored, 'same', context.options);
+  await ensureSigners(context);
   const steps = [
     ...manifests,
     ...(await reissueSteps(context)),
@@ -110,4 +113,4 @@ const record: Phase = {
   },
 };
 
-export const APPLY_PHASES: readonly Phase[] = [node, endpoint, addon, uploadConfig, record];
+export const APPLY_PHASES: readonly Phase[] = [node, endpoint, publishCa, addon, uploadConfig, record];

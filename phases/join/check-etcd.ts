@@ -9,6 +9,7 @@ import { readTls } from '../../lib/ports/etcd/access.js';
 import { etcdProblems, lackOfQuorum } from '../../lib/ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, withMemberRunning } from '../../lib/ports/etcd/members.js';
 import { onControlPlane } from '../on-control-plane.js';
+import { refuseLackOfEncryption } from './own-files.js';
 
 /** Stops the join, before anything is written, unless etcd is fit to take this node. */
 export const checkEtcd: Phase = definePhase({
@@ -39,6 +40,7 @@ async function localProblems(context: PhaseContext): Promise<Problem[]> {
     // A member that is down may be restarting, but an alarm stays until someone clears it.
     return now.alarms.length > 0 ? undefined : problemsIn(now)[0];
   });
+  if (health.hasQuorum && problemsIn(health).length === 0) await refuseLackOfEncryption(context, etcd);
   return problemsIn(health);
 }
 
@@ -51,7 +53,9 @@ async function externalProblems(context: PhaseContext, external: ExternalEtcd): 
   const etcd = context.etcd.using({ tls });
   try {
     const health = await etcd.awaitHealth(lackOfQuorum);
-    return health.hasQuorum && health.alarms.length === 0 ? [] : etcdProblems(health);
+    if (!health.hasQuorum || health.alarms.length > 0) return etcdProblems(health);
+    await refuseLackOfEncryption(context, etcd);
+    return [];
   } catch (error) {
     // An etcd with users of its own may let the API server's read keys, and nothing more.
     if (codeOf(error) !== 'etcd-refused') throw error;

@@ -15,16 +15,16 @@ import { markControlPlane } from '../mark-control-plane.js';
 import { onControlPlane, withLocalEtcd } from '../on-control-plane.js';
 import { checkHost, joinPreflight } from '../preflight.js';
 import { downloadCerts } from './download-certs.js';
+import { flagFilesCheck } from './own-files.js';
 
 /** Checks the host, and for a control plane first that the cluster can take one. */
 export const preflight: Phase = {
   ...joinPreflight,
   async run(context): Promise<void> {
-    if (onControlPlane(context) === true && context.history !== 'finished') {
-      requireEndpoint(context);
-      await gatherSharedFiles(context);
-    }
-    await checkHost(context, joinChecks);
+    if (onControlPlane(context) !== true || context.history === 'finished') return checkHost(context, joinChecks);
+    requireEndpoint(context);
+    const files = await flagFilesCheck(context, [...(await gatherSharedFiles(context)).keys()]);
+    await checkHost(context, (...args) => [...joinChecks(...args), files]);
   },
 };
 

@@ -2,18 +2,19 @@ import { codeOf, messageOf, type Problem, TkadmError } from '../../lib/base/erro
 import { definePhase, type Phase, type PhaseContext } from '../../lib/engine/phase.js';
 import {
   KUBELET_DIRECTORY,
-  KUBERNETES_DIRECTORY,
   type KubeconfigName,
   kubeconfigPath,
   MANIFESTS_DIRECTORY,
   OWN_KUBECONFIGS_DIRECTORY,
+  TMP_DIRECTORY,
 } from '../../lib/model/paths.js';
 import { removeRegisterService } from '../../lib/node/kubelet/register-service.js';
 import { endPods } from '../../lib/node/rollout/end-pods.js';
 import { stopKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import { RESET_RECORDS } from '../../lib/node/store/store.js';
 import { removeApprover } from '../../lib/operations/approver/service.js';
-import { emptyFolder } from './empty-folder.js';
+import { emptyFolder, removeAroundMounts } from './empty-folder.js';
+import { findLeftovers } from './leftovers.js';
 import { cleanUpProcesses } from './processes.js';
 
 const KUBECONFIGS: readonly KubeconfigName[] = [
@@ -44,12 +45,15 @@ export const cleanupNode: Phase = definePhase({
     };
     await attempt(() => removeApprover(host));
     await attempt(async () => problems.push(...(await clearKubeletDirectory(context))));
+    // These come before the manifests and the records, which say where they are.
+    for (const path of await findLeftovers(host, config.cluster.certificatesDir))
+      await attempt(() => removeAroundMounts(context, path));
     const folders = [
       // Until it was stopped just now, etcd may have written more.
       config.cluster.etcd.local?.dataDir,
       MANIFESTS_DIRECTORY,
       config.cluster.certificatesDir,
-      config.given.reset?.cleanupTmpDir ? `${KUBERNETES_DIRECTORY}/tmp` : undefined,
+      config.given.reset?.cleanupTmpDir ? TMP_DIRECTORY : undefined,
     ];
     for (const folder of folders) if (folder) await attempt(() => emptyFolder(context, folder));
     const own = [OWN_KUBECONFIGS_DIRECTORY, ...RESET_RECORDS.map(({ path }) => path)];

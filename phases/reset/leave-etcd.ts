@@ -2,6 +2,7 @@ import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { etcdPeerUrl } from '../../lib/model/components/etcd.js';
 import { podFlag } from '../../lib/model/components/pods.js';
+import { acceptsOutage } from '../../lib/node/rollout/etcd.js';
 import { removalObstacle } from '../../lib/operations/etcd/remove.js';
 import { etcdProblems } from '../../lib/ports/etcd/health.js';
 import {
@@ -15,7 +16,7 @@ import {
 } from '../../lib/ports/etcd/members.js';
 import { readManifest } from '../../lib/ports/files/manifests.js';
 
-const GIVE_UP = 'To give up the cluster, pass --force.';
+const GIVE_UP = 'To give up the cluster, pass --ignore-preflight-errors=EtcdQuorum.';
 
 /**
  * Takes this node's member out of etcd. Reset is for broken nodes too, so it fails for one reason only: the member is
@@ -47,16 +48,16 @@ export async function leaveEtcd(context: PhaseContext): Promise<void> {
   } catch (cause) {
     signal.throwIfAborted();
     // Meanwhile the removal may have taken effect, or the others may have left or died.
-    const now = await look().catch(() => health);
-    if (!leaverIn(now)) return;
-    if ((await mustStay(context, health, own)) || (await mustStay(context, now, own))) throw notRemoved(own, cause);
+    const now = await look().catch(() => undefined);
+    if (now && !leaverIn(now)) return;
+    if (now && (await mustStay(context, now, own))) throw notRemoved(own, cause);
     warnOfStaying(context, cause, now);
   }
 }
 
 /** Whether deleting this member's data would cost etcd the quorum that it has, or that it would have with it. */
 async function mustStay({ config, host }: PhaseContext, health: EtcdHealth, own: EtcdMember): Promise<boolean> {
-  if (config.given.reset?.force || own.isLearner) return false;
+  if (acceptsOutage({ config }) || own.isLearner) return false;
   if (health.hasQuorum) return !survivesStop(health, own.id);
   const mended = withMemberRunning(health, own.id);
   if (!mended.hasQuorum || survivesStop(mended, own.id)) return false;

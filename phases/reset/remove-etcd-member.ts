@@ -1,5 +1,9 @@
 import { definePhase, type Phase } from '../../lib/engine/phase.js';
+import { hostPathOfFlag } from '../../lib/model/components/pods.js';
 import { manifestPath, RETIRED_ETCD } from '../../lib/model/paths.js';
+import { readManifest } from '../../lib/ports/files/manifests.js';
+import type { HostPort } from '../../lib/ports/host/port.js';
+import { logFilesIn } from '../restore/move.js';
 import { emptyFolder } from './empty-folder.js';
 import { leaveEtcd } from './leave-etcd.js';
 
@@ -17,6 +21,7 @@ export const removeEtcdMember: Phase = definePhase({
       // Started again on an empty folder, the first control plane's etcd would found a new cluster.
       await host.move({ from: manifestPath('etcd'), to: manifestPath(RETIRED_ETCD) });
       await emptyFolder(context, local.dataDir);
+      await removeLog(host);
       await host.remove(manifestPath(RETIRED_ETCD));
       return;
     }
@@ -27,3 +32,10 @@ export const removeEtcdMember: Phase = definePhase({
     }
   },
 });
+
+/** With `--wal-dir`, the newest data lies outside the data folder, perhaps among other files. */
+async function removeLog(host: HostPort): Promise<void> {
+  const pod = await readManifest(host, RETIRED_ETCD).catch(() => undefined);
+  const folder = pod && hostPathOfFlag(pod, 'wal-dir');
+  for (const name of folder ? await logFilesIn(host, folder) : []) await host.remove(`${folder}/${name}`);
+}

@@ -3,6 +3,7 @@ import { dumpYaml } from '../../lib/base/yaml/dump.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import type { Component } from '../../lib/model/components/component.js';
 import { hostPathOfFlag, hostVolumes, parsePod, podFlag } from '../../lib/model/components/pods.js';
+import { surroundingsBehind } from '../../lib/model/components/signer.js';
 import { CA_FOLDERS } from '../../lib/model/components/surroundings.js';
 import { manifestPath } from '../../lib/model/paths.js';
 import { desiredNode, podIn } from '../../lib/node/desired/desired.js';
@@ -25,7 +26,8 @@ export async function restoredPod(
   const node = { ...config.node, name: backup.archive.node.name, localAPIEndpoint: { advertiseAddress, bindPort } };
   const surroundings = await gatherSurroundings(host, config.cluster, []);
   const caFolders = CA_FOLDERS.filter((folder) => hostVolumes(present).some(({ path }) => path === folder));
-  const written = podIn(desiredNode({ ...config, node }, { surroundings: { ...surroundings, caFolders } }), name);
+  const then = surroundingsBehind(present, config.cluster, { ...surroundings, caFolders });
+  const written = podIn(desiredNode({ ...config, node }, { surroundings: then }), name);
   const wanted = podIn(desiredNode(config, { surroundings }), name);
   const pod = mergePod({ written: [written], present, wanted }).document;
   return name === 'etcd' ? asOnlyMember(pod) : pod;

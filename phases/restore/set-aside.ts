@@ -4,12 +4,7 @@ import { KUBECONFIGS } from '../../lib/model/catalogs/kubeconfigs.js';
 import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { isInside } from '../../lib/model/components/pods.js';
 import { encryptionFile } from '../../lib/model/hardening/flags.js';
-import {
-  KUBELET_INSTANCE_CONFIG,
-  KUBERNETES_DIRECTORY,
-  kubeconfigPath,
-  TKADM_DIRECTORY,
-} from '../../lib/model/paths.js';
+import { KUBELET_INSTANCE_CONFIG, kubeconfigPath, TKADM_DIRECTORY, TMP_DIRECTORY } from '../../lib/model/paths.js';
 import { rotatedCertificatePath } from '../../lib/node/kubelet/certificate.js';
 import { endPods } from '../../lib/node/rollout/end-pods.js';
 import { strayManifests } from '../../lib/node/rollout/strays.js';
@@ -22,7 +17,7 @@ import { type Plan, recordProgress, unfinishedRestore } from './record.js';
 
 /** Where the host's files go, and where etcd's data goes, which stays on its own disk. */
 export async function asideFolders(context: PhaseContext, plan: Plan): Promise<[files: string, data: string]> {
-  return [`${KUBERNETES_DIRECTORY}/tmp/${plan.aside}`, `${(await etcdPlaces(context, plan)).dataDir}/${plan.aside}`];
+  return [`${TMP_DIRECTORY}/${plan.aside}`, `${(await etcdPlaces(context, plan)).dataDir}/${plan.aside}`];
 }
 
 export function setAside(plan: Plan): Phase {

@@ -9,6 +9,7 @@ import { requireReadableData } from '../../lib/node/changes/encryption.js';
 import { checkingMembers } from '../../lib/node/changes/etcd-minor.js';
 import { manifestSteps, pullMissing } from '../../lib/node/changes/manifests.js';
 import { ensureHardeningFiles } from '../../lib/node/credentials/hardening.js';
+import { ensureSigners } from '../../lib/node/credentials/signer.js';
 import { observeNode } from '../../lib/node/observe/observe.js';
 import { clusterOn } from '../../lib/node/observe/settings.js';
 import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
@@ -36,6 +37,7 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
   await requireReadableData(context, [...manifests, ...forCertificates]);
   await pullMissing(context, manifests);
   if (!isEtcdNode) await ensureHardeningFiles(context);
+  await ensureSigners(context);
   if (manifests.some(({ name }) => name === 'etcd')) await requireSpareMember(context);
   if (manifests.length > 0 && config.cluster.etcd.local) await saveWayBack(context, manifests, stored);
 

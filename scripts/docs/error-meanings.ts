@@ -59,6 +59,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'invalid-key': 'A private key cannot be read or used.',
   'invalid-kubeconfig': 'A kubeconfig cannot be read or used.',
   'invalid-object': 'An API object lacks its apiVersion, kind or name.',
+  'invalid-passphrase': 'The passphrase for a new archive is not valid text.',
   'invalid-patch': 'A patch cannot be read or applied.',
   'invalid-phase': 'A phase has a bad name, does nothing, or shares its path with another.',
   'invalid-plan': 'A plan, its secrets or a planned file cannot be used. `problems` says why.',

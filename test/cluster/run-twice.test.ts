@@ -148,9 +148,9 @@ finished('a second init does not give a revoked admin.conf its rights back', asy
       ),
     { what: 'the rights to go' },
   );
-  const { code, json, stderr } = await tkadmJson(cp1, ...init);
+  const { code, json } = await tkadmJson(cp1, ...init);
   t.deepEqual([code, json.changes], [0, []]);
-  t.regex(stderr, /admin.conf may not read the tokens/);
+  await t.throwsAsync(cp1.kubectl('get', 'nodes'), { message: /Forbidden/ });
 });
 
 finished('without its record, a control plane is left alone even with preflight ignored', async (t, { cp1, init }) => {

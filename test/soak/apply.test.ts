@@ -24,14 +24,15 @@ const clusterTest = sharedLab(async (lab) => {
 });
 
 clusterTest(
-  "kubeadm's nodes are in line with its config, and an edit by hand is pointed out",
+  "kubeadm's nodes are in line with its config, and an edit by hand goes only with --prune",
   async (t, { cp1, w1 }) => {
     t.deepEqual((await tkadmJson(cp1, ...(await applying(cp1, {})))).json.changes, []);
     t.deepEqual((await tkadmJson(w1, 'apply')).json.changes, []);
     await cp1.sh(
       "sed -i 's/^    - --leader-elect=true/&\\n    - --v=3/' /etc/kubernetes/manifests/kube-scheduler.yaml",
     );
-    const { code, stderr } = await cp1.exec(['tkadm', 'apply', '--yes']);
+    t.deepEqual((await tkadmJson(cp1, 'apply', '--yes')).json.changes, []);
+    const { code, stderr } = await cp1.exec(['tkadm', 'apply', '--yes', '--prune']);
     t.is(code, 0, stderr);
     t.regex(stderr, /overwrites .*kube-scheduler\.yaml.*--v\b/);
     t.notRegex(await manifest(cp1, 'kube-scheduler'), /--v=3/);
@@ -82,7 +83,7 @@ clusterTest(
   'an endpoint, a kubelet setting and an addon are added later, and the worker follows',
   async (t, { cp1, w1 }) => {
     const controlPlaneEndpoint = await startLoadBalancer(w1, [cp1], { port: 8443 });
-    const cluster = { controlPlaneEndpoint, proxy: {} };
+    const cluster = { controlPlaneEndpoint, proxy: { disabled: false } };
     const KubeletConfiguration = { maxPods: 77 };
     const first = await tkadmJson(cp1, ...(await applying(cp1, cluster, { KubeletConfiguration })));
     t.deepEqual(first.json.nodesToDo, ['w1'], first.stderr);

@@ -182,21 +182,23 @@ hostTest(
     const ClusterConfiguration = {
       kubernetesVersion: `v${PREVIOUS_KUBERNETES_VERSION}`,
       networking: { podSubnet: '10.244.0.0/16' },
+      scheduler: { extraArgs: [{ name: 'v', value: '1' }] },
       etcd: { local: { extraArgs: [{ name: 'wal-dir', value: '/var/lib/etcd/wal' }] } },
     };
     await cp1.tkadm('init', '--config', await writeConfig(cp1, { ClusterConfiguration }));
     await installPodNetwork(cp1, [cp1]);
     await writeAndRead(cp1, 'from before');
     const scheduler = '/etc/kubernetes/manifests/kube-scheduler.yaml';
-    await cp1.sh(`sed -i 's/^\\( *\\)- --leader-elect=true/&\\n\\1- --v=3/' ${scheduler}`);
+    await cp1.sh(`sed -i 's/--v=1/--v=3/' ${scheduler}`);
     await cp1.sh('echo "maxPods: 77" >>/var/lib/kubelet/config.yaml');
     const declined = await cp1.exec(['tkadm', 'upgrade', 'apply', TARGET], { input: 'n\n' });
-    t.regex(declined.stderr, /overwrites .*kube-scheduler\.yaml.*--v\b.*overwrites .*maxPods.*not confirmed/s);
+    t.regex(declined.stderr, /overwrites .*kube-scheduler\.yaml: --v was 3.*not confirmed/s);
 
     await cp1.sh(`cp ${scheduler} ${scheduler}.bak`);
     t.is((await tkadmJson(cp1, 'upgrade', 'apply', TARGET, '--yes')).json.error?.code, 'stray-manifest');
     await cp1.sh(`rm ${scheduler}.bak`);
     await cp1.tkadm('upgrade', 'apply', TARGET, '--yes');
+    t.regex(await cp1.readFile('/var/lib/kubelet/config.yaml'), /maxPods: 77/);
     await writeAndRead(cp1, 'from after');
 
     await cp1.tkadm('restore', '--file', WAY_BACK, '--yes');

@@ -1,5 +1,6 @@
 // The static pods that tkadm looks after. Setting up, upgrading, comparing and restarting all go by this list.
 
+import { type AuthoritySpec, CLUSTER_CA } from '../catalogs/certificates.js';
 import type { ResolvedCluster, ResolvedConfig, ResolvedNode } from '../config/resolved.js';
 import { ADMISSION_FLAG, AUDIT_FLAG, ENCRYPTION_FLAG, ownFile } from '../hardening/flags.js';
 import { apiServerComponent } from './api-server.js';
@@ -29,6 +30,8 @@ export interface CatalogEntry {
   readonly certificates: readonly string[];
   /** It reads them for each connection, so a renewed one needs no restart. */
   readonly reloadsCertificates?: boolean;
+  /** The CA that it signs with. If that is a bundle, it gets the signing certificate in a file of its own. */
+  readonly signsWith?: AuthoritySpec;
   /** The other files of tkadm's making that must be there before it starts. */
   files?(cluster: ResolvedCluster): string[];
   describe(config: NodeConfig, circumstances: Circumstances): Component;
@@ -57,6 +60,7 @@ export const COMPONENTS: readonly CatalogEntry[] = [
     roles: ['control-plane'],
     needs: ['etcd', 'kube-apiserver'],
     certificates: ['controller-manager.conf'],
+    signsWith: CLUSTER_CA,
     describe: controllerManagerComponent,
   },
   {

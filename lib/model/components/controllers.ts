@@ -8,6 +8,7 @@ import { componentImage } from './images.js';
 import { certificateMounts, folderMount, kubeconfigMount } from './mounts.js';
 import { withExtraArgs, withExtras } from './overrides.js';
 import { healthUrl, type Listener, probing, WILDCARDS } from './probes.js';
+import { signingFlags } from './signer.js';
 import type { Surroundings } from './surroundings.js';
 
 type ClusterAndNode = Pick<ResolvedConfig, 'cluster' | 'node'>;
@@ -48,9 +49,7 @@ export function controllerManagerComponent(config: ClusterAndNode, surroundings:
       'client-ca-file': pki('ca.crt'),
       'root-ca-file': pki('ca.crt'),
       'requestheader-client-ca-file': pki('front-proxy-ca.crt'),
-      // Empty values turn the signer off.
-      'cluster-signing-cert-file': surroundings.hasExternalCa ? '' : pki('ca.crt'),
-      'cluster-signing-key-file': surroundings.hasExternalCa ? '' : pki('ca.key'),
+      ...signingFlags(config.cluster, surroundings),
       'service-account-private-key-file': pki('sa.key'),
       'use-service-account-credentials': 'true',
       ...(networking.podSubnet ? nodeRanges : {}),

@@ -18,6 +18,8 @@ export interface Surroundings {
   readonly proxyVariables: readonly V1EnvVar[];
   /** Whether the cluster's CA is here without its key, so that the controller manager cannot sign. */
   readonly hasExternalCa: boolean;
+  /** Whether `ca.crt` holds several certificates, so that the controller manager signs with `ca-signer.crt`. */
+  readonly hasCaBundle?: boolean;
 }
 
 /** The variables that pods inherit: each whose name ends in `_proxy`, in any case. */

@@ -11,8 +11,8 @@ export interface ControlPlanePodsOptions extends Partial<Surroundings> {
 
 /** The static pods of a first control plane, before patches: etcd unless it is external, then the other three. */
 export function controlPlanePods(options: ControlPlanePodsOptions): V1Pod[] {
-  const { config, caFolders = [], proxyVariables = [], hasExternalCa = false } = options;
+  const { config, caFolders = [], proxyVariables = [], hasExternalCa = false, hasCaBundle } = options;
   return componentsFor({ ...config, node: { ...config.node, role: 'control-plane' } }).map(({ describe }) =>
-    staticPod(describe(config, { caFolders, proxyVariables, hasExternalCa })),
+    staticPod(describe(config, { caFolders, proxyVariables, hasExternalCa, hasCaBundle })),
   );
 }

@@ -52,12 +52,15 @@ export async function readabilityWith(
       const [name = ''] = resource.split('.');
       return (STORED_AS.get(name) ?? name) === folder;
     };
-    if (!startsWith(value, ENCRYPTED))
-      return rules.find(({ resources }) => resources.some(isNamed))?.readsPlain ?? true;
+    if (!isEncrypted(value)) return rules.find(({ resources }) => resources.some(isNamed))?.readsPlain ?? true;
     return rules
       .filter(({ resources }) => resources.some((resource) => resource.startsWith('*') || isNamed(resource)))
       .some(({ openers }) => openers.some((opener) => opens(opener, { key, value })));
   };
+}
+
+export function isEncrypted(value: Buffer): boolean {
+  return startsWith(value, ENCRYPTED);
 }
 
 /** How a value is stored, such as `aescbc with the key key1`. */

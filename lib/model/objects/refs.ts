@@ -91,3 +91,6 @@ export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 
 export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
+
+/** The annotation of a Node that has yet to follow a change of the stored config. */
+export const APPLY_PENDING = 'tkadm/apply-pending';

@@ -4,7 +4,7 @@ import { ipFamily } from '../../base/addresses/address.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { type Clock, systemClock } from '../../base/time/clock.js';
 import { parseDuration } from '../../base/time/duration.js';
-import { parseBundle } from './bundle.js';
+import { certificateFor, parseBundle } from './bundle.js';
 import type { Identity } from './identity.js';
 import { createAuthority, issueCertificate, type Terms } from './issue.js';
 import type { KeyAlgorithm } from './keys.js';
@@ -39,9 +39,10 @@ export async function createCertificateAuthority(options: CertificateTerms): Pro
 
 /** A new certificate for a server or a client, with a new key. */
 export async function createCertificate(options: CreateCertificateOptions): Promise<CertificatePair> {
-  const [certificate] = parseBundle(options.authority.certificate, "the authority's certificate");
+  const bundle = parseBundle(options.authority.certificate, "the authority's certificate");
   const key = parseKey(options.authority.key, "the authority's key");
-  if (!certificate.ca || !certificate.checkPrivateKey(key)) refuse('The authority is not a CA with its own key');
+  const certificate = certificateFor(bundle, key);
+  if (!certificate?.ca) refuse('The authority is not a CA with its own key');
   const stray = options.addresses?.find((address) => !ipFamily(address));
   if (stray !== undefined) refuse(`${JSON.stringify(stray)} is not an IP address`);
   if (!options.usages?.length) refuse('A certificate needs its `usages`');

@@ -22,7 +22,7 @@ export function chainOf([leaf, ...intermediates]: Bundle, trusted: Bundle): X509
   return from(leaf);
 }
 
-function isSignedBy(certificate: X509Certificate, issuer: X509Certificate): boolean {
+export function isSignedBy(certificate: X509Certificate, issuer: X509Certificate): boolean {
   return issuer.ca && certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 }
 

@@ -2,6 +2,7 @@
 
 import { baseOf, LEAVES } from '../../model/catalogs/certificates.js';
 import { COMPONENTS, catalogEntry } from '../../model/components/catalog.js';
+import { signerPath } from '../../model/components/signer.js';
 import type { ResolvedConfig } from '../../model/config/resolved.js';
 import { KUBERNETES_DIRECTORY, manifestPath } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
@@ -16,9 +17,10 @@ export async function certificateSteps(
 ): Promise<Step[]> {
   const steps: Step[] = [];
   for (const name of pods) {
-    const own = catalogEntry(name)?.certificates ?? [];
+    const { certificates: own = [], signsWith } = catalogEntry(name) ?? {};
     if (!(await context.host.stat(manifestPath(name)))) continue;
     const paths = own.map((certificate) => pathOf(context.config, certificate));
+    if (signsWith) paths.push(signerPath(signsWith, context.config.cluster));
     // A dry run writes nothing, and a custom host may not know its files' times.
     if (own.some((certificate) => renewed.includes(certificate)) || (await predates(context, name, paths)))
       steps.push({ name, files: [] });

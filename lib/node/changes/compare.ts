@@ -4,6 +4,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
 import type { RawDocument } from '../../base/yaml/value.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import { surroundingsBehind } from '../../model/components/signer.js';
 import { NO_SURROUNDINGS } from '../../model/components/surroundings.js';
 import { completeCluster } from '../../model/config/cluster-defaults.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
@@ -76,11 +77,12 @@ async function desiredVersions(
   // Another control plane may have stored a new tag that this node has yet to follow.
   const etcd = stored.etcd.local ? { local: { ...stored.etcd.local, imageTag: undefined } } : stored.etcd;
   const plain = withoutSettings({ ...stored, networking: { ...stored.networking, podSubnet: undefined } });
+  const then = surroundingsBehind(observed.manifests.get('kube-controller-manager'), stored, observed.surroundings);
   const nodes = {
     wanted: render(config.cluster, kubelet?.wanted, { patches, isUpgrade }),
     unset: render(withoutSettings(config.cluster), defaults, { patches: [], isUpgrade }),
     written: [
-      render({ ...stored, etcd }, kubelet?.stored, {}),
+      render({ ...stored, etcd }, kubelet?.stored, {}, { ...observed, surroundings: then }),
       render(plain, defaults, { patches: [] }, { ...observed, surroundings: NO_SURROUNDINGS }),
     ],
   };

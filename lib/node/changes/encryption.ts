@@ -1,12 +1,12 @@
 // An API server is not restarted into a state in which it cannot read what etcd holds.
 
-import { posix } from 'node:path';
 import type { V1Pod } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { hostPathOfFlag, parsePod, podFlag } from '../../model/components/pods.js';
 import { describeStorage, readabilityWith } from '../../model/hardening/decryption.js';
 import { ENCRYPTION_FLAG } from '../../model/hardening/flags.js';
+import { etcdKeyOf } from '../../model/objects/protobuf.js';
 import { manifestPath } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
 import { readManifest } from '../../ports/files/manifests.js';
@@ -36,7 +36,7 @@ export async function requireReadableData(context: Context, steps: readonly Step
 }
 
 async function requireReadableBy({ host, etcd }: Context, pod: V1Pod, file: string | undefined): Promise<void> {
-  const prefix = posix.join('/', podFlag(pod, 'etcd-prefix') ?? '/registry', '/');
+  const prefix = etcdKeyOf('', podFlag(pod, 'etcd-prefix'));
   const text = file && (await host.readText(file));
   const isReadable = await readabilityWith(text, prefix);
   for await (const stored of etcd.scan(prefix)) {

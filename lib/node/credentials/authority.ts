@@ -36,8 +36,10 @@ export async function requireAuthority(
   const base = baseOf(spec, config.cluster);
   const authority = await readAuthority(host, base);
   if (!authority) throw missingAuthority(config, spec);
-  const problem = datingProblem(authority.signer?.certificate ?? authority.bundle[0], clock.now());
-  if (problem) {
+  // Any certificate of an external CA's bundle may be the one that signs.
+  const candidates = authority.signer ? [authority.signer.certificate] : authority.bundle;
+  const [problem, ...others] = candidates.map((certificate) => datingProblem(certificate, clock.now()));
+  if (problem && others.every(Boolean)) {
     const hint = "Nothing that it signs is accepted meanwhile. Check this host's clock, or replace the CA.";
     report.warn(`The CA ${authority.path} ${problem}`, { hint });
   }

@@ -10,6 +10,7 @@ import { componentsFor } from '../../model/components/catalog.js';
 import type { Component } from '../../model/components/component.js';
 import { etcdImageTag, pinnedTagOf, tagOf } from '../../model/components/images.js';
 import { initialMembersOf, podFlag, proxyVariablesOf, versionOf } from '../../model/components/pods.js';
+import { signerPath } from '../../model/components/signer.js';
 import { renderPod } from '../../model/components/static-pod.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../model/config/resolved.js';
 import type { Patch } from '../../model/patches/patch.js';
@@ -51,14 +52,15 @@ export interface Aim {
 /** The components of this node's role as the config makes them, and its kubelet's config. */
 export function desiredNode(config: ResolvedConfig, basis: Basis, aim: Aim = {}): DesiredNode {
   const { patches = basis.patches ?? [], stored = config.cluster, isUpgrade = false } = aim;
-  const components = componentsFor(config).map(({ name, needs, certificates, files, describe }) => {
+  const components = componentsFor(config).map(({ name, needs, certificates, signsWith, files, describe }) => {
     const present = basis.manifests?.get(name);
     const cluster = withImages(config.cluster, name, basis, isUpgrade);
     const describeWith = (circumstances: Circumstances): Component => describe({ ...config, cluster }, circumstances);
     const plain = describeWith(basis.surroundings);
     const component = present ? describeWith({ ...basis.surroundings, ...inherited(present, plain, stored) }) : plain;
     const pod = renderPod(component, patches);
-    return { name, needs, certificates, files: files?.(cluster) ?? [], component, pod };
+    const signer = signsWith && basis.surroundings.hasCaBundle ? [signerPath(signsWith, cluster)] : [];
+    return { name, needs, certificates, files: [...(files?.(cluster) ?? []), ...signer], component, pod };
   });
   const shared = config.given.kubelet;
   return { components, kubelet: shared && renderKubeletConfig(withOwnResolver(shared, basis), patches) };

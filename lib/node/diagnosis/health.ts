@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { joinHostPort } from '../../base/addresses/address.js';
 import type { PhaseContext } from '../../engine/phase.js';
+import { mainContainer } from '../../model/objects/containers.js';
 import type { Health } from '../../ports/executor/health.js';
 import { FIRST_PROBE_TIMEOUT, healthProbe } from '../../ports/executor/health.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -13,7 +14,7 @@ export function podProbe(
   kubeconfig: string,
   within: number = FIRST_PROBE_TIMEOUT,
 ): (signal: AbortSignal) => Promise<Health> {
-  const [container] = pod.spec?.containers ?? [];
+  const container = mainContainer(pod);
   // The scheduler's readiness waits for its caches' back-off. No later phase needs that, so its liveness is used.
   const readiness = pod.metadata?.name === 'kube-scheduler' ? undefined : container?.readinessProbe;
   const { httpGet } = readiness ?? container?.livenessProbe ?? {};

@@ -8,12 +8,21 @@ import { TMP_DIRECTORY } from '../../model/paths.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
 import { readManifest } from '../../ports/files/manifests.js';
+import { nameOfDraft } from '../../ports/host/host.js';
 import type { RolloutContext } from './step.js';
 
 const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
 const SNAPSHOTS_KEPT = 3;
 /** The path prefix of the backup taken before etcd's minor version changes. Only the next such upgrade replaces it. */
 export const WAY_BACK: string = `${TMP_DIRECTORY}/tkadm-before-etcd-upgrade`;
+
+/** Whether a file in the tmp folder is one that tkadm saved of its own accord, or the draft of one. */
+export function isAutomaticBackup(file: string): boolean {
+  const name = nameOfDraft(file) ?? file;
+  return (
+    SNAPSHOT_NAME.test(name) || ['backup', 'db', 'yaml'].some((end) => name === `${posix.basename(WAY_BACK)}.${end}`)
+  );
+}
 
 /** Whether the other voters would lose their quorum without this node's. A lone member has no others. */
 export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, health: EtcdHealth): Promise<boolean> {
@@ -24,7 +33,7 @@ export async function quorumNeedsThisNode({ host }: Pick<PhaseContext, 'host'>, 
 }
 
 /** Only ignoring `EtcdQuorum` by name accepts an outage. `all` does not, since it is often left over from init. */
-function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
+export function acceptsOutage({ config }: Pick<RolloutContext, 'config'>): boolean {
   return config.node.ignorePreflightErrors.includes('etcdquorum');
 }
 
@@ -67,6 +76,8 @@ export async function snapshotEtcd({
   const name = `tkadm-etcd-${clock.now().toISOString().slice(0, 19).replaceAll(':', '-')}.db`;
   await host.ensureDirectory({ path: TMP_DIRECTORY, mode: 0o700 });
   await host.writeStream({ path: posix.join(TMP_DIRECTORY, name), mode: 0o600, content: () => etcd.snapshot() });
-  const older = (await host.list(TMP_DIRECTORY))?.filter((other) => SNAPSHOT_NAME.test(other) && other !== name);
-  for (const old of older?.slice(0, 1 - SNAPSHOTS_KEPT) ?? []) await host.remove(posix.join(TMP_DIRECTORY, old));
+  const names = (await host.list(TMP_DIRECTORY)) ?? [];
+  const older = names.filter((other) => SNAPSHOT_NAME.test(other) && other !== name).slice(0, 1 - SNAPSHOTS_KEPT);
+  const drafts = names.filter((other) => nameOfDraft(other) && isAutomaticBackup(other));
+  for (const old of [...older, ...drafts]) await host.remove(posix.join(TMP_DIRECTORY, old));
 }

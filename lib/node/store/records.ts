@@ -1,4 +1,5 @@
 // Every record that tkadm keeps on a node. Reset and backup learn of them here.
+// To the store, a record of format 1 is one that names its cluster's CA. So a new record starts at format 2.
 
 import * as z from 'zod/mini';
 import { isRecord } from '../../base/yaml/value.js';
@@ -88,6 +89,15 @@ export const PASSWORD = {
   schema: () => z.object({ privateKey: z.string().check(z.refine(isPrivateKey)) }),
 } as const;
 
+/** The archive that a backup is writing. */
+export const BACKUP_DRAFT = {
+  path: `${TKADM_DIRECTORY}/backup-draft.json`,
+  reset: 'remove',
+  backup: 'omit',
+  formatVersion: 2,
+  schema: () => z.object({ file: z.string() }),
+} as const;
+
 /** What the running approver was started with. It is only compared, never parsed. */
 export const APPROVER_START = {
   path: `${TKADM_DIRECTORY}/approver-started.json`,
@@ -101,7 +111,6 @@ export function writtenRecord(name: string): NodeRecord & RecordFormat<{ documen
     path: `${TKADM_DIRECTORY}/written-${name}.json`,
     reset: 'remove',
     backup: 'omit',
-    // To the store, format 1 is a record that names its cluster's CA. This one never did.
     formatVersion: 2,
     schema: () => z.object({ document: z.custom<object>(isRecord) }),
   };
@@ -117,6 +126,7 @@ export const RECORDS: readonly NodeRecord[] = [
   PATCHES,
   JOURNAL,
   PASSWORD,
+  BACKUP_DRAFT,
   APPROVER_START,
   PLAN,
   DEFERRED,

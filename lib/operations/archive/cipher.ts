@@ -4,6 +4,7 @@
 import { createCipheriv, createDecipheriv, randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
 import { TkadmError } from '../../base/errors/error.js';
 import { invalidArchive, newerArchive } from './errors.js';
+import { type Passphrase, passphrasesToTry } from './passphrase.js';
 import { type Chunks, inPieces } from './pieces.js';
 
 const MAGIC = Buffer.from('tkadm-encrypted\n');
@@ -34,12 +35,18 @@ export function createKey(passphrase: string): Promise<ArchiveKey> {
 }
 
 /** The key of the archive with this header. The passphrase is asked for only if the header can be read. */
-export async function recoverKey(file: string, header: Buffer, passphrase: () => Promise<string>): Promise<ArchiveKey> {
+export async function recoverKey(
+  file: string,
+  header: Buffer,
+  passphrase: () => Promise<Passphrase>,
+): Promise<ArchiveKey> {
   if (header.length < HEADER_LENGTH) throw invalidArchive(file, 'is cut short');
   const version = header.readUInt8(MAGIC.length);
   if (version > VERSION) throw newerArchive(file, version, VERSION);
-  const key = await deriveKey(await passphrase(), header.subarray(MAGIC.length + 1, -CHECK_LENGTH));
-  if (timingSafeEqual(key.header, header)) return key;
+  for (const text of passphrasesToTry(await passphrase())) {
+    const key = await deriveKey(text, header.subarray(MAGIC.length + 1, -CHECK_LENGTH));
+    if (timingSafeEqual(key.header, header)) return key;
+  }
   throw new TkadmError({
     code: 'wrong-passphrase',
     message: `The passphrase does not open ${file}`,

@@ -2,6 +2,7 @@ import { TkadmError } from '../../base/errors/error.js';
 import type { Files } from '../../ports/host/files.js';
 import { type ArchiveKey, decrypt, HEADER_LENGTH, isEncrypted, recoverKey } from './cipher.js';
 import { invalidArchive } from './errors.js';
+import type { Passphrase } from './passphrase.js';
 import { type Chunks, prefixed, withHead } from './pieces.js';
 import { type CheckedArchive, readArchive } from './read.js';
 
@@ -9,8 +10,11 @@ import { type CheckedArchive, readArchive } from './read.js';
 export interface ArchiveSource {
   /** Its path on the host. */
   readonly file: string;
-  /** As text, it also demands that the archive be encrypted. A function is called only if it is. */
-  readonly passphrase?: string | (() => Promise<string | undefined>);
+  /**
+   * Text, or the bytes of a file whose first line it is. Either also demands that the archive be encrypted.
+   * A function is called only if it is.
+   */
+  readonly passphrase?: string | Uint8Array | (() => Promise<string | undefined>);
 }
 
 /** An archive on a host that has been checked. */
@@ -37,7 +41,7 @@ export async function openArchive(host: Files, source: ArchiveSource): Promise<A
     if (isEncrypted(head)) key ??= await recoverKey(file, head, () => passphraseOf(source));
     else if (!head.subarray(0, 2).equals(GZIP_MAGIC))
       throw invalidArchive(file, head.length === 0 ? 'is empty' : 'is not an archive from `tkadm backup`');
-    else if (typeof source.passphrase === 'string') throw notEncrypted(file);
+    else if (source.passphrase !== undefined && typeof source.passphrase !== 'function') throw notEncrypted(file);
     yield* key ? decrypt(file, rest, key) : prefixed(head, rest);
   }
   const read = (from: Files): ReturnType<typeof readArchive> =>
@@ -62,9 +66,9 @@ async function outcomeOf<Outcome>(steps: AsyncIterator<unknown, Outcome>): Promi
   }
 }
 
-async function passphraseOf({ file, passphrase }: ArchiveSource): Promise<string> {
-  const text = typeof passphrase === 'function' ? await passphrase() : passphrase;
-  if (text !== undefined) return text;
+async function passphraseOf({ file, passphrase }: ArchiveSource): Promise<Passphrase> {
+  const given = typeof passphrase === 'function' ? await passphrase() : passphrase;
+  if (given !== undefined) return given;
   throw new TkadmError({
     code: 'passphrase-needed',
     message: `${file} is encrypted, and no passphrase was given`,

@@ -1,8 +1,9 @@
 // The files of a control plane that backup and restore know by name.
 
 import { TkadmError } from '../../base/errors/error.js';
-import { AUTHORITIES, baseOf, LEAVES, SERVICE_ACCOUNT } from '../../model/catalogs/certificates.js';
+import { AUTHORITIES, baseOf, CLUSTER_CA, LEAVES, SERVICE_ACCOUNT } from '../../model/catalogs/certificates.js';
 import { COMPONENT_NAMES } from '../../model/components/catalog.js';
+import { signerPath } from '../../model/components/signer.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { ENCRYPTION_FLAG, ownFile } from '../../model/hardening/flags.js';
 import { KUBELET_CONFIG, KUBELET_FLAGS, manifestPath } from '../../model/paths.js';
@@ -15,7 +16,12 @@ export function remadeFiles(): string[] {
 export function pkiFiles(cluster: ResolvedCluster): string[] {
   const pairs = [...AUTHORITIES, ...LEAVES].map((pair) => baseOf(pair, cluster));
   const serviceAccount = baseOf(SERVICE_ACCOUNT, cluster);
-  return [...pairs.flatMap((base) => [`${base}.crt`, `${base}.key`]), `${serviceAccount}.key`, `${serviceAccount}.pub`];
+  return [
+    signerPath(CLUSTER_CA, cluster),
+    ...pairs.flatMap((base) => [`${base}.crt`, `${base}.key`]),
+    `${serviceAccount}.key`,
+    `${serviceAccount}.pub`,
+  ];
 }
 
 /** Which of the files are lacking that make it the same cluster, and that restore must therefore never make up. */

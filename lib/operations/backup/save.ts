@@ -1,11 +1,8 @@
-import type { V1Node } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
-import type { ResolvedConfig } from '../../model/config/resolved.js';
+import type { ResolvedConfig, Taint } from '../../model/config/resolved.js';
 import { dumpClusterConfiguration } from '../../model/documents/stored.js';
-import { nodeRef } from '../../model/objects/refs.js';
 import { requireEncryptionKey } from '../../node/credentials/hardening.js';
-import type { ClusterPort } from '../../ports/cluster/port.js';
 import type { EtcdPort } from '../../ports/etcd/port.js';
 import type { ArchiveKey } from '../archive/cipher.js';
 import type { Description } from '../archive/description.js';
@@ -16,20 +13,20 @@ import { withOwnEtcd } from './etcd-nodes.js';
 import { gatherFiles } from './files.js';
 import { type BackupSummary, summaryOf } from './summary.js';
 
-type Taints = Readonly<Description['node']['taints']>;
-
 export interface SaveOptions {
   readonly config: ResolvedConfig;
-  readonly taints: Taints;
+  readonly taints: readonly Taint[];
   readonly file: string;
   readonly key?: ArchiveKey;
   readonly overwrite: boolean;
+  /** Takes the snapshot from this node's member, with or without quorum. */
+  readonly mayBeStale?: boolean;
 }
 
 /** Writes this control plane's archive, inside a run that holds the lock. It writes none that restore would refuse. */
 export async function saveNode(
   { host, etcd, report, clock }: Pick<PhaseContext, 'host' | 'etcd' | 'report' | 'clock'>,
-  { config, taints, file, key, overwrite }: SaveOptions,
+  { config, taints, file, key, overwrite, mayBeStale }: SaveOptions,
 ): Promise<BackupSummary> {
   // Restore asks the same, but only once it has set the host's data aside, and it takes no other config.
   await requireEncryptionKey({ config, host });
@@ -50,7 +47,7 @@ export async function saveNode(
   };
   let snapshotSize = 0;
   async function* snapshot(): AsyncGenerator<Buffer> {
-    for await (const chunk of etcd.snapshot()) {
+    for await (const chunk of etcd.snapshot({ mayBeStale })) {
       snapshotSize += chunk.length;
       yield chunk;
     }
@@ -58,13 +55,6 @@ export async function saveNode(
   const content = (): AsyncIterable<Uint8Array> => writeArchive({ ...facts, files, snapshot: snapshot() }, key);
   await host.writeStream({ path: file, mode: 0o600, exclusive: !overwrite, content });
   return summaryOf({ ...facts, file, files, snapshotSize, isEncrypted: key !== undefined }, cluster);
-}
-
-/** Those that someone chose, rather than those that tell of the Node's condition. */
-export async function presentTaints(cluster: ClusterPort, { node }: ResolvedConfig): Promise<Taints> {
-  const registered = await cluster.get<V1Node>(nodeRef(node.name));
-  if (!registered) return [...node.taints];
-  return (registered.spec?.taints ?? []).filter(({ key }) => !/^node\.(cloudprovider\.)?kubernetes\.io\//.test(key));
 }
 
 async function describeEtcd(etcd: EtcdPort): Promise<Description['etcd']> {

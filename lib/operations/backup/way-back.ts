@@ -6,7 +6,8 @@ import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { manifestPath, TMP_DIRECTORY } from '../../model/paths.js';
 import type { Step } from '../../model/steps.js';
 import { snapshotEtcd, WAY_BACK } from '../../node/rollout/etcd.js';
-import { presentTaints, saveNode } from './save.js';
+import { saveNode } from './save.js';
+import { registeredTaints } from './source.js';
 
 type Context = Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'etcd' | 'report' | 'clock'>;
 
@@ -31,7 +32,7 @@ export async function saveWayBack(context: Context, steps: readonly Step[], stor
 /** Files that no archive can be made of are no reason to refuse an upgrade. */
 async function tryBackup(context: Context, stored: ResolvedCluster): Promise<boolean> {
   const config = { ...context.config, cluster: stored };
-  const taints = await presentTaints(context.cluster, config);
+  const taints = (await registeredTaints(context.cluster, config.node.name)) ?? config.node.taints;
   try {
     await saveNode(context, { config, taints, file: `${WAY_BACK}.backup`, overwrite: true });
     return true;

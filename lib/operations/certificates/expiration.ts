@@ -1,7 +1,8 @@
 import type { X509Certificate } from 'node:crypto';
 import { withSession } from '../../engine/session.js';
 import { AUTHORITIES, type AuthoritySpec, baseOf } from '../../model/catalogs/certificates.js';
-import { expiryOf, formatTime } from '../../model/pki/verify.js';
+import { type Bundle, longestLived } from '../../model/pki/bundle.js';
+import { expiryOf, formatTime, isSignedBy } from '../../model/pki/verify.js';
 import { isExternal, readBundle } from '../../ports/files/pki.js';
 import { renewablesInUse } from './in-use.js';
 import { type CertificateOptions, type NodeContext, nodeContext } from './node.js';
@@ -56,16 +57,23 @@ export async function expirationOf(context: NodeContext): Promise<ExpirationRepo
 
   const inUse = await renewablesInUse(context);
   const authorities = AUTHORITIES.filter((spec) => inUse.some(({ authority }) => authority === spec)).sort(byName);
+  const held = await Promise.all(inUse.map(async ({ read }) => (await read(context))?.certificate));
+  const leaves = held.flatMap((certificate) => certificate ?? []);
   return {
     certificates: await Promise.all(
-      inUse.map(async ({ name, authority, read }) =>
-        row({ name, caName: authority.name }, authority, (await read(context))?.certificate),
-      ),
+      inUse.map(({ name, authority }, index) => row({ name, caName: authority.name }, authority, held[index])),
     ),
     certificateAuthorities: await Promise.all(
-      authorities.map(async (spec) =>
-        row({ name: spec.name }, spec, (await readBundle(host, baseOf(spec, config.cluster)))?.[0]),
-      ),
+      authorities.map(async (spec) => {
+        const bundle = await readBundle(host, baseOf(spec, config.cluster));
+        return row({ name: spec.name }, spec, bundle && reliedOn(bundle, leaves));
+      }),
     ),
   };
+}
+
+/** Of a bundle, the first to expire of those that these certificates need. An old CA that signed none of them is no worry. */
+function reliedOn(bundle: Bundle, leaves: readonly X509Certificate[]): X509Certificate {
+  const issuers = leaves.flatMap((leaf) => longestLived(bundle.filter((ca) => isSignedBy(leaf, ca))) ?? []);
+  return issuers.toSorted((a, b) => expiryOf(a).getTime() - expiryOf(b).getTime())[0] ?? bundle[0];
 }

@@ -3,6 +3,7 @@ import { TkadmError } from '../../base/errors/error.js';
 import { parseDuration } from '../../base/time/duration.js';
 import { withSession } from '../../engine/session.js';
 import { datingProblem, expiryOf, formatTime } from '../../model/pki/verify.js';
+import { ensureSigners } from '../../node/credentials/signer.js';
 import { renewablesInUse } from './in-use.js';
 import { type CertificateOptions, existingAuthority, type NodeContext, nodeContext } from './node.js';
 import { type Renewable, renewables } from './renewable.js';
@@ -42,6 +43,7 @@ export function renewCertificates(options: RenewOptions = {}): Promise<RenewResu
     await session.lock();
     const context = await nodeContext(session, options);
     const certificates = await renewOnNode(context, names, within);
+    await ensureSigners(context);
     if (!restart) return { certificates, restarted: [] };
     return { certificates, restarted: await restartForCertificates(context, renewedAmong(certificates)) };
   });

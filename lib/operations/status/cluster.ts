@@ -1,10 +1,15 @@
 // What the cluster says of this node.
 
 import type { V1CertificateSigningRequest, V1Node } from '@kubernetes/client-node';
-import { CSRS, nodeRef } from '../../model/objects/refs.js';
+import { codeOf, messageOf } from '../../base/errors/error.js';
+import { withDeadline } from '../../base/time/retry.js';
+import { APPLY_PENDING, CSRS, nodeRef, objectPath } from '../../model/objects/refs.js';
+import { kubeconfigPath } from '../../model/paths.js';
+import { hasValidCertificate } from '../../node/kubelet/certificate.js';
 import { REGISTER_SERVICE } from '../../node/kubelet/register-service.js';
+import { publishedEntry, publishesOtherCa } from '../../node/stored/cluster-info.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
-import { error, type Finding, type StatusContext, warning } from './check.js';
+import { error, type Finding, PATIENCE, type StatusContext, type StatusProblem, warning } from './check.js';
 
 const MOST_NAMED = 5;
 
@@ -33,11 +38,14 @@ export async function nodeObjectStatus({ cluster, config }: StatusContext): Prom
     };
   const conditions = node.status?.conditions ?? [];
   const ready = conditions.find(({ type }) => type === 'Ready');
+  const pending = node.metadata?.annotations?.[APPLY_PENDING]
+    ? [warning("The cluster's config has changed, and this node has yet to follow it", 'Run `tkadm apply`.')]
+    : [];
   const pressures = conditions
     .filter(({ type, status }) => type.endsWith('Pressure') && status === 'True')
     .map(({ type, message }) => warning(`${type}: ${message}`, 'Free some, before the kubelet evicts pods.'));
   if (ready?.status === 'True')
-    return { detail: node.spec?.unschedulable ? 'Ready, cordoned' : 'Ready', problems: pressures };
+    return { detail: node.spec?.unschedulable ? 'Ready, cordoned' : 'Ready', problems: [...pressures, ...pending] };
   const problem = /NetworkPluginNotReady|NetworkReady=false/.test(ready?.message ?? '')
     ? error(
         'The Node is NotReady for want of a pod network: no CNI plugin is set up in /etc/cni/net.d, so CoreDNS and other pods wait',
@@ -47,7 +55,35 @@ export async function nodeObjectStatus({ cluster, config }: StatusContext): Prom
         `The Node is NotReady: ${ready?.message ?? 'its kubelet has not reported'}`,
         'Read `journalctl -u kubelet`.',
       );
-  return { detail: 'NotReady', problems: [problem, ...pressures] };
+  return { detail: 'NotReady', problems: [problem, ...pressures, ...pending] };
+}
+
+/** A kubelet answers its own health check whether or not the cluster lets it in. An expired certificate has its own check. */
+export async function rejectionOfKubelet(context: StatusContext): Promise<StatusProblem | undefined> {
+  const { config, cluster, signal } = context;
+  if (!(await hasValidCertificate(context))) return undefined;
+  const own = cluster.using({ kubeconfig: kubeconfigPath('kubelet') });
+  const reason = await withDeadline(signal, PATIENCE, (soon) =>
+    own.probe(objectPath(nodeRef(config.node.name)), soon),
+  ).then(
+    ({ status }) => status === 401 && "The API server rejects the kubelet's certificate",
+    (cause: unknown) =>
+      codeOf(cause) === 'untrusted-server' && `The kubelet does not trust the API server. ${messageOf(cause)}`,
+  );
+  const hint =
+    config.node.role === 'control-plane'
+      ? 'If the clocks are right, the CA has changed. Run `tkadm certs renew all --restart`.'
+      : 'If the clocks are right, the CA has changed. Run `tkadm reset`, and join this node again.';
+  return reason ? error(reason, hint) : undefined;
+}
+
+export async function clusterInfoStatus(context: StatusContext): Promise<Finding> {
+  const entry = await publishedEntry(context);
+  if (!entry) return { detail: 'none, so nodes cannot join with a token' };
+  if (!(await publishesOtherCa(context, entry))) return { detail: entry.server };
+  const message =
+    "cluster-info has another CA than the one that signed this API server's certificate, so no node can join";
+  return { detail: 'another CA', problems: [error(message, 'Run `tkadm apply`, which publishes ca.crt.')] };
 }
 
 export async function csrStatus({ cluster }: StatusContext): Promise<Finding> {

@@ -6,7 +6,7 @@ import { hasApprover } from '../approver/service.js';
 import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
 import { check, error, type StatusCheck } from './check.js';
-import { csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
+import { clusterInfoStatus, csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
 import { driftStatus } from './drift.js';
 import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
 import { setupStatus } from './setup.js';
@@ -52,6 +52,7 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
       ...(hasStoredConfig
         ? [
             check('node', () => nodeObjectStatus(context)),
+            ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
             check('CSRs', () => csrStatus(context)),
             check('files', () => driftStatus(context)),
           ]

@@ -7,11 +7,13 @@ import { pauseImage, tagOf } from '../../model/components/images.js';
 import { kubeconfigPath, manifestPath } from '../../model/paths.js';
 import { kubeletProbe, podProbe } from '../../node/diagnosis/health.js';
 import { cgroupDriverProblem, kubeletVerdict } from '../../node/diagnosis/kubelet.js';
-import { newestContainer, readCrash, SYSTEM_PODS } from '../../node/diagnosis/static-pods.js';
 import { whyUnstarted } from '../../node/diagnosis/unstarted.js';
 import { lacksConfig, runsNoPods } from '../../node/kubelet/service.js';
 import { installedKubeletVersion } from '../../node/kubelet/version.js';
+import { containersOf } from '../../node/rollout/containers.js';
 import { error, type Finding, PATIENCE, type StatusContext, warning } from './check.js';
+import { rejectionOfKubelet } from './cluster.js';
+import { crashOf } from './restarts.js';
 
 export async function runtimeStatus(context: StatusContext): Promise<Finding> {
   const { config, host, hasStoredConfig } = context;
@@ -34,8 +36,10 @@ export async function runtimeStatus(context: StatusContext): Promise<Finding> {
   };
 }
 
-export async function kubeletStatus({ host, signal }: StatusContext): Promise<Finding> {
-  const [unit, health] = await Promise.all([
+export async function kubeletStatus(context: StatusContext): Promise<Finding> {
+  const { host, signal } = context;
+  const [rejection, unit, health] = await Promise.all([
+    rejectionOfKubelet(context),
     host.services.status('kubelet'),
     kubeletProbe(host, PATIENCE).then((ask) => ask(signal)),
   ]);
@@ -45,6 +49,7 @@ export async function kubeletStatus({ host, signal }: StatusContext): Promise<Fi
       : "The kubelet's service no longer passes it this node's config, as when kubeadm's package is removed. Its next start will end every pod";
     return { detail: 'no config', problems: [error(message, 'Run `tkadm apply`, which adds a drop-in that does.')] };
   }
+  if (rejection) return { detail: 'rejected', problems: [rejection] };
   if (health === true) {
     const isForgotten = unit?.exists && !unit.enabled;
     return {
@@ -91,21 +96,15 @@ export async function componentStatus(context: StatusContext, name: string): Pro
     return { detail: 'lacks a file', problems: [error(message, 'Copy it from another control plane or a backup.')] };
   }
   const health = await podProbe(context, pod, kubeconfigPath('admin'), PATIENCE)(signal).catch(messageOf);
+  const crash = await crashOf(context, name);
+  if (crash) {
+    const restarts = crash.restarts > 1 ? `, and has been restarted ${crash.restarts} times` : '';
+    const hint = `Correct that in ${manifestPath(name)}, after any problem above.`;
+    return { detail: `crashing${restarts}`, problems: [error(`${name} exits: ${crash.line}`, hint)] };
+  }
   if (health === true) return { detail: `healthy, ${tagOf(pod)}` };
 
-  const containers = await host
-    .runtime(config.node.criSocket)
-    .containers(SYSTEM_PODS)
-    .catch(() => []);
-  const newest = newestContainer(containers, name, config.node.name);
-  const crash = newest?.state === 'exited' ? await readCrash(context, newest, Number.POSITIVE_INFINITY) : undefined;
-  if (crash)
-    return {
-      detail: 'crashing',
-      problems: [
-        error(`${name} exits: ${crash.line}`, `Correct that in ${manifestPath(name)}, after any problem above.`),
-      ],
-    };
+  const [newest] = await containersOf(context, name).catch(() => []);
   const obstacle = newest?.state === 'running' ? undefined : await whyUnstarted(context, name, pod);
   const hint = `Mend any problem above first, then read its log in /var/log/pods/kube-system_${name}-*.`;
   return { detail: 'not healthy', problems: [error(obstacle?.message ?? `${name} is not healthy: ${health}`, hint)] };

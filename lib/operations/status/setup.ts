@@ -1,6 +1,7 @@
 // How far this node was set up.
 
 import { kubeconfigPath } from '../../model/paths.js';
+import { readJournal } from '../../node/store/journal.js';
 import { error, type Finding, JOIN_AGAIN, type StatusContext } from './check.js';
 
 const KUBELET_CONF = kubeconfigPath('kubelet');
@@ -10,6 +11,14 @@ export async function setupStatus(context: StatusContext): Promise<Finding> {
   if (state?.status === 'unfinished') {
     const problems = [error(`\`tkadm ${state.workflow}\` has not finished`, 'Run the same command again.')];
     return { detail: 'unfinished', problems };
+  }
+  const stopped = (await readJournal(context.host))?.steps.at(-1);
+  if (stopped) {
+    const hint = 'Unless tkadm is still at work on it, run `tkadm apply`, which first finishes or undoes it.';
+    return {
+      detail: 'unfinished rollout',
+      problems: [error(`A rollout has not got past the restart of ${stopped.name}`, hint)],
+    };
   }
   if (!isUnregistered && !kubelet.hasKubeconfig) {
     const message = `There is no ${KUBELET_CONF}, which the kubelet needs to start`;

@@ -6,6 +6,7 @@ import type { FileReader } from '../host/files.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
 import { credentialsOf, type KubeconfigObject, type KubeconfigSource, loadKubeConfig } from './credentials.js';
 import { apiFailure, connectionFailure, notTheApi } from './failures.js';
+import type { ClientPair } from './stand-in.js';
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -34,13 +35,16 @@ export interface ApiClientOptions {
   readonly proxy?: false;
   readonly files: FileReader;
   readonly http: HttpClient;
+  /** Gives other credentials, if there are any, once these turn out to lack a right. */
+  standInFor?(refused: ClientPair): Promise<ClientPair | undefined>;
 }
 
 /** Longer than an admission webhook's default 10 s, so that its failure is heard. */
 const REQUEST_TIMEOUT = 15_000;
 
-export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiClientOptions): ApiClient {
+export function createApiClient({ kubeconfig, server, proxy, files, http, standInFor }: ApiClientOptions): ApiClient {
   let loaded: KubeconfigObject | undefined;
+  let standIn: Promise<ClientPair | undefined> | undefined;
 
   async function toHttp({ method = 'GET', path, body, signal }: ApiRequest): Promise<HttpRequest> {
     loaded ??= await loadKubeConfig(kubeconfig, files);
@@ -49,6 +53,7 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
     const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
     return {
       ...transport,
+      tls: { ...transport.tls, ...(await standIn) },
       proxy: proxy ?? transport.proxy,
       url: url + path,
       method,
@@ -59,12 +64,18 @@ export function createApiClient({ kubeconfig, server, proxy, files, http }: ApiC
   }
 
   async function send(request: ApiRequest): Promise<HttpResponse> {
+    const wasOwn = standIn === undefined;
     const outgoing = await toHttp(request);
-    try {
-      return await withDeadline(request.signal, REQUEST_TIMEOUT, (signal) => http.request({ ...outgoing, signal }));
-    } catch (error) {
+    const response = await withDeadline(request.signal, REQUEST_TIMEOUT, (signal) =>
+      http.request({ ...outgoing, signal }),
+    ).catch((error: unknown) => {
       throw connectionFailure(error, new URL(outgoing.url).origin);
-    }
+    });
+    // Admission answers with a 403 too, but not about the user.
+    if (!wasOwn || response.status !== 403 || !/forbidden: User /.test(`${response.body}`)) return response;
+    // Whatever keeps this host from having other credentials, the refusal is the answer.
+    standIn ??= standInFor?.(outgoing.tls ?? {}).catch(() => undefined);
+    return (await standIn) ? send(request) : response;
   }
 
   async function call<T>(request: ApiRequest): Promise<T> {

@@ -22,6 +22,7 @@ import { type ApiRequest, createApiClient } from './client.js';
 import { type KubeconfigSource, preloadClient } from './credentials.js';
 import { ApiError } from './failures.js';
 import { isSelected, type Selectors } from './selectors.js';
+import { standInFor } from './stand-in.js';
 import { followObject } from './watch.js';
 
 /**
@@ -94,7 +95,14 @@ const DEFAULT_GRACE = 350;
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   const { host, gate, connection, rehearsal } = options;
   const { kubeconfig, server, proxy, files = host, timeout = DEFAULT_TIMEOUT, grace = DEFAULT_GRACE } = connection;
-  const client = createApiClient({ kubeconfig, server, proxy, files, http: host.http });
+  const client = createApiClient({
+    kubeconfig,
+    server,
+    proxy,
+    files,
+    http: host.http,
+    standInFor: (refused) => standInFor(host, gate.clock, refused),
+  });
   const isImagined = gate.dryRun && rehearsal.isEmpty;
 
   async function persist<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -58,8 +58,11 @@ export interface EtcdPort {
   compact(revision: string): Promise<void>;
   /** Gives a member's free space back to its disk. It serves nothing meanwhile. */
   defragment(member: EtcdMember): Promise<void>;
-  /** The bytes of a snapshot file, from a member that has quorum. It fails at the end unless they were whole. */
-  snapshot(): AsyncIterable<Buffer>;
+  /**
+   * The bytes of a snapshot file, from a member that has quorum. It fails at the end unless they were whole.
+   * @param options.mayBeStale takes it from this node's own member instead, with or without quorum
+   */
+  snapshot(options?: { readonly mayBeStale?: boolean }): AsyncIterable<Buffer>;
   /** @internal Every key under a prefix that ends in a slash, with its value, a few at a time. */
   scan(prefix: string): AsyncIterable<Page['entries'][number]>;
   /** @internal One attempt to read a key, from the first member that answers. It needs no API server. */
@@ -208,8 +211,10 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       change('run', `defragment etcd member ${nameOf(member)}`, () =>
         maintain(`${nameOf(member)} to defragment`, member.clientUrls[0] ?? '', DEFRAGMENT),
       ),
-    async *snapshot(): AsyncGenerator<Buffer> {
-      const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
+    async *snapshot({ mayBeStale } = {}): AsyncGenerator<Buffer> {
+      const { endpoint } = await (mayBeStale
+        ? gate.retry(about('etcd'), () => client.ownView(gate.signal))
+        : withQuorum(about('etcd'), async (view) => view));
       yield* client.snapshot(endpoint, gate.signal);
     },
     async *scan(prefix): AsyncGenerator<Page['entries'][number]> {

@@ -2,7 +2,7 @@
 
 import type { KeyObject, X509Certificate } from 'node:crypto';
 import { TkadmError } from '../../base/errors/error.js';
-import { type Bundle, parseBundle } from '../../model/pki/bundle.js';
+import { type Bundle, certificateFor, parseBundle } from '../../model/pki/bundle.js';
 import type { Signer } from '../../model/pki/issue.js';
 import type { KeySource } from '../../model/pki/key-source.js';
 import { encodeKey, parseKey } from '../../model/pki/keys.js';
@@ -33,7 +33,7 @@ export async function readAuthority(files: FileReader, base: string): Promise<Au
   const bundle = await readBundle(files, base);
   if (!bundle) return undefined;
   const key = await readKey(files, base);
-  const certificate = key ? bundle.find((candidate) => candidate.checkPrivateKey(key)) : bundle[0];
+  const certificate = key ? certificateFor(bundle, key) : bundle[0];
   if (!certificate)
     throw mismatchedKey(base, 'Put the matching pair in place, from a backup or another control plane.');
   if (!certificate.ca) {

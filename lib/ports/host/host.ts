@@ -88,3 +88,16 @@ export interface Host {
   /** Takes a lock that dies with this process. Returns what releases it, or nothing if it is taken. */
   lock(name: string): Promise<(() => Promise<void>) | undefined>;
 }
+
+/**
+ * Where a file is written before it gets its name. The kubelet ignores names that start with a dot, and a fixed name
+ * lets the next run clear what a kill left.
+ */
+export function draftOf(path: string): string {
+  return path.replace(/[^/\\]+$/, '.$&.tkadm-new');
+}
+
+/** The name that a draft was to get. Nothing for any other file. */
+export function nameOfDraft(name: string): string | undefined {
+  return /^\.(.+)\.tkadm-new$/.exec(name)?.[1];
+}

@@ -1,8 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { type FileHandle, link, mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { codeOf } from '../../base/errors/error.js';
 import type { FileStat, Host, StreamOptions } from './host.js';
+import { draftOf } from './host.js';
 
 export type FileOperations = Pick<
   Host,
@@ -81,8 +82,7 @@ async function writeAtomically(
   const target = (await unlessMissing(realpath(path))) ?? path;
   const previous = await unlessMissing(stat(target));
   if (previous && !previous.isFile() && !previous.isDirectory()) throw new Error(`${path} is not a regular file`);
-  // The kubelet ignores names that start with a dot, and a fixed name lets the next run clear what a kill left.
-  const draft = join(dirname(target), `.${basename(target)}.tkadm-new`);
+  const draft = draftOf(target);
   await rm(draft, { force: true });
   try {
     await withFile(open(draft, 'wx', mode), async (file) => {

@@ -1,4 +1,3 @@
-import type { X509Certificate } from 'node:crypto';
 import { NEWEST_VERIFIED_VERSION } from '../../../lib/base/versions/table.js';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import { ADMIN_GROUP, clientIdentity } from '../../../lib/model/catalogs/certificates.js';
@@ -7,7 +6,7 @@ import { controlPlaneUrl } from '../../../lib/model/config/derived.js';
 import { DEFAULT_CRI_SOCKET } from '../../../lib/model/config/node-defaults.js';
 import type { ResolvedConfig } from '../../../lib/model/config/resolved.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
-import { parseBundle } from '../../../lib/model/pki/bundle.js';
+import { certificateFor, parseBundle } from '../../../lib/model/pki/bundle.js';
 import type { Identity } from '../../../lib/model/pki/identity.js';
 import { issueCertificate } from '../../../lib/model/pki/issue.js';
 import { encodeKey, generateKey, parseKey } from '../../../lib/model/pki/keys.js';
@@ -54,7 +53,7 @@ export async function openPlan(context: PrepareContext, own: PlannedNode): Promi
     if (pem === undefined) return { ca };
     const signerKey = parseKey(pem, `${authority}.key of the plan`);
     const bundle = parseBundle(ca, `${authority}.crt of the plan`);
-    const certificate: X509Certificate = bundle.find((one) => one.checkPrivateKey(signerKey)) ?? bundle[0];
+    const certificate = certificateFor(bundle, signerKey) ?? bundle[0];
     const cert = issueCertificate(identity, { certificate, key: signerKey }, terms).toString();
     return { ca, cert, key: encodeKey(key) };
   }

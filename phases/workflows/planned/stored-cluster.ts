@@ -7,6 +7,7 @@ import { argValue } from '../../../lib/model/config/derived.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
 import { parseConfig } from '../../../lib/model/documents/load.js';
 import { parseClusterConfiguration } from '../../../lib/model/documents/stored.js';
+import { configMapEntry, etcdKeyOf } from '../../../lib/model/objects/protobuf.js';
 import type { ObjectRef } from '../../../lib/model/objects/refs.js';
 import { withRole } from '../../../lib/model/plan/nodes.js';
 import { DOCUMENT_TYPES } from '../../../lib/model/schema/documents.js';
@@ -47,23 +48,12 @@ export async function storedEntry(
   key: string,
   reading: KeyReading,
 ): Promise<string | undefined> {
-  return entryIn((await readConfigMap(planned, ref, reading)) ?? Buffer.of(), key);
+  return configMapEntry(await readConfigMap(planned, ref, reading), key);
 }
 
 function readConfigMap(planned: Planned, ref: ObjectRef, reading: KeyReading): Promise<Buffer | undefined> {
   const { context, settings, nodes, etcdTls: tls = {} } = planned;
-  const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix') ?? 'registry';
-  const key = `/${prefix}/configmaps/${ref.namespace}/${ref.name}`.replace(/\/+/g, '/');
+  const prefix = argValue(settings.cluster.apiServer.extraArgs, 'etcd-prefix');
+  const key = etcdKeyOf(`configmaps/${ref.namespace}/${ref.name}`, prefix);
   return context.etcd.using({ endpoints: withRole(nodes, 'etcd').map(etcdUrlOf), tls }).readKey(key, reading);
-}
-
-/** In protobuf, an entry of a map is its key as field 1 and its value as field 2, each after its length. */
-function entryIn(configMap: Buffer, key: string): string | undefined {
-  const lead = Buffer.concat([Buffer.of(0x0a, key.length), Buffer.from(key), Buffer.of(0x12)]);
-  const at = configMap.indexOf(lead);
-  if (at < 0) return undefined;
-  const rest = configMap.subarray(at + lead.length);
-  const start = rest.findIndex((byte) => byte < 0x80) + 1;
-  const length = rest.subarray(0, start).reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
-  return rest.toString('utf8', start, start + length);
 }

@@ -2,8 +2,10 @@ import { definePhase, type Phase } from '../../../lib/engine/phase.js';
 import type { Workflow } from '../../../lib/engine/workflow.js';
 import { resolveReset } from '../../../lib/model/documents/maintenance.js';
 import { requireRoot } from '../../../lib/node/checks/root.js';
+import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import { needsKubelet } from '../../../lib/ports/executor/port.js';
 import { cleanupNode } from '../../reset/cleanup-node.js';
+import { findLeftovers } from '../../reset/leftovers.js';
 import { prepareProcessReset } from '../../reset/processes.js';
 import { removeEtcdMember } from '../../reset/remove-etcd-member.js';
 import { type BuiltInWorkflow, builtIn } from '../shared/built-in.js';
@@ -22,11 +24,15 @@ const resetPreflight: Phase = definePhase({
 });
 
 /** As in kubeadm, the question belongs to preflight, which a control plane of processes does not have. */
-const resetQuestion: BuiltInWorkflow['question'] = ({ given, phases, options }) => {
-  if (resolveReset(given).reset.force || options.executor || !phases.includes('preflight')) return undefined;
+const resetQuestion: BuiltInWorkflow['question'] = async ({ given, host, phases, options }) => {
+  const { force, certificatesDir } = resolveReset(given).reset;
+  if (force || options.executor || !phases.includes('preflight')) return undefined;
+  // Without root they cannot be listed, and preflight is about to say so.
+  const found = phases.includes('cleanup-node') ? await unlessUnreadable(findLeftovers(host, certificatesDir)) : [];
+  const also = found?.length ? `, and also these:\n  ${found.join('\n  ')}\n` : '. ';
   return {
-    question: "This deletes the node's keys, pods and etcd data. Reset it?",
-    hint: 'Answer y, or pass --force, which resets even if that costs etcd its quorum.',
+    question: `This deletes the node's keys, pods and etcd data${also}Reset it?`,
+    hint: 'Answer y, or pass --force.',
   };
 };
 

@@ -16,7 +16,7 @@ export async function runConfirmed(
   const looking = { ...options, dryRun: true, onEvent: undefined };
   const { first, asked } = await withSession(looking, async (session) => {
     const context = prepareContext(session, chartCourse(workflow, { ...options, isList }));
-    return { first: await workflow.first?.(context), asked: workflow.question?.(context) };
+    return { first: await workflow.first?.(context), asked: await workflow.question?.(context) };
   });
   const earlier = first && (await runConfirmed(first, { ...options, config: {}, skip: [], only: undefined }));
   const done = earlier && 'What an earlier run had left unfinished was finished or undone';

@@ -6,12 +6,17 @@ export interface Choice<Result extends object> {
   readonly config: Config;
 }
 
+interface Question {
+  readonly question: string;
+  readonly hint?: string;
+}
+
 /** What tkadm's own workflows add to the engine's. Composing keeps these, and `run` acts on them. */
 export interface BuiltInWorkflow<Result extends object = object> extends Workflow<Result> {
   /** Work that an earlier run left on the node, and that must be done before this one can even be prepared. */
   first?(context: PrepareContext): Promise<Workflow | undefined>;
   /** What `confirm` is asked without a dry run, or nothing if this run need not ask. */
-  question?(context: PrepareContext): { readonly question: string; readonly hint?: string } | undefined;
+  question?(context: PrepareContext): Question | undefined | Promise<Question | undefined>;
   /** What `confirm` is asked after a dry run, in place of "Make these changes?". */
   questionAfter?(preview: Result): string;
   /** A dry run that finds no change says all there is to say, so no real run follows it. */

@@ -10,7 +10,7 @@ import { API_FILES, savedNode } from './support.js';
 programTest('a backup is private, has the files that flags name, and opens with ordinary tools', async (t) => {
   const { root, etcdctl, save } = await savedNode(t);
   for (let key = 0; key < 20; key++) await etcdctl('put', `key${key}`, randomBytes(50_000).toString('hex'));
-  const { dryRun, ...summary } = await save();
+  const { dryRun, hadQuorum, ...summary } = await save();
   t.is((await stat(`${root}/saved`)).mode & 0o777, 0o600);
   t.deepEqual(await verifyBackup({ root, file: '/saved' }), summary);
   t.deepEqual(summary.files.filter((path) => path.startsWith('/srv/')).sort(), Object.keys(API_FILES).sort());

@@ -16,7 +16,7 @@ async function resetAs(
   t: ExecutionContext,
   etcd: LoopbackEtcd,
   member: { flags: string[] },
-  { force = false, hasData = true } = {},
+  { givesUp = false, hasData = true } = {},
 ) {
   const command = member.flags.map((flag) => flag.replace(etcd.root, ''));
   const volumes = [{ name: 'etcd-data', hostPath: { path: '/var/lib/etcd' } }];
@@ -29,7 +29,8 @@ async function resetAs(
   const { host } = await imaginaryNode(t, { files, overrides: { connect: etcd.host.connect } });
   const hints: string[] = [];
   const onEvent = (event: TkadmEvent) => event.kind === 'warning' && hints.push(event.hint ?? '');
-  const error = await run(reset, { host, only: 'remove-etcd-member', config: { reset: { force } }, onEvent }).then(
+  const config = { reset: { force: true, ignorePreflightErrors: [givesUp ? 'EtcdQuorum' : 'all'] } };
+  const error = await run(reset, { host, only: 'remove-etcd-member', config, onEvent }).then(
     () => undefined,
     (thrown: TkadmError) => thrown,
   );
@@ -40,7 +41,7 @@ async function resetAs(
 
 const names = async ({ use }: LoopbackEtcd) => (await use((etcd) => etcd.members())).map(({ name }) => name);
 
-programTest('control planes are reset one by one, down to the last, without force', async (t) => {
+programTest('control planes are reset one by one, down to the last', async (t) => {
   const etcd = await loopbackEtcd(t);
   const [b, c] = [await etcd.voter('b'), await etcd.voter('c')];
   t.like(await resetAs(t, etcd, c), { ...RESET, hints: { length: 0 } });
@@ -58,7 +59,7 @@ programTest('data that would bring quorum back is kept, but the last one that ru
   await eventually(async () => !(await etcd.use((port) => port.health())).leader, { what: 'the leader to step down' });
   const [plain, forced, withoutData, last] = await Promise.all([
     resetAs(t, etcd, b),
-    resetAs(t, etcd, b, { force: true }),
+    resetAs(t, etcd, b, { givesUp: true }),
     resetAs(t, etcd, b, { hasData: false }),
     resetAs(t, etcd, etcd.first),
   ]);
@@ -76,22 +77,35 @@ programTest('after a failed removal, data is kept if the others need its vote', 
     intercept(t, etcd, member, (method, passOn) => (method === 'MemberRemove' ? refusing('disk failure') : passOn()));
   for (const member of [etcd.first, b]) await failRemovals(member);
   t.like(await resetAs(t, etcd, b), REFUSED);
-  t.like(await resetAs(t, etcd, b, { force: true }), RESET);
+  t.like(await resetAs(t, etcd, b, { givesUp: true }), RESET);
 
   const c = await etcd.voter('c');
   await failRemovals(c);
   t.like(await resetAs(t, etcd, c), { ...RESET, hints: { length: 1 } });
 });
 
-programTest('a voter that this host cannot reach still counts for quorum, which only force gives up', async (t) => {
+programTest(
+  'a voter that this host cannot reach still counts for quorum, which only EtcdQuorum gives up',
+  async (t) => {
+    const etcd = await loopbackEtcd(t);
+    const { root, host, first, routes } = etcd;
+    const [b, c] = [await etcd.voter('b'), await etcd.voter('c')];
+    await c.kill();
+    routes.delete(b.port);
+    const health = await eventually(async () => checkEtcd({ root, host }).then((now) => now.hasQuorum && now));
+    t.like(health, { members: [{ isHealthy: true }, { isHealthy: false }, { isHealthy: false }] });
+    t.like(await resetAs(t, etcd, first), REFUSED);
+    t.like(await resetAs(t, etcd, first, { givesUp: true }), RESET);
+    t.deepEqual(await names(etcd), ['a', 'b', 'c']);
+  },
+);
+
+programTest('with one of three members down, force and all keep the quorum', async (t) => {
   const etcd = await loopbackEtcd(t);
-  const { root, host, first, routes } = etcd;
   const [b, c] = [await etcd.voter('b'), await etcd.voter('c')];
   await c.kill();
-  routes.delete(b.port);
-  const health = await eventually(async () => checkEtcd({ root, host }).then((now) => now.hasQuorum && now));
-  t.like(health, { members: [{ isHealthy: true }, { isHealthy: false }, { isHealthy: false }] });
-  t.like(await resetAs(t, etcd, first), REFUSED);
-  t.like(await resetAs(t, etcd, first, { force: true }), RESET);
+  const refused = await resetAs(t, etcd, b);
+  t.like(refused, REFUSED);
+  t.regex(refused.error.hint, /--ignore-preflight-errors=EtcdQuorum/);
   t.deepEqual(await names(etcd), ['a', 'b', 'c']);
 });

@@ -124,3 +124,53 @@ test('MNT_EXPIRE and a user who is not root are refused before anything changes'
   t.like(expiring, { error: { code: 'invalid-config' }, left });
   t.like(await resetNode(t, { facts: { isRoot: false } }), { error: { code: 'preflight-failed' }, left });
 });
+
+test("what tkadm has saved is named in the question and deleted, and users' own files stay", async (t) => {
+  const saved = [
+    '/etc/kubernetes/tmp/.tkadm-etcd-2030-01-02T00-00-00.db.tkadm-new',
+    '/etc/kubernetes/tmp/before-restore-20300101T000000Z/etc/kubernetes/pki/ca.key',
+    '/etc/kubernetes/tmp/tkadm-before-etcd-upgrade.backup',
+    '/etc/kubernetes/tmp/tkadm-etcd-2030-01-01T00-00-00.db',
+    '/etc/kubernetes/tmp/tkadm-replaced/etcd.yaml.0',
+    '/etc/kubernetes/.admin.conf.tkadm-new',
+    '/backups/.monday.tkadm-new',
+    '/srv/pki/ca.key',
+    '/srv/pki/etcd/peer.key',
+    '/srv/pki/hardening/encryption.yaml',
+  ];
+  const own = [
+    '/etc/kubernetes/tmp/tkadm-mine.backup',
+    '/etc/kubernetes/tmp/before-restore-notes',
+    '/etc/kubernetes/tkadm/node-password.json',
+    '/backups/sunday',
+    '/srv/pki/web.key',
+    '/wal/notes',
+  ];
+  const pod = (command: string[], ...volumes: [string, string][]) =>
+    JSON.stringify({
+      spec: {
+        containers: [
+          { image: 'any', command, volumeMounts: volumes.map(([name, mountPath]) => ({ name, mountPath })) },
+        ],
+        volumes: volumes.map(([name, path]) => ({ name, hostPath: { path } })),
+      },
+    });
+  const files = {
+    ...Object.fromEntries([...saved, ...own, '/wal/0.wal'].map((path) => [path, ''])),
+    '/etc/kubernetes/manifests/kube-apiserver.yaml': pod(['kube-apiserver'], ['k8s-certs', '/srv/pki']),
+    '/etc/kubernetes/manifests/etcd.yaml': pod(['etcd', '--wal-dir=/wal'], ['etcd-data', '/data'], ['wal', '/wal']),
+    '/etc/kubernetes/tkadm/backup-draft.json': '{"formatVersion":2,"file":"/backups/monday"}',
+  };
+  const { host } = await imaginaryNode(t, { files });
+  const asked: string[] = [];
+  await run(reset, { host, confirm: ({ question }) => asked.push(question) > 0 });
+  const named = asked.join().match(/\/\S+/g);
+  t.deepEqual(
+    saved.filter((path) => !named.some((listed) => path.startsWith(listed))),
+    [],
+  );
+  t.is(named.length, saved.length);
+  const left: string[] = [];
+  for (const path of Object.keys(files)) if (await host.stat(path)) left.push(path);
+  t.deepEqual(left, own);
+});
