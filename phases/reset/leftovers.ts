@@ -33,13 +33,15 @@ export async function findLeftovers(host: HostPort, emptied: string): Promise<st
 }
 
 /** An init that stopped before its manifests has named the folder only in its record. */
-function ownKeys({ cluster, run }: ObservedNode, emptied: string): string[] {
+function ownKeys({ cluster, run, plan }: ObservedNode, emptied: string): string[] {
   const recorded: unknown = JSON.parse(run?.settings.certificatesDir ?? 'null');
   const folders = [cluster.certificatesDir, ...(typeof recorded === 'string' ? [recorded] : [])];
   return folders
     .filter((folder) => posix.resolve(folder) !== posix.resolve(emptied))
     .flatMap((certificatesDir) => {
-      const files = pkiFiles({ ...cluster, certificatesDir });
+      // An external etcd may run on this very host, and keeps its data.
+      const spared = cluster.etcd.external && !plan ? posix.join(certificatesDir, 'etcd/') : undefined;
+      const files = pkiFiles({ ...cluster, certificatesDir }).filter((path) => !(spared && path.startsWith(spared)));
       return [...files, ...files.map(draftOf), hardeningFile({ certificatesDir }, '')];
     });
 }

@@ -174,3 +174,17 @@ test("what tkadm has saved is named in the question and deleted, and users' own 
   for (const path of Object.keys(files)) if (await host.stat(path)) left.push(path);
   t.deepEqual(left, own);
 });
+
+test("an external etcd's keys in the node's own certificates folder stay", async (t) => {
+  const container = { image: 'any', command: ['kube-apiserver', '--etcd-servers=https://192.0.2.40:2379'] };
+  const volumes = [{ name: 'k8s-certs', hostPath: { path: '/srv/pki' } }];
+  const manifest = JSON.stringify({ spec: { containers: [container], volumes } });
+  const files = {
+    '/etc/kubernetes/manifests/kube-apiserver.yaml': manifest,
+    '/srv/pki/ca.key': '',
+    '/srv/pki/etcd/server.key': '',
+  };
+  const { host } = await imaginaryNode(t, { files });
+  await run(reset, { host, only: 'cleanup-node' });
+  t.deepEqual([await host.list('/srv/pki'), await host.list('/srv/pki/etcd')], [['etcd'], ['server.key']]);
+});
