@@ -9,6 +9,7 @@ import { quote, Report } from '../config/report.js';
 import type { ResolvedCluster, ResolvedConfig, ResolvedNode } from '../config/resolved.js';
 import { hardenCluster } from '../hardening/flags.js';
 import { checkHardening } from '../hardening/validate.js';
+import type { Patch } from '../patches/patch.js';
 import { DOCUMENT_TYPES } from '../schema/documents.js';
 import { checkConfig } from '../validation/check.js';
 import { checkCluster } from '../validation/cluster.js';
@@ -77,9 +78,9 @@ function patchesOf(checked: Config, report: Report): Pick<ResolvedNode, 'inlineP
 }
 
 /** The patches in a config's TkadmConfiguration, checked. */
-export function resolvePatches({ tkadm, source }: Config): Pick<ResolvedNode, 'inlinePatches'> {
+export function resolvePatches({ tkadm, source }: Config): Patch[] | undefined {
   const report = new Report(source);
-  const patches = patchesOf(checkConfig({ tkadm, source }, report), report);
+  const patches = inlinePatches(checkConfig({ tkadm, source }, report), report);
   report.finish();
   return patches;
 }

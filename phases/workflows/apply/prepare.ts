@@ -70,7 +70,7 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
   const node: ResolvedNode = {
     ...running,
-    ...((isOwn || !document) && resolvePatches(given)),
+    inlinePatches: isOwn || !document ? resolvePatches(given) : undefined,
     kubeletExtraArgs: wantedKubeletFlags(context, running.kubeletExtraArgs, givenKubeletFlags(used)),
     patchesDirectory: isOwn || hasPatchesFlag ? document?.patches?.directory : undefined,
     keepsOtherPatches: !prune,
