@@ -46,7 +46,7 @@ export const cleanupNode: Phase = definePhase({
     await attempt(() => removeApprover(host));
     await attempt(async () => problems.push(...(await clearKubeletDirectory(context))));
     // These come before the manifests and the records, which say where they are.
-    for (const path of await findLeftovers(host, config.cluster.certificatesDir))
+    for (const path of await findLeftovers(host, config.cluster.certificatesDir, Boolean(config.cluster.etcd.local)))
       await attempt(() => removeAroundMounts(context, path));
     const folders = [
       // Until it was stopped just now, etcd may have written more.

@@ -15,8 +15,9 @@ const SET_ASIDE = /^before-restore-\d{8}T\d{6}Z$/;
 /**
  * Those that exist, each by its own name, since a user's files may lie beside them.
  * @param emptied the certificates folder that the reset empties anyway
+ * @param hadMember whether this reset has removed an etcd member, whose manifest is then gone
  */
-export async function findLeftovers(host: HostPort, emptied: string): Promise<string[]> {
+export async function findLeftovers(host: HostPort, emptied: string, hadMember = false): Promise<string[]> {
   const inFolder = async (folder: string, isOurs: (name: string) => boolean): Promise<string[]> =>
     ((await host.list(folder)) ?? []).filter(isOurs).map((name) => posix.join(folder, name));
   const isDraft = (name: string): boolean => nameOfDraft(name) !== undefined;
@@ -27,20 +28,21 @@ export async function findLeftovers(host: HostPort, emptied: string): Promise<st
     ...(await inFolder(TKADM_DIRECTORY, isDraft)),
     ...(draft ? [draft] : []),
   ];
-  for (const path of [REPLACED_DIRECTORY, ...ownKeys(await observeNode(host), emptied)])
+  for (const path of [REPLACED_DIRECTORY, ...ownKeys(await observeNode(host), emptied, hadMember)])
     if (await host.stat(path)) found.push(path);
   return [...new Set(found)];
 }
 
 /** An init that stopped before its manifests has named the folder only in its record. */
-function ownKeys({ cluster, run, plan }: ObservedNode, emptied: string): string[] {
+function ownKeys({ cluster, run, plan }: ObservedNode, emptied: string, hadMember: boolean): string[] {
   const recorded: unknown = JSON.parse(run?.settings.certificatesDir ?? 'null');
   const folders = [cluster.certificatesDir, ...(typeof recorded === 'string' ? [recorded] : [])];
+  const isExternal = cluster.etcd.external !== undefined && !plan && !hadMember;
   return folders
     .filter((folder) => posix.resolve(folder) !== posix.resolve(emptied))
     .flatMap((certificatesDir) => {
       // An external etcd may run on this very host, and keeps its data.
-      const spared = cluster.etcd.external && !plan ? posix.join(certificatesDir, 'etcd/') : undefined;
+      const spared = isExternal ? posix.join(certificatesDir, 'etcd/') : undefined;
       const files = pkiFiles({ ...cluster, certificatesDir }).filter((path) => !(spared && path.startsWith(spared)));
       return [...files, ...files.map(draftOf), hardeningFile({ certificatesDir }, '')];
     });
