@@ -1,4 +1,4 @@
-import { sharedLab, type TestHost } from '../hosts/index.js';
+import { eventually, sharedLab, type TestHost } from '../hosts/index.js';
 import { nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
 import { JOURNAL, manifest, processIds, restartedSince, storedConfig, TARGET } from '../support/rollouts.js';
 
@@ -100,6 +100,11 @@ clusterTest('apply with a bad flag exits 1, names it, and leaves the old API ser
 });
 
 clusterTest('a timer renews nothing that is not due, and restarts what an earlier renewal left', async (t, cp1) => {
+  // A scheduler that lost its leadership while the API was away restarts by itself, and would read the new file.
+  const since = Date.now();
+  const renewal = () =>
+    cp1.kubectl('get', 'lease', 'kube-scheduler', '-n=kube-system', '-o=jsonpath={.spec.renewTime}');
+  await eventually(async () => Date.parse(await renewal()) > since, { what: 'the scheduler to lead' });
   await cp1.tkadm('certs', 'renew', 'scheduler.conf');
   const timer = () => cp1.tkadm('certs', 'renew', 'all', '--restart', '--expiring-within=720h');
   const first = await timer();
