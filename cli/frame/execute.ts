@@ -21,6 +21,9 @@ const EXIT_CODES: Readonly<Record<string, number>> = {
   'unknown-phase': 3,
 };
 
+/** `timeout` and `npm` pass on a signal that their whole process group gets too. Within these milliseconds it counts once. */
+const ECHO = 100;
+
 /** Runs one command line, and returns its exit code. */
 export async function execute(root: Command, argv: readonly string[]): Promise<number> {
   const terminal = createTerminal({ isJson: asksForJson(argv), secrets: secretsIn(argv) });
@@ -71,9 +74,12 @@ function asksForJson(argv: readonly string[]): boolean {
 
 function abortOnSignals(): AbortSignal {
   const stop = new AbortController();
+  let first: { readonly name: string; readonly at: number } | undefined;
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
-      if (stop.signal.aborted) process.exit(128 + constants.signals[name]);
+      const now = performance.now();
+      if (first && (first.name !== name || now - first.at > ECHO)) process.exit(128 + constants.signals[name]);
+      first ??= { name, at: now };
       stop.abort(new Error(`received ${name}`));
     });
   }

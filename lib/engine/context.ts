@@ -7,7 +7,7 @@ import { createEtcdPort } from '../ports/etcd/port.js';
 import { createStaticPodExecutor } from '../ports/executor/static-pods.js';
 import type { HostPort } from '../ports/host/port.js';
 import { createProcessExecutor } from '../ports/processes/executor.js';
-import type { Outputs, PhaseContext } from './phase.js';
+import type { Outputs, PhaseContext, RunRequest } from './phase.js';
 import { callersConnection, contextFor, type Session } from './session.js';
 import type { Prepared } from './workflow.js';
 
@@ -22,6 +22,7 @@ export interface Contexts {
 
 export function createContexts(
   session: Session,
+  request: RunRequest,
   prepared: Prepared,
   done: readonly string[],
   waitForPods: WaitForPods,
@@ -64,6 +65,7 @@ export function createContexts(
     const context: PhaseContext = {
       ...contextFor({ ...gate, options, host, cluster, etcd }, config),
       executor: processes ?? createStaticPodExecutor({ host, config, report: gate.report, waitUntilHealthy }),
+      request,
       history,
       takesOver,
       done,
@@ -81,11 +83,12 @@ export function createContexts(
 }
 
 function createVerifyingGate(session: Session): Gate {
-  const { clock, signal, report } = session.gate;
+  const { clock, signal, report, uninterrupted } = session.gate;
   return createGate({
     dryRun: true,
     clock,
     signal,
+    uninterrupted,
     emit(event) {
       if (event.kind === 'warning') report.warn(event.message, event);
       if (event.kind !== 'change' || event.action === 'run') return;

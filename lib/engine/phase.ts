@@ -43,11 +43,20 @@ export interface Outputs {
 /** What an earlier run of the same workflow left on this node. A single phase always sees `none`. */
 export type History = 'none' | 'unfinished' | 'finished';
 
+/** @internal What the caller asked for, before any preparation. */
+export interface RunRequest {
+  readonly workflow: { readonly name: string };
+  readonly given: Config;
+  readonly options: PhaseOptions;
+}
+
 /** All that a phase may use. */
 export interface PhaseContext {
   readonly config: ResolvedConfig;
   readonly options: PhaseOptions;
   readonly history: History;
+  /** @internal */
+  readonly request: RunRequest;
   /** @internal A control plane that is on the host is this run's to replace, with its certificates. */
   readonly takesOver: boolean;
   /** @internal The paths of the workflow's phases that have finished in this run so far. */

@@ -31,7 +31,7 @@ export async function runCourse(
   session.emit({ kind: 'workflow-start', workflow: workflow.name, phases: paths, dryRun: session.gate.dryRun });
   const prepared = await workflow.prepare(prepareContext(session, course));
   const done: string[] = [];
-  const contexts = createContexts(session, prepared, done, waitForPods);
+  const contexts = createContexts(session, { ...course, options: session.options }, prepared, done, waitForPods);
   const { settled = [], steps = [] } = prepared;
   const toDo = listPhases(workflow.phases).filter(({ path }) => paths.includes(path) && !settled.includes(path));
   contexts.live.keys.prepare(

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { resolve } from 'node:path';
 import type { EventBody, TkadmEvent } from '../base/effects/events.js';
 import { createGate, type Gate } from '../base/effects/gate.js';
+import { createInterruption } from '../base/effects/interruption.js';
 import { redact } from '../base/effects/redact.js';
 import { messageOf, TkadmError } from '../base/errors/error.js';
 import { type Clock, systemClock } from '../base/time/clock.js';
@@ -26,6 +27,7 @@ export interface SessionOptions {
   /** Reports what would change, and changes nothing. */
   readonly dryRun?: boolean;
   readonly onEvent?: (event: TkadmEvent) => void;
+  /** Stops the call. If a program is being restarted with new files, its old files are put back first. */
   readonly signal?: AbortSignal;
   readonly clock?: Clock;
 }
@@ -61,10 +63,9 @@ export async function withSession<T>(
 ): Promise<T> {
   const { host: machine = createHost(), clock = systemClock, dryRun = false } = options;
   const root = options.root === undefined ? undefined : resolve(options.root);
-  const ended = new AbortController();
-  const signal = AbortSignal.any([ended.signal, ...(options.signal ? [options.signal] : [])]);
+  const { signal, uninterrupted, end } = createInterruption(options.signal);
   setMaxListeners(0, signal);
-  const closers: (() => unknown)[] = [() => ended.abort()];
+  const closers: (() => unknown)[] = [end];
 
   const emit = (event: EventBody): void =>
     options.onEvent?.({ ...event, phase: session.phase, time: clock.now().toISOString() });
@@ -84,7 +85,7 @@ export async function withSession<T>(
       () => {},
     ),
   );
-  const plainGate = createGate({ dryRun, clock, signal, emit });
+  const plainGate = createGate({ dryRun, clock, signal, uninterrupted, emit });
   const gate: Gate = {
     ...plainGate,
     async change(change, perform): Promise<void> {

@@ -11,6 +11,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'approver-failed': "The approver's service cannot start. `evidence` has its last words.",
   'backup-too-large': "The node's files are more than a backup holds beside etcd's data.",
   'ca-pin-mismatch': "The cluster's CA has none of the given pins.",
+  'cannot-decrypt': 'The API server lacks a key or a provider that data in etcd was encrypted with.',
   cancelled: 'The signal aborted the run. Running it again goes on from there.',
   'certificate-time': "The server's certificate is not valid at this host's time.",
   'certificates-not-uploaded': 'The cluster holds no uploaded certificates for a control plane to fetch.',

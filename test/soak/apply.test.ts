@@ -47,7 +47,7 @@ clusterTest('after a kill, the next run rolls back an API server that cannot sta
   await t.throwsAsync(cp1.kubectl('get', '--raw=/readyz'));
   const { code, stderr } = await cp1.exec(['tkadm', 'apply', '--yes']);
   t.is(code, 0, stderr);
-  t.regex(stderr, /undone: .*--no-such-flag/);
+  t.regex(stderr, /The change to kube-apiserver .* has been undone/);
   t.is(await manifest(cp1, 'kube-apiserver'), before);
   t.is(await cp1.kubectl('get', '--raw=/readyz'), 'ok');
 });

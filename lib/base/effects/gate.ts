@@ -1,6 +1,7 @@
 import { type Clock, stopwatch } from '../time/clock.js';
 import { type Attempts, NotYet, retry } from '../time/retry.js';
 import type { Change, EventBody, Reporter } from './events.js';
+import type { Uninterrupted } from './interruption.js';
 import { warnOfLastingCause } from './lasting-cause.js';
 import { redact } from './redact.js';
 
@@ -21,6 +22,7 @@ export interface Gate {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly report: Reporter;
+  readonly uninterrupted: Uninterrupted;
   /** Makes a change and reports it, unless `perform` returns false. A dry run only reports it. */
   change(change: PlannedChange, perform: () => Promise<unknown>): Promise<void>;
   /** Waits for what a change brings about. A dry run only reports that it would. */
@@ -33,12 +35,13 @@ export interface GateOptions {
   readonly dryRun: boolean;
   readonly clock: Clock;
   readonly signal: AbortSignal;
+  readonly uninterrupted: Uninterrupted;
   readonly emit: (event: EventBody) => void;
 }
 
 const POLL_INTERVAL = 100;
 
-export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
+export function createGate({ dryRun, clock, signal, uninterrupted, emit }: GateOptions): Gate {
   const report = createReporter(emit);
 
   async function shown<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -61,6 +64,7 @@ export function createGate({ dryRun, clock, signal, emit }: GateOptions): Gate {
     clock,
     signal,
     report,
+    uninterrupted,
     retry: shown,
     async change({ texts, ...change }, perform): Promise<void> {
       signal.throwIfAborted();

@@ -88,6 +88,14 @@ export function showObject(object: KubernetesObject | undefined): string {
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
+/** Where the API servers list their own addresses. */
+export const API_SERVERS: ObjectRef = {
+  apiVersion: 'discovery.k8s.io/v1',
+  kind: 'EndpointSlice',
+  namespace: 'default',
+  name: 'kubernetes',
+};
+
 export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 
 export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';

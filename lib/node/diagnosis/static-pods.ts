@@ -7,6 +7,7 @@ import type { Container } from '../../ports/cri/runtime.js';
 import { cannotStart, keepsMissingPeer } from '../../ports/executor/blame.js';
 import type { Health } from '../../ports/executor/health.js';
 import { containerLogLines, type LogVerdict, verdictOf } from '../../ports/executor/log-lines.js';
+import { requireDecryption } from './decryption.js';
 import { everySecond } from './every-second.js';
 import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
 import { whyUnstarted } from './unstarted.js';
@@ -89,6 +90,7 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
     for (const [place, { name, pod, health }] of ailing.entries()) {
       const newest = newestContainer(all, name, config.node.name);
       if (!newest) await retryIfRefused(newestContainer(listed, name, config.node.name));
+      if (newest?.state === 'running') await requireDecryption(context, newest, () => true);
       const failure = newest || waited() < SETTLING ? undefined : await whyUnstarted(context, name, pod);
       // A cause that may go away must not hide one of a later pod that will not.
       if (failure instanceof NotYet) passing ??= failure;

@@ -9,7 +9,9 @@ import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import { nameOfDraft } from '../../ports/host/host.js';
+import { containersOf } from './containers.js';
 import type { RolloutContext } from './step.js';
+import { inTurn } from './turn.js';
 
 const SNAPSHOT_NAME = /^tkadm-etcd-[\dT-]+\.db$/;
 const SNAPSHOTS_KEPT = 3;
@@ -45,15 +47,30 @@ async function wouldLoseQuorum(context: RolloutContext, health: EtcdHealth): Pro
   return votersOf(health.members).some(({ isHealthy }) => !isHealthy) && quorumNeedsThisNode(context, health);
 }
 
-/** Whether a restart that undoes a change would stop the whole cluster. If no member answers, it cannot. */
-export async function isTooRiskyToUndo(context: RolloutContext): Promise<boolean> {
-  const health = acceptsOutage(context) ? undefined : await context.etcd.health().catch(() => undefined);
+/** Whether one more restart would stop the whole cluster. If this member is down or no member answers, it cannot. */
+export async function isTooRiskyToRestart(context: RolloutContext): Promise<boolean> {
+  if (acceptsOutage(context) || (await containersOf(context, 'etcd'))[0]?.state !== 'running') return false;
+  const health = await context.etcd.health().catch(() => undefined);
   return health !== undefined && wouldLoseQuorum(context, health);
 }
 
-/** Refuses to go on if another member is down and the quorum depends on this one. */
+/** Refuses early what the rollout would refuse. A member that is down for another node's rollout is waited for. */
 export async function requireSpareMember(context: RolloutContext): Promise<void> {
   const health = await context.etcd.health();
+  if (acceptsOutage(context) || !(await wouldLoseQuorum(context, health))) return judgeQuorum(context, health);
+  await inTurn(context, { isRepair: true }, () => checkQuorum(context));
+}
+
+/** Refuses to go on if another member is down and the quorum depends on this one. Call it during the node's turn. */
+export async function checkQuorum(context: RolloutContext): Promise<void> {
+  // A member that has only just been restarted may need a moment.
+  await judgeQuorum(
+    context,
+    await context.etcd.health(({ members }) => votersOf(members).every(({ isHealthy }) => isHealthy)),
+  );
+}
+
+async function judgeQuorum(context: RolloutContext, health: EtcdHealth): Promise<void> {
   if (!(await quorumNeedsThisNode(context, health))) return;
   if (acceptsOutage(context) || !(await wouldLoseQuorum(context, health)))
     return context.report.warn(
@@ -61,7 +78,7 @@ export async function requireSpareMember(context: RolloutContext): Promise<void>
     );
   throw new TkadmError({
     code: 'etcd-quorum-at-risk',
-    message: "Nothing was restarted: etcd would lose its quorum while this node's member is down",
+    message: "etcd was not restarted: it would lose its quorum while this node's member is down",
     problems: etcdProblems(health),
     hint: 'Bring the other members back first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
   });

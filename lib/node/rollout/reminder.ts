@@ -1,5 +1,6 @@
 import { stopwatch } from '../../base/time/clock.js';
 import { MANIFESTS_DIRECTORY, manifestPath } from '../../model/paths.js';
+import type { HostPort } from '../../ports/host/port.js';
 import { hasPod } from './containers.js';
 import type { RolloutContext } from './step.js';
 
@@ -20,8 +21,17 @@ export function createReminder(context: RolloutContext, name: string): () => Pro
     if (!goneFor || goneFor() < CLEANING_UP) return;
     isDone = true;
     // The kubelet ignores names that start with a dot. If tkadm is killed between the moves, the journal has the manifest.
-    const [path, hidden] = [manifestPath(name), `${MANIFESTS_DIRECTORY}/.${name}.tkadm-aside`];
+    const [path, hidden] = [manifestPath(name), asidePath(name)];
     await host.notes.move({ from: path, to: hidden });
     await host.notes.move({ from: hidden, to: path });
   };
+}
+
+/** Removes the copy that a kill between the two moves has left, once the manifest is back. */
+export async function removeManifestAside(host: HostPort, name: string): Promise<void> {
+  if (await host.stat(manifestPath(name))) await host.notes.remove(asidePath(name));
+}
+
+function asidePath(name: string): string {
+  return `${MANIFESTS_DIRECTORY}/.${name}.tkadm-aside`;
 }

@@ -5,6 +5,7 @@ import type { Container } from '../../ports/cri/runtime.js';
 import { cannotStart, keepsMissingPeer } from '../../ports/executor/blame.js';
 import type { Health } from '../../ports/executor/health.js';
 import { readManifest } from '../../ports/files/manifests.js';
+import { watchDecryption } from '../diagnosis/decryption.js';
 import { podProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { readCrash } from '../diagnosis/static-pods.js';
@@ -22,6 +23,11 @@ const SAME_POD = 30_000;
 const UNSTARTED = 10_000;
 const INQUIRY_INTERVAL = 2_000;
 
+export interface PodStep extends BegunStep {
+  /** The UID of the pod that is to run, if it is known. */
+  readonly wantedPod?: string;
+}
+
 /**
  * Whether a step takes this node's API server down. The kubelet calls the API before it starts a new pod, and would
  * spend a minute timing out against one that has lost its etcd. A call to a stopped API server fails at once.
@@ -31,16 +37,16 @@ export function stopsApiServer(step: Pick<BegunStep, 'name' | 'files'>): boolean
 }
 
 /** Writes a step's files and ends the old container. It is safe to do again. */
-export async function stopOld(context: RolloutContext, step: BegunStep): Promise<void> {
+export async function stopOld(context: RolloutContext, step: PodStep): Promise<void> {
   if (stopsApiServer(step)) await stopGently(context, await containersOf(context, 'kube-apiserver'));
   await writeChanges(context.host, step.files);
   const old = (await containersOf(context, step.name)).filter(({ id }) => step.oldContainers.includes(id));
   await stopGently(context, old);
-  if (!replacesPod(step)) await forgetContainers(context, old);
+  if (!replacesPod(step) || step.wantedPod) await forgetContainers(context, old);
 }
 
 /** Waits until a new container of the right pod is healthy, and stops with the cause once none can be. */
-export async function waitForNew(context: RolloutContext, step: BegunStep): Promise<void> {
+export async function waitForNew(context: RolloutContext, step: PodStep): Promise<void> {
   const { config, host, clock } = context;
   const { name } = step;
   const pod = (await readManifest(host, name)) ?? {};
@@ -48,6 +54,7 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
   const probe = podProbe(context, pod, (await host.stat(admin)) ? admin : kubeconfigPath('scheduler'));
   const lookAtKubelet = watchKubelet(context);
   const lookAtStart = await watchStart(context, step, pod);
+  const lookAtDecryption = watchDecryption(context, step.unreadable);
   const remindKubelet = createReminder(context, name);
   const mayKeepPod = !changesImage(step);
   const waited = stopwatch(clock);
@@ -62,17 +69,21 @@ export async function waitForNew(context: RolloutContext, step: BegunStep): Prom
       const newest = (await newContainers(context, step, mayKeepPod && waited() > SAME_POD))[0];
       if (!newest && replacesPod(step)) await remindKubelet();
       if (!newest && stopsApiServer(step)) await keepApiServerDown(context);
-      return newest?.state === 'running' ? probe(signal) : lookAtStart(newest);
+      if (newest?.state !== 'running') return lookAtStart(newest);
+      const health = await probe(signal);
+      await lookAtDecryption(newest, health === true);
+      return health;
     },
   });
 }
 
 /** The containers that were created since a step began, newest first. */
-export async function newContainers(context: RolloutContext, step: BegunStep, ofAnyPod = false): Promise<Container[]> {
+export async function newContainers(context: RolloutContext, step: PodStep, ofAnyPod = false): Promise<Container[]> {
+  const isNewPod = (uid: string | undefined): boolean =>
+    step.wantedPod ? uid === step.wantedPod : uid !== step.oldPod;
   return (await containersOf(context, step.name)).filter(
     (container) =>
-      !step.oldContainers.includes(container.id) &&
-      (ofAnyPod || !replacesPod(step) || podOf(container) !== step.oldPod),
+      !step.oldContainers.includes(container.id) && (ofAnyPod || !replacesPod(step) || isNewPod(podOf(container))),
   );
 }
 

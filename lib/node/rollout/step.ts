@@ -8,7 +8,9 @@ import type { HostPort } from '../../ports/host/port.js';
 
 export interface RolloutContext
   extends Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
-  readonly etcd: Pick<EtcdPort, 'health'>;
+  readonly etcd: Pick<EtcdPort, 'health' | 'notes'>;
+  /** Absent outside a workflow. */
+  readonly request?: PhaseContext['request'];
 }
 
 /** The files that `write` would change through the host that it is given. None is changed. */

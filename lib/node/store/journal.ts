@@ -12,6 +12,8 @@ export interface BegunStep extends Step {
   readonly oldContainers: readonly string[];
   /** The UID of the pod that the kubelet made of the old manifest. */
   readonly oldPod?: string;
+  /** The resources that the old API server could not decrypt either. */
+  readonly unreadable?: readonly string[];
 }
 
 /** A rollout in progress. It is written before each step changes anything. */
@@ -20,6 +22,8 @@ export interface Journal {
   readonly steps: readonly BegunStep[];
   /** Why the steps are being undone, if they are. */
   readonly failure?: string;
+  /** A digest of the command and the config that asked for it, if it had any. */
+  readonly request?: string;
 }
 
 export function readJournal(host: HostPort): Promise<Journal | undefined> {

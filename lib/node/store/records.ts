@@ -74,9 +74,11 @@ export const JOURNAL = {
           isOneWay: flag(),
           oldContainers: z.array(z.string()),
           oldPod: text(),
+          unreadable: z.optional(z.array(z.string())),
         }),
       ),
       failure: text(),
+      request: text(),
     }),
 } as const;
 

@@ -6,13 +6,18 @@ import { certificateSteps, merged } from '../../node/changes/certificates.js';
 import { containersOf } from '../../node/rollout/containers.js';
 import { stopGently } from '../../node/rollout/end-pods.js';
 import { quorumNeedsThisNode } from '../../node/rollout/etcd.js';
-import { rollOut, settleRollout } from '../../node/rollout/rollout.js';
+import { rollOut, takeSteps } from '../../node/rollout/rollout.js';
+import { settleRollout } from '../../node/rollout/settle.js';
 import type { RolloutContext } from '../../node/rollout/step.js';
+import { inTurn, type Turn } from '../../node/rollout/turn.js';
 import { renewUnfitKubelet } from './kubelet.js';
 import type { NodeContext } from './node.js';
 import { signerSteps } from './signer.js';
 
 type Context = NodeContext & RolloutContext;
+
+/** Expired certificates take the API down. */
+const REPAIR = { isRepair: true };
 
 /** Restarts what runs with an older certificate than the one on disk, and returns its names. */
 export async function restartForCertificates(context: Context, renewed: readonly string[]): Promise<string[]> {
@@ -20,18 +25,19 @@ export async function restartForCertificates(context: Context, renewed: readonly
   await settleRollout(context);
   // A kubelet that has exited for want of a certificate stays down for a while after it has one.
   const isKubeletDown = (await renewUnfitKubelet(context)) || (await host.services.status('kubelet'))?.failed;
-  const kubelet = await rollOut(context, isKubeletDown ? [{ name: 'kubelet', files: [] }] : []);
+  const kubelet = await rollOut(context, isKubeletDown ? [{ name: 'kubelet', files: [] }] : [], REPAIR);
   const pods = merged([
     ...(await certificateSteps(context, COMPONENT_NAMES, renewed)),
     ...(await signerSteps(context)),
   ]);
-  return [...kubelet, ...(await restartPods(context, pods))];
+  if (pods.length === 0) return kubelet;
+  return [...kubelet, ...(await inTurn(context, REPAIR, (turn) => restartPods(context, turn, pods)))];
 }
 
-async function restartPods(context: Context, pods: readonly Step[]): Promise<string[]> {
+async function restartPods(context: Context, turn: Turn, pods: readonly Step[]): Promise<string[]> {
   const { etcd, report } = context;
   const others = pods.filter(({ name }) => name !== 'etcd');
-  if (others.length === pods.length) return rollOut(context, pods);
+  if (others.length === pods.length) return takeSteps(context, turn, pods);
   const health = await etcd.health().catch(() => undefined);
   if (health && !health.hasQuorum && health.members.length > 1) {
     const hint = 'If their certificates have expired too, run the same command on the other control planes.';
@@ -39,10 +45,10 @@ async function restartPods(context: Context, pods: readonly Step[]): Promise<str
     for (const { name } of others) await stopGently(context, await containersOf(context, name));
     return others.map(({ name }) => name);
   }
-  if (health && !(await quorumNeedsThisNode(context, health))) return rollOut(context, pods);
+  if (health && !(await quorumNeedsThisNode(context, health))) return takeSteps(context, turn, pods);
   const why = health ? 'its quorum depends on this member' : 'it cannot be asked whether its quorum would last';
   report.warn(`etcd is not restarted, since ${why}`, {
     hint: 'It shows its new certificates to each new connection all the same.',
   });
-  return rollOut(context, others);
+  return takeSteps(context, turn, others);
 }

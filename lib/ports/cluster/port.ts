@@ -77,6 +77,11 @@ export interface ClusterPort {
   review<T extends KubernetesObject>(question: T & { readonly apiVersion: string; readonly kind: string }): Promise<T>;
   /** One GET of any path, such as `/readyz`, with no retry. Any status is an answer. */
   probe(path: string, signal?: AbortSignal): Promise<HttpResponse>;
+  /**
+   * @internal One attempt at a request for tkadm's notes on a run in progress. It is not reported, and a dry run must
+   * not make it. `server` names another API server of this cluster.
+   */
+  note<T>(request: ApiRequest, server?: string): Promise<T>;
   /** The cluster through other credentials or another address. Only the timeout carries over. */
   using(connection: ClusterConnection): ClusterPort;
 }
@@ -253,6 +258,10 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     review: (body) =>
       persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
     probe: (path, signal = gate.signal) => client.send({ path, signal }),
+    note: (request, other) =>
+      (other ? createApiClient({ kubeconfig, server: other, proxy: false, files, http: host.http }) : client).call(
+        request,
+      ),
     using: (other) => createClusterPort({ host, gate, rehearsal, connection: { timeout, ...other } }),
   };
 }

@@ -7,20 +7,13 @@ import { TkadmError } from '../../base/errors/error.js';
 import { ETCD_CLIENT_PORT, ETCD_URLS_ANNOTATION } from '../../model/components/etcd.js';
 import { initialMembersOf, podFlag } from '../../model/components/pods.js';
 import type { ExternalEtcd, ResolvedCluster } from '../../model/config/resolved.js';
-import { collectionPath, objectPath, SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
+import { API_SERVERS, collectionPath, objectPath, SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
 import type { ClusterPort } from '../cluster/port.js';
 import { readManifest } from '../files/manifests.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
 
 export type EtcdSettings = Pick<ResolvedCluster, 'etcd' | 'certificatesDir'>;
-
-const API_SERVERS = {
-  apiVersion: 'discovery.k8s.io/v1',
-  kind: 'EndpointSlice',
-  namespace: 'default',
-  name: 'kubernetes',
-};
 
 /** The endpoints that this node's files name, and the paths of its credentials. Without a config, its manifests tell. */
 export async function ownAccess(host: HostPort, settings: EtcdSettings | undefined): Promise<ExternalEtcd> {

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file ports/etcd/api.proto.
  */
 export const file_ports_etcd_api: GenFile = /*@__PURE__*/
-  fileDesc("ChRwb3J0cy9ldGNkL2FwaS5wcm90bxIMZXRjZHNlcnZlcnBiIgcKBUVtcHR5IhYKCE1lbWJlcklkEgoKAmlkGAEgASgEIl4KBk1lbWJlchIKCgJpZBgBIAEoBBIMCgRuYW1lGAIgASgJEhEKCXBlZXJfdXJscxgDIAMoCRITCgtjbGllbnRfdXJscxgEIAMoCRISCgppc19sZWFybmVyGAUgASgIIikKEU1lbWJlckxpc3RSZXF1ZXN0EhQKDGxpbmVhcml6YWJsZRgBIAEoCCI7ChJNZW1iZXJMaXN0UmVzcG9uc2USJQoHbWVtYmVycxgCIAMoCzIULmV0Y2RzZXJ2ZXJwYi5NZW1iZXIiOQoQTWVtYmVyQWRkUmVxdWVzdBIRCglwZWVyX3VybHMYASADKAkSEgoKaXNfbGVhcm5lchgCIAEoCCI6ChFNZW1iZXJBZGRSZXNwb25zZRIlCgdtZW1iZXJzGAMgAygLMhQuZXRjZHNlcnZlcnBiLk1lbWJlciI0ChNNZW1iZXJVcGRhdGVSZXF1ZXN0EgoKAmlkGAEgASgEEhEKCXBlZXJfdXJscxgCIAMoCSI1Cg5SZXNwb25zZUhlYWRlchIRCgltZW1iZXJfaWQYAiABKAQSEAoIcmV2aXNpb24YAyABKAMirwEKDlN0YXR1c1Jlc3BvbnNlEiwKBmhlYWRlchgBIAEoCzIcLmV0Y2RzZXJ2ZXJwYi5SZXNwb25zZUhlYWRlchIPCgd2ZXJzaW9uGAIgASgJEg8KB2RiX3NpemUYAyABKAMSDgoGbGVhZGVyGAQgASgEEg4KBmVycm9ycxgIIAMoCRIWCg5kYl9zaXplX2luX3VzZRgJIAEoAxIVCg1kYl9zaXplX3F1b3RhGAwgASgDIiAKEFNuYXBzaG90UmVzcG9uc2USDAoEYmxvYhgDIAEoDCJ0CgxBbGFybVJlcXVlc3QSKQoGYWN0aW9uGAEgASgOMhkuZXRjZHNlcnZlcnBiLkFsYXJtQWN0aW9uEhEKCW1lbWJlcl9pZBgCIAEoBBImCgVhbGFybRgDIAEoDjIXLmV0Y2RzZXJ2ZXJwYi5BbGFybVR5cGUiUwoMUmFuZ2VSZXF1ZXN0EgsKA2tleRgBIAEoDBIRCglyYW5nZV9lbmQYAiABKAwSDQoFbGltaXQYAyABKAMSFAoMc2VyaWFsaXphYmxlGAcgASgIIkIKDVJhbmdlUmVzcG9uc2USIwoDa3ZzGAIgAygLMhYuZXRjZHNlcnZlcnBiLktleVZhbHVlEgwKBG1vcmUYAyABKAgiJgoIS2V5VmFsdWUSCwoDa2V5GAEgASgMEg0KBXZhbHVlGAUgASgMIigKClB1dFJlcXVlc3QSCwoDa2V5GAEgASgMEg0KBXZhbHVlGAIgASgMIjcKEUNvbXBhY3Rpb25SZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgDEhAKCHBoeXNpY2FsGAIgASgIKjQKC0FsYXJtQWN0aW9uEgcKA0dFVBAAEgwKCEFDVElWQVRFEAESDgoKREVBQ1RJVkFURRACKi8KCUFsYXJtVHlwZRIICgROT05FEAASCwoHTk9TUEFDRRABEgsKB0NPUlJVUFQQAjLrAgoHQ2x1c3RlchJPCgpNZW1iZXJMaXN0Eh8uZXRjZHNlcnZlcnBiLk1lbWJlckxpc3RSZXF1ZXN0GiAuZXRjZHNlcnZlcnBiLk1lbWJlckxpc3RSZXNwb25zZRJMCglNZW1iZXJBZGQSHi5ldGNkc2VydmVycGIuTWVtYmVyQWRkUmVxdWVzdBofLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJBZGRSZXNwb25zZRI8Cg1NZW1iZXJQcm9tb3RlEhYuZXRjZHNlcnZlcnBiLk1lbWJlcklkGhMuZXRjZHNlcnZlcnBiLkVtcHR5EkYKDE1lbWJlclVwZGF0ZRIhLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJVcGRhdGVSZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5EjsKDE1lbWJlclJlbW92ZRIWLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJJZBoTLmV0Y2RzZXJ2ZXJwYi5FbXB0eTK6AgoLTWFpbnRlbmFuY2USOwoGU3RhdHVzEhMuZXRjZHNlcnZlcnBiLkVtcHR5GhwuZXRjZHNlcnZlcnBiLlN0YXR1c1Jlc3BvbnNlEkEKCFNuYXBzaG90EhMuZXRjZHNlcnZlcnBiLkVtcHR5Gh4uZXRjZHNlcnZlcnBiLlNuYXBzaG90UmVzcG9uc2UwARI2CgpEZWZyYWdtZW50EhMuZXRjZHNlcnZlcnBiLkVtcHR5GhMuZXRjZHNlcnZlcnBiLkVtcHR5EjkKCk1vdmVMZWFkZXISFi5ldGNkc2VydmVycGIuTWVtYmVySWQaEy5ldGNkc2VydmVycGIuRW1wdHkSOAoFQWxhcm0SGi5ldGNkc2VydmVycGIuQWxhcm1SZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5Mr0BCgJLVhJACgVSYW5nZRIaLmV0Y2RzZXJ2ZXJwYi5SYW5nZVJlcXVlc3QaGy5ldGNkc2VydmVycGIuUmFuZ2VSZXNwb25zZRI0CgNQdXQSGC5ldGNkc2VydmVycGIuUHV0UmVxdWVzdBoTLmV0Y2RzZXJ2ZXJwYi5FbXB0eRI/CgdDb21wYWN0Eh8uZXRjZHNlcnZlcnBiLkNvbXBhY3Rpb25SZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5QgeSAwQIAiADYghlZGl0aW9uc3DoBw");
+  fileDesc("ChRwb3J0cy9ldGNkL2FwaS5wcm90bxIMZXRjZHNlcnZlcnBiIgcKBUVtcHR5IhYKCE1lbWJlcklkEgoKAmlkGAEgASgEIl4KBk1lbWJlchIKCgJpZBgBIAEoBBIMCgRuYW1lGAIgASgJEhEKCXBlZXJfdXJscxgDIAMoCRITCgtjbGllbnRfdXJscxgEIAMoCRISCgppc19sZWFybmVyGAUgASgIIikKEU1lbWJlckxpc3RSZXF1ZXN0EhQKDGxpbmVhcml6YWJsZRgBIAEoCCI7ChJNZW1iZXJMaXN0UmVzcG9uc2USJQoHbWVtYmVycxgCIAMoCzIULmV0Y2RzZXJ2ZXJwYi5NZW1iZXIiOQoQTWVtYmVyQWRkUmVxdWVzdBIRCglwZWVyX3VybHMYASADKAkSEgoKaXNfbGVhcm5lchgCIAEoCCI6ChFNZW1iZXJBZGRSZXNwb25zZRIlCgdtZW1iZXJzGAMgAygLMhQuZXRjZHNlcnZlcnBiLk1lbWJlciI0ChNNZW1iZXJVcGRhdGVSZXF1ZXN0EgoKAmlkGAEgASgEEhEKCXBlZXJfdXJscxgCIAMoCSI1Cg5SZXNwb25zZUhlYWRlchIRCgltZW1iZXJfaWQYAiABKAQSEAoIcmV2aXNpb24YAyABKAMirwEKDlN0YXR1c1Jlc3BvbnNlEiwKBmhlYWRlchgBIAEoCzIcLmV0Y2RzZXJ2ZXJwYi5SZXNwb25zZUhlYWRlchIPCgd2ZXJzaW9uGAIgASgJEg8KB2RiX3NpemUYAyABKAMSDgoGbGVhZGVyGAQgASgEEg4KBmVycm9ycxgIIAMoCRIWCg5kYl9zaXplX2luX3VzZRgJIAEoAxIVCg1kYl9zaXplX3F1b3RhGAwgASgDIiAKEFNuYXBzaG90UmVzcG9uc2USDAoEYmxvYhgDIAEoDCJ0CgxBbGFybVJlcXVlc3QSKQoGYWN0aW9uGAEgASgOMhkuZXRjZHNlcnZlcnBiLkFsYXJtQWN0aW9uEhEKCW1lbWJlcl9pZBgCIAEoBBImCgVhbGFybRgDIAEoDjIXLmV0Y2RzZXJ2ZXJwYi5BbGFybVR5cGUiUwoMUmFuZ2VSZXF1ZXN0EgsKA2tleRgBIAEoDBIRCglyYW5nZV9lbmQYAiABKAwSDQoFbGltaXQYAyABKAMSFAoMc2VyaWFsaXphYmxlGAcgASgIIkIKDVJhbmdlUmVzcG9uc2USIwoDa3ZzGAIgAygLMhYuZXRjZHNlcnZlcnBiLktleVZhbHVlEgwKBG1vcmUYAyABKAgiPAoIS2V5VmFsdWUSCwoDa2V5GAEgASgMEhQKDG1vZF9yZXZpc2lvbhgDIAEoAxINCgV2YWx1ZRgFIAEoDCIoCgpQdXRSZXF1ZXN0EgsKA2tleRgBIAEoDBINCgV2YWx1ZRgCIAEoDCJrCgdDb21wYXJlEisKBnRhcmdldBgCIAEoDjIbLmV0Y2RzZXJ2ZXJwYi5Db21wYXJlVGFyZ2V0EgsKA2tleRgDIAEoDBIWCgxtb2RfcmV2aXNpb24YBiABKANIAEIOCgx0YXJnZXRfdW5pb24iOgoJUmVxdWVzdE9wEi0KC3JlcXVlc3RfcHV0GAIgASgLMhguZXRjZHNlcnZlcnBiLlB1dFJlcXVlc3QiXgoKVHhuUmVxdWVzdBImCgdjb21wYXJlGAEgAygLMhUuZXRjZHNlcnZlcnBiLkNvbXBhcmUSKAoHc3VjY2VzcxgCIAMoCzIXLmV0Y2RzZXJ2ZXJwYi5SZXF1ZXN0T3AiIAoLVHhuUmVzcG9uc2USEQoJc3VjY2VlZGVkGAIgASgIIjcKEUNvbXBhY3Rpb25SZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgDEhAKCHBoeXNpY2FsGAIgASgIKjQKC0FsYXJtQWN0aW9uEgcKA0dFVBAAEgwKCEFDVElWQVRFEAESDgoKREVBQ1RJVkFURRACKi8KCUFsYXJtVHlwZRIICgROT05FEAASCwoHTk9TUEFDRRABEgsKB0NPUlJVUFQQAiolCg1Db21wYXJlVGFyZ2V0EgsKB1ZFUlNJT04QABIHCgNNT0QQAjLrAgoHQ2x1c3RlchJPCgpNZW1iZXJMaXN0Eh8uZXRjZHNlcnZlcnBiLk1lbWJlckxpc3RSZXF1ZXN0GiAuZXRjZHNlcnZlcnBiLk1lbWJlckxpc3RSZXNwb25zZRJMCglNZW1iZXJBZGQSHi5ldGNkc2VydmVycGIuTWVtYmVyQWRkUmVxdWVzdBofLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJBZGRSZXNwb25zZRI8Cg1NZW1iZXJQcm9tb3RlEhYuZXRjZHNlcnZlcnBiLk1lbWJlcklkGhMuZXRjZHNlcnZlcnBiLkVtcHR5EkYKDE1lbWJlclVwZGF0ZRIhLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJVcGRhdGVSZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5EjsKDE1lbWJlclJlbW92ZRIWLmV0Y2RzZXJ2ZXJwYi5NZW1iZXJJZBoTLmV0Y2RzZXJ2ZXJwYi5FbXB0eTK6AgoLTWFpbnRlbmFuY2USOwoGU3RhdHVzEhMuZXRjZHNlcnZlcnBiLkVtcHR5GhwuZXRjZHNlcnZlcnBiLlN0YXR1c1Jlc3BvbnNlEkEKCFNuYXBzaG90EhMuZXRjZHNlcnZlcnBiLkVtcHR5Gh4uZXRjZHNlcnZlcnBiLlNuYXBzaG90UmVzcG9uc2UwARI2CgpEZWZyYWdtZW50EhMuZXRjZHNlcnZlcnBiLkVtcHR5GhMuZXRjZHNlcnZlcnBiLkVtcHR5EjkKCk1vdmVMZWFkZXISFi5ldGNkc2VydmVycGIuTWVtYmVySWQaEy5ldGNkc2VydmVycGIuRW1wdHkSOAoFQWxhcm0SGi5ldGNkc2VydmVycGIuQWxhcm1SZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5MvkBCgJLVhJACgVSYW5nZRIaLmV0Y2RzZXJ2ZXJwYi5SYW5nZVJlcXVlc3QaGy5ldGNkc2VydmVycGIuUmFuZ2VSZXNwb25zZRI0CgNQdXQSGC5ldGNkc2VydmVycGIuUHV0UmVxdWVzdBoTLmV0Y2RzZXJ2ZXJwYi5FbXB0eRI6CgNUeG4SGC5ldGNkc2VydmVycGIuVHhuUmVxdWVzdBoZLmV0Y2RzZXJ2ZXJwYi5UeG5SZXNwb25zZRI/CgdDb21wYWN0Eh8uZXRjZHNlcnZlcnBiLkNvbXBhY3Rpb25SZXF1ZXN0GhMuZXRjZHNlcnZlcnBiLkVtcHR5QgeSAwQIAiADYghlZGl0aW9uc3DoBw");
 
 /**
  * Stands for each message of which tkadm uses no field.
@@ -360,6 +360,11 @@ export type KeyValue = Message<"etcdserverpb.KeyValue"> & {
   key: Uint8Array;
 
   /**
+   * @generated from field: int64 mod_revision = 3;
+   */
+  modRevision: bigint;
+
+  /**
    * @generated from field: bytes value = 5;
    */
   value: Uint8Array;
@@ -395,6 +400,97 @@ export const PutRequestSchema: GenMessage<PutRequest> = /*@__PURE__*/
   messageDesc(file_ports_etcd_api, 15);
 
 /**
+ * Without its field "result", a comparison tests for equality.
+ *
+ * @generated from message etcdserverpb.Compare
+ */
+export type Compare = Message<"etcdserverpb.Compare"> & {
+  /**
+   * @generated from field: etcdserverpb.CompareTarget target = 2;
+   */
+  target: CompareTarget;
+
+  /**
+   * @generated from field: bytes key = 3;
+   */
+  key: Uint8Array;
+
+  /**
+   * @generated from oneof etcdserverpb.Compare.target_union
+   */
+  targetUnion: {
+    /**
+     * @generated from field: int64 mod_revision = 6;
+     */
+    value: bigint;
+    case: "modRevision";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message etcdserverpb.Compare.
+ * Use `create(CompareSchema)` to create a new message.
+ */
+export const CompareSchema: GenMessage<Compare> = /*@__PURE__*/
+  messageDesc(file_ports_etcd_api, 16);
+
+/**
+ * @generated from message etcdserverpb.RequestOp
+ */
+export type RequestOp = Message<"etcdserverpb.RequestOp"> & {
+  /**
+   * @generated from field: etcdserverpb.PutRequest request_put = 2;
+   */
+  requestPut?: PutRequest | undefined;
+};
+
+/**
+ * Describes the message etcdserverpb.RequestOp.
+ * Use `create(RequestOpSchema)` to create a new message.
+ */
+export const RequestOpSchema: GenMessage<RequestOp> = /*@__PURE__*/
+  messageDesc(file_ports_etcd_api, 17);
+
+/**
+ * @generated from message etcdserverpb.TxnRequest
+ */
+export type TxnRequest = Message<"etcdserverpb.TxnRequest"> & {
+  /**
+   * @generated from field: repeated etcdserverpb.Compare compare = 1;
+   */
+  compare: Compare[];
+
+  /**
+   * @generated from field: repeated etcdserverpb.RequestOp success = 2;
+   */
+  success: RequestOp[];
+};
+
+/**
+ * Describes the message etcdserverpb.TxnRequest.
+ * Use `create(TxnRequestSchema)` to create a new message.
+ */
+export const TxnRequestSchema: GenMessage<TxnRequest> = /*@__PURE__*/
+  messageDesc(file_ports_etcd_api, 18);
+
+/**
+ * @generated from message etcdserverpb.TxnResponse
+ */
+export type TxnResponse = Message<"etcdserverpb.TxnResponse"> & {
+  /**
+   * @generated from field: bool succeeded = 2;
+   */
+  succeeded: boolean;
+};
+
+/**
+ * Describes the message etcdserverpb.TxnResponse.
+ * Use `create(TxnResponseSchema)` to create a new message.
+ */
+export const TxnResponseSchema: GenMessage<TxnResponse> = /*@__PURE__*/
+  messageDesc(file_ports_etcd_api, 19);
+
+/**
  * @generated from message etcdserverpb.CompactionRequest
  */
 export type CompactionRequest = Message<"etcdserverpb.CompactionRequest"> & {
@@ -414,7 +510,7 @@ export type CompactionRequest = Message<"etcdserverpb.CompactionRequest"> & {
  * Use `create(CompactionRequestSchema)` to create a new message.
  */
 export const CompactionRequestSchema: GenMessage<CompactionRequest> = /*@__PURE__*/
-  messageDesc(file_ports_etcd_api, 16);
+  messageDesc(file_ports_etcd_api, 20);
 
 /**
  * @generated from enum etcdserverpb.AlarmAction
@@ -467,6 +563,27 @@ export enum AlarmType {
  */
 export const AlarmTypeSchema: GenEnum<AlarmType> = /*@__PURE__*/
   enumDesc(file_ports_etcd_api, 1);
+
+/**
+ * @generated from enum etcdserverpb.CompareTarget
+ */
+export enum CompareTarget {
+  /**
+   * @generated from enum value: VERSION = 0;
+   */
+  VERSION = 0,
+
+  /**
+   * @generated from enum value: MOD = 2;
+   */
+  MOD = 2,
+}
+
+/**
+ * Describes the enum etcdserverpb.CompareTarget.
+ */
+export const CompareTargetSchema: GenEnum<CompareTarget> = /*@__PURE__*/
+  enumDesc(file_ports_etcd_api, 2);
 
 /**
  * @generated from service etcdserverpb.Cluster
@@ -581,6 +698,14 @@ export const KV: GenService<{
     methodKind: "unary";
     input: typeof PutRequestSchema;
     output: typeof EmptySchema;
+  },
+  /**
+   * @generated from rpc etcdserverpb.KV.Txn
+   */
+  txn: {
+    methodKind: "unary";
+    input: typeof TxnRequestSchema;
+    output: typeof TxnResponseSchema;
   },
   /**
    * @generated from rpc etcdserverpb.KV.Compact

@@ -1,6 +1,6 @@
 // The calls of etcd's API that tkadm makes.
 
-import type { AlarmAction, Member } from './api_pb.js';
+import type { AlarmAction, CompareTarget, Member } from './api_pb.js';
 import type { EtcdMember } from './members.js';
 import type { Answer, Fields, Method } from './methods.js';
 
@@ -28,8 +28,15 @@ export interface Status {
   readonly errors: readonly string[];
 }
 
+/** The text of a key, and the revision that last changed it. */
+export interface Note {
+  readonly text: string;
+  readonly revision: string;
+}
+
 const ALARM_TYPES = ['NONE', 'NOSPACE', 'CORRUPT'];
 const DEACTIVATE: AlarmAction.DEACTIVATE = 2;
+const MOD_REVISION: CompareTarget.MOD = 2;
 
 export const STATUS: Request<Status, 'status'> = {
   method: 'status',
@@ -109,6 +116,30 @@ export function readPage(start: string, end: string, limit: number): Request<Pag
       entries: kvs.map(({ key, value }) => ({ key: `${Buffer.from(key)}`, value: Buffer.from(value) })),
       hasMore: more,
     }),
+  };
+}
+
+export function readNote(key: string): Request<Note | undefined, 'range'> {
+  return {
+    method: 'range',
+    fields: { key: Buffer.from(key) },
+    needsLeader: true,
+    read: ({ kvs: [found] }) =>
+      found && { text: Buffer.from(found.value).toString(), revision: `${found.modRevision}` },
+  };
+}
+
+/** Writes a key only if it is still at that revision, or absent for `0`. Its answer is whether it was. */
+export function swapNote(name: string, { text, revision }: Note): Request<boolean, 'txn'> {
+  const key = Buffer.from(name);
+  return {
+    method: 'txn',
+    fields: {
+      compare: [{ key, target: MOD_REVISION, targetUnion: { case: 'modRevision', value: BigInt(revision) } }],
+      success: [{ requestPut: { key, value: Buffer.from(text) } }],
+    },
+    needsLeader: true,
+    read: ({ succeeded }) => succeeded,
   };
 }
 

@@ -19,11 +19,14 @@ import {
   DEFRAGMENT,
   disarmAlarm,
   moveLeader,
+  type Note,
   type Page,
   promoteMember,
   type Request,
+  readNote,
   readPage,
   removeMember,
+  swapNote,
   updateMember,
 } from './messages.js';
 
@@ -69,6 +72,12 @@ export interface EtcdPort {
   readonly readKey: EtcdClient['readKey'];
   /** @internal One HTTP request for the version at an endpoint. A failure to connect is thrown as it is. */
   readonly askVersion: EtcdClient['askVersion'];
+  /** @internal tkadm's notes on a run in progress. Each call is one attempt, and is not reported. */
+  readonly notes: {
+    read(key: string, signal: AbortSignal): Promise<Note | undefined>;
+    /** Writes unless the key has left that revision, and says whether it did. A dry run must not call it. */
+    swap(key: string, note: Note, signal: AbortSignal): Promise<boolean>;
+  };
   /** The same etcd with other endpoints, credentials or patience. */
   using(connection: EtcdConnection): EtcdPort;
 }
@@ -118,6 +127,10 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         hint: 'One of them may be down. `tkadm etcd member list` on a control plane shows which.',
       });
     });
+  }
+
+  async function callOnce<T>(request: Request<T>, signal: AbortSignal): Promise<T> {
+    return client.call({ endpoint: (await client.view(signal)).endpoint, signal }, request);
   }
 
   return {
@@ -230,6 +243,10 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     },
     readKey: client.readKey,
     askVersion: client.askVersion,
+    notes: {
+      read: (key, signal) => callOnce(readNote(key), signal),
+      swap: (key, note, signal) => callOnce(swapNote(key, note), signal),
+    },
     using: (connection) => createEtcdPort({ ...options, ...connection }),
   };
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Gate, Wait } from '../../base/effects/gate.js';
+import type { Uninterrupted } from '../../base/effects/interruption.js';
 import { redact } from '../../base/effects/redact.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { createRuntimeClient } from '../cri/client.js';
@@ -45,6 +46,8 @@ export interface HostPort extends Files {
   resolveName(name: string): Promise<string[]>;
   /** Polls until something is so. A dry run only reports that it would. */
   waitFor(wait: Wait): Promise<void>;
+  /** @internal */
+  readonly uninterrupted: Uninterrupted;
 }
 
 export interface HostPortOptions {
@@ -128,6 +131,7 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     },
     resolveName: (name) => host.resolveName(name),
     waitFor: gate.waitFor,
+    uninterrupted: gate.uninterrupted,
   };
 }
 

@@ -1,36 +1,40 @@
 // What upgrades and `apply` see to first. The API server may be down until then, so this goes by the node's files alone.
 
-import type { Phase } from '../../../lib/engine/phase.js';
+import type { Phase, RunRequest } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Workflow } from '../../../lib/engine/workflow.js';
 import type { ResolvedNode } from '../../../lib/model/config/resolved.js';
 import { requireNode } from '../../../lib/node/changes/open.js';
 import { runsNoPods } from '../../../lib/node/kubelet/service.js';
 import type { RunChoices } from '../../../lib/node/observe/settings.js';
-import { rollOut, settleRollout } from '../../../lib/node/rollout/rollout.js';
+import { digestOf } from '../../../lib/node/rollout/request.js';
+import { rollOut } from '../../../lib/node/rollout/rollout.js';
+import { settleRollout } from '../../../lib/node/rollout/settle.js';
 import { readJournal } from '../../../lib/node/store/journal.js';
 import type { HostPort } from '../../../lib/ports/host/port.js';
 import { builtIn } from './built-in.js';
 
-const stoppedRollout: Phase = {
-  name: 'resume-rollout',
-  summary: 'Finish or undo the rollout that an earlier run left',
-  when: async ({ host }) => (await readJournal(host)) !== undefined || 'there is none',
-  run: settleRollout,
-};
+function stoppedRollout(request: RunRequest | undefined): Phase {
+  return {
+    name: 'resume-rollout',
+    summary: 'Finish or undo the rollout that an earlier run left',
+    when: async ({ host }) => (await readJournal(host)) !== undefined || 'there is none',
+    run: async (context) => settleRollout(context, request && (await digestOf(context.host, request))),
+  };
+}
 
 const kubeletService: Phase = {
   name: 'revive-kubelet',
   summary: 'Restart the kubelet with its config, so that it runs the control plane again',
   when: async ({ host, config }) => (await isCutOff(host, config.node)) || 'it has its config',
-  run: async (context) => void (await rollOut(context, [{ name: 'kubelet', files: [] }])),
+  run: async (context) => void (await rollOut(context, [{ name: 'kubelet', files: [] }], { isRepair: true })),
 };
 
 /** The workflow that brings this node to where a change can start from, unless it is there. */
 export async function resuming(
-  context: Pick<PrepareContext, 'host' | 'report'>,
+  context: Pick<PrepareContext, 'host' | 'report' | 'options'> & Partial<RunRequest>,
   choices: RunChoices,
 ): Promise<Workflow | undefined> {
-  const { host } = context;
+  const { host, workflow, given, options } = context;
   const { observed, node } = await requireNode(context, choices);
   const isStopped = (await readJournal(host)) !== undefined;
   if (!isStopped && !(await isCutOff(host, node))) return undefined;
@@ -40,7 +44,7 @@ export async function resuming(
   return builtIn({
     name: 'resume',
     question: () => ({ question }),
-    phases: [stoppedRollout, kubeletService],
+    phases: [stoppedRollout(workflow && given && { workflow, given, options }), kubeletService],
     prepare: async () => ({ config: { cluster: observed.cluster, node, given: {} } }),
     result: () => ({}),
   });
