@@ -14,6 +14,7 @@ import {
   votersOf,
   withMemberRunning,
 } from '../../lib/ports/etcd/members.js';
+import { storedEndpoints } from '../../lib/ports/etcd/stored-members.js';
 import { readManifest } from '../../lib/ports/files/manifests.js';
 
 const GIVE_UP = 'To give up the cluster, pass --ignore-preflight-errors=EtcdQuorum.';
@@ -23,19 +24,28 @@ const GIVE_UP = 'To give up the cluster, pass --ignore-preflight-errors=EtcdQuor
  * still in, and the others have no quorum without its data.
  */
 export async function leaveEtcd(context: PhaseContext): Promise<void> {
-  const { config, host, etcd, signal } = context;
+  const { config, host, signal } = context;
+  let { etcd } = context;
   const manifest = await readManifest(host, 'etcd').catch(() => undefined);
   const [peerUrl = etcdPeerUrl(config.node)] = podFlag(manifest, 'initial-advertise-peer-urls')?.split(',') ?? [];
   const isOwn = (member: EtcdMember): boolean => hasPeerUrl(member, peerUrl);
   /** The only voter has nobody to leave. */
   const leaverIn = ({ members }: EtcdHealth): EtcdMember | undefined =>
     votersOf(members).every(isOwn) ? undefined : members.find(isOwn);
-  const impatient = etcd.using({ timeout: 0 });
   // Another node that is being reset at the same moment looks like a dead one until it has left.
   const look = (): Promise<EtcdHealth> =>
-    impatient.health(({ members }) => members.every((member) => member.isHealthy || isOwn(member)));
+    etcd.using({ timeout: 0 }).health(({ members }) => members.every((member) => member.isHealthy || isOwn(member)));
+  // With this member and the API down, only etcd's data names the members that joined later.
+  async function lookFurther(error: unknown): Promise<EtcdHealth> {
+    const endpoints = await storedEndpoints(host, `${config.cluster.etcd.local?.dataDir}`).catch(() => []);
+    if (endpoints.length < 2) throw error;
+    etcd = etcd.using({ endpoints });
+    return look();
+  }
 
-  const health = await look().catch((error) => warnOfStaying(context, error));
+  const health = await look()
+    .catch(lookFurther)
+    .catch((error) => warnOfStaying(context, error));
   const own = health && leaverIn(health);
   if (!health || !own) return;
   const obstacle = removalObstacle(health, own);

@@ -1,18 +1,22 @@
 import { eventually, joinArguments, sharedLab, startLoadBalancer, type TestHost } from '../hosts/index.js';
 import { writeAndRead } from '../support/control-planes.js';
 import { tkadmJson, writeConfig } from '../support/hosts.js';
-import { JOURNAL, killAfter, manifest, processIds, restartedSince, storedConfig, TARGET } from '../support/rollouts.js';
+import {
+  applying as applyingOnly,
+  JOURNAL,
+  killAfter,
+  manifest,
+  processIds,
+  restartedSince,
+  storedConfig,
+  TARGET,
+} from '../support/rollouts.js';
 
 const BASE = { kubernetesVersion: TARGET, proxy: { disabled: true } };
 
 /** The arguments that apply the cluster's first config with these changes. */
-async function applying(host: TestHost, cluster: object, others: Record<string, object> = {}) {
-  return [
-    'apply',
-    '--yes',
-    '--config',
-    await writeConfig(host, { ClusterConfiguration: { ...BASE, ...cluster }, ...others }),
-  ];
+function applying(host: TestHost, cluster: object, others: Record<string, object> = {}) {
+  return applyingOnly(host, { ...BASE, ...cluster }, others);
 }
 
 // Each test starts from where the one before left the cluster, which kubeadm made.

@@ -11,7 +11,7 @@ import {
   type TestHost,
 } from '../hosts/index.js';
 import { ARCHIVE, ENCRYPTION_CONFIG, ENCRYPTION_FOLDER, writeEncryptionConfig } from '../support/backups.js';
-import { memberNames, VERSION_FLAG } from '../support/control-planes.js';
+import { etcdHealth, memberNames, VERSION_FLAG } from '../support/control-planes.js';
 import { copyFiles, nodeFiles, tkadmJson, writeConfig } from '../support/hosts.js';
 import { expectHeartbeat, statusProblems } from '../support/repairs.js';
 import { killAfter, manifest, TARGET } from '../support/rollouts.js';
@@ -170,6 +170,16 @@ clusterTest("the next backup removes a killed one's draft", async (t, { cp2 }) =
   t.is(await cp2.sh('ls -A /backups'), '.monday.tkadm-new\n');
   await cp2.tkadm('backup', '--file', '/backups/tuesday');
   t.is(await cp2.sh('ls -A /backups'), 'tuesday\n');
+});
+
+clusterTest('the first control plane is not reset while the quorum waits for its data', async (t, { cp1, cp3 }) => {
+  for (const host of [cp1, cp3]) await host.sh('systemctl stop kubelet; pkill -KILL -x "etcd|kube-apiserver"');
+  t.like((await tkadmJson(cp1, 'reset', '--force')).json.error, { code: 'etcd-quorum-at-risk' });
+  t.true(await cp1.exists('/var/lib/etcd/member/wal'));
+  for (const host of [cp1, cp3]) await host.sh('systemctl start kubelet');
+  const isWhole = async () => (await etcdHealth(cp1)).members.every(({ isHealthy }) => isHealthy);
+  await eventually(isWhole, { what: 'all members', timeout: 180_000 });
+  await eventually(() => asRoot(cp1, 'get', '--raw=/readyz'), { what: 'the API', timeout: 180_000 });
 });
 
 clusterTest("reset --force keeps the quorum, and the last survivor's backup restores", async (t, { cp1, cp2, cp3 }) => {

@@ -1,4 +1,5 @@
 import { KUBERNETES_VERSION, type TestHost } from '../hosts/index.js';
+import { writeConfig } from './hosts.js';
 
 export const TARGET = `v${KUBERNETES_VERSION}`;
 export const JOURNAL = '/etc/kubernetes/tkadm/rollout.json';
@@ -36,6 +37,25 @@ export function storedConfig(host: TestHost): Promise<string> {
 /** Of the API server on this very host. */
 export async function serverVersion(host: TestHost): Promise<string> {
   return JSON.parse(await host.kubectl(`--server=https://${host.ipv4}:6443`, 'get', '--raw=/version')).gitVersion;
+}
+
+/** The arguments that apply these changes to the cluster's config, and any other documents. */
+export async function applying(host: TestHost, cluster: object | undefined, others: Record<string, object> = {}) {
+  const file = await writeConfig(host, { ...(cluster && { ClusterConfiguration: cluster }), ...others });
+  return ['apply', '--yes', '--config', file];
+}
+
+/** A change that restarts etcd. */
+export const etcdLogging = (value: string) => ({ etcd: { local: { extraArgs: [{ name: 'log-level', value }] } } });
+
+export function leaseHolder(host: TestHost): Promise<string> {
+  return host.kubectl('get', 'lease', 'tkadm-rollout', '-n=kube-system', '-o=jsonpath={.spec.holderIdentity}');
+}
+
+/** Writes the Lease of rollouts as that node would, and never renews it. */
+export function giveLeaseTo(host: TestHost, holderIdentity: string): Promise<void> {
+  const metadata = { name: 'tkadm-rollout', namespace: 'kube-system' };
+  return host.apply({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec: { holderIdentity } });
 }
 
 /** Runs tkadm, and kills it as soon as it has printed this. */

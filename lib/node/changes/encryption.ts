@@ -50,7 +50,7 @@ async function requireReadableBy({ host, etcd }: Context, pod: V1Pod, file: stri
     ].find(Boolean);
     throw new TkadmError({
       code: 'encryption-in-use',
-      message: `Nothing was changed: the API server could no longer read ${stored.key}, which is ${describeStorage(stored.value)}. ${cause}`,
+      message: `Nothing was restarted: the API server could no longer read ${stored.key}, which is ${describeStorage(stored.value)}. ${cause}`,
       hint: 'Keep the flag, its volume and every provider and key that has been used. `tkadm config export` prints a config with the flag and the volume. To retire a key, first list its successor before it, and write each object again.',
     });
   }

@@ -1,8 +1,11 @@
 // Having a control plane use its renewed certificates, also after the old ones have expired.
 
+import { codeOf } from '../../base/errors/error.js';
+import type { PhaseContext } from '../../engine/phase.js';
 import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import type { Step } from '../../model/steps.js';
 import { certificateSteps, merged } from '../../node/changes/certificates.js';
+import { requireReadableData } from '../../node/changes/encryption.js';
 import { containersOf } from '../../node/rollout/containers.js';
 import { stopGently } from '../../node/rollout/end-pods.js';
 import { quorumNeedsThisNode } from '../../node/rollout/etcd.js';
@@ -14,10 +17,11 @@ import { renewUnfitKubelet } from './kubelet.js';
 import type { NodeContext } from './node.js';
 import { signerSteps } from './signer.js';
 
-type Context = NodeContext & RolloutContext;
+type Context = NodeContext & RolloutContext & Pick<PhaseContext, 'etcd'>;
 
 /** Expired certificates take the API down. */
 const REPAIR = { isRepair: true };
+const ETCD_PATIENCE = 10_000;
 
 /** Restarts what runs with an older certificate than the one on disk, and returns its names. */
 export async function restartForCertificates(context: Context, renewed: readonly string[]): Promise<string[]> {
@@ -31,7 +35,16 @@ export async function restartForCertificates(context: Context, renewed: readonly
     ...(await signerSteps(context)),
   ]);
   if (pods.length === 0) return kubelet;
+  await refuseUnreadableData(context, pods);
   return [...kubelet, ...(await inTurn(context, REPAIR, (turn) => restartPods(context, turn, pods)))];
+}
+
+/** Expired certificates may have taken etcd down. That must not keep the restart from mending it. */
+async function refuseUnreadableData(context: Context, pods: readonly Step[]): Promise<void> {
+  const etcd = context.etcd.using({ timeout: ETCD_PATIENCE });
+  await requireReadableData({ ...context, etcd }, pods).catch((error: unknown) => {
+    if (codeOf(error) === 'encryption-in-use') throw error;
+  });
 }
 
 async function restartPods(context: Context, turn: Turn, pods: readonly Step[]): Promise<string[]> {
