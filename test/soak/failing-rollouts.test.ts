@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { eventually, sharedLab, type TestHost } from '../hosts/index.js';
 import { ENCRYPTION_CONFIG, ENCRYPTION_FOLDER, writeEncryptionConfig } from '../support/backups.js';
 import { writeAndRead } from '../support/control-planes.js';
-import { tkadmJson, writeConfig } from '../support/hosts.js';
+import { writeConfig } from '../support/hosts.js';
 import {
   applying,
   etcdLogging,
@@ -63,7 +63,7 @@ clusterTest('an API server that cannot decrypt is put back within seconds', asyn
 clusterTest('new certificates do not restart the API server with a key that cannot decrypt', async (t, cp1) => {
   const [key, before] = [await cp1.readFile(ENCRYPTION_CONFIG), await processIds(cp1)];
   await writeEncryptionConfig(cp1);
-  t.is((await tkadmJson(cp1, 'certs', 'renew', 'all', '--restart')).json.error?.code, 'encryption-in-use');
+  await t.throwsAsync(cp1.tkadm('certs', 'renew', 'all', '--restart'), { message: /could no longer read \S+\/late/ });
   t.deepEqual(await restartedSince(cp1, before), []);
   await cp1.writeFile(ENCRYPTION_CONFIG, key, 0o600);
   await cp1.tkadm('certs', 'renew', 'all', '--restart');
