@@ -28,7 +28,7 @@ const secretsOf = (host: TestHost) =>
   host.kubectl('get', 'secrets', '-o=jsonpath={range .items[*]}{.metadata.name}={.data.word} {end}');
 const authoritiesOf = async (host: TestHost) =>
   Object.entries(await keysOn(host))
-    .filter(([path]) => /(ca|\/sa)\.\w+$/.test(path))
+    .filter(([path]) => /^\/etc\/kubernetes\/pki.*(ca|\/sa)\.\w+$/.test(path))
     .sort();
 const drafts = (host: TestHost) =>
   host.sh(`find /etc/kubernetes /var/lib/kubelet /var/lib/etcd -name '*.tkadm-new' -o -name '*.tkadm-aside'`);
@@ -74,7 +74,12 @@ async function goRound(
 
   const config = await writeConfig(host, { ClusterConfiguration: FLAGS, KubeletConfiguration: { maxPods: 77 } });
   let where = await keepingData('apply', 'apply', '--yes', '--config', config);
-  t.is(await host.run(['pgrep', '-cf', '^(etcd .*--log-level=warn|kube-(apiserver|scheduler) .*--v=1)']), '3\n', where);
+  for (const [name, flag] of [
+    ['etcd', /--log-level=warn/],
+    ['kube-apiserver', /--v=1/],
+    ['kube-scheduler', /--v=1/],
+  ] as const)
+    t.regex(await host.run(['pgrep', '-ax', name]), flag, where);
   t.is(await host.kubectl('--tls-server-name=api.example.test', 'get', '--raw=/readyz'), 'ok', where);
   t.regex(await storedConfig(host), /log-level/, where);
 

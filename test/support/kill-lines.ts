@@ -12,9 +12,14 @@ export interface LinePoint {
 /** Most kills follow their line closely, since changes come in quick succession. The others land in a wait. */
 const LONGEST_DELAY = 2_000;
 
+/** A preview comes all at once and changes nothing, so its lines do not count. */
+function countLines(output: string): number {
+  return output.match(/^(?!.* Would )\S.*\n/gm)?.length ?? 0;
+}
+
 /** A point among the lines that a whole run has printed. */
 export function linePoint(output: string, random: () => number): LinePoint {
-  const lines = 1 + Math.floor(random() * (output.trim().split('\n').length - 1));
+  const lines = 1 + Math.floor(random() * (countLines(output) - 1));
   return { lines, milliseconds: Math.floor(random() ** 4 * LONGEST_DELAY) };
 }
 
@@ -29,7 +34,7 @@ export async function killAtLine(
   const result = running.result.finally(() => {
     hasEnded = true;
   });
-  while (!hasEnded && running.output().split('\n').length <= point.lines) await setTimeout(2);
+  while (!hasEnded && countLines(running.output()) < point.lines) await setTimeout(2);
   await setTimeout(point.milliseconds);
   await running.kill('SIGKILL');
   const { code } = await result;
