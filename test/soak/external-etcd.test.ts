@@ -9,6 +9,7 @@ const OLD_ETCD = '--ignore-preflight-errors=ExternalEtcdVersion';
 hostTest("kubeadm's cluster on an external etcd is changed, upgraded and renewed", async (t, lab) => {
   const { db, cp1 } = await lab.up({ db: 31, cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
   await addUpgradeImages(cp1);
+  await db.sh('systemctl stop kubelet');
   const external = await startExternalEtcd(db, cp1);
   const cluster = {
     kubernetesVersion: `v${PREVIOUS_KUBERNETES_VERSION}`,
