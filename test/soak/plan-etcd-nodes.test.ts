@@ -20,7 +20,8 @@ async function statusOf(host: TestHost) {
 }
 
 async function renewed(host: TestHost): Promise<string[]> {
-  const lines = (await host.tkadm('certs', 'renew', 'all')).trim().split('\n');
+  const [list = ''] = (await host.tkadm('certs', 'renew', 'all')).split('\n\nDone renewing');
+  const lines = list.split('\n');
   return lines.map((line) => line.replace(/ renewed, .*/, ''));
 }
 

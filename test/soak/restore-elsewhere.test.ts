@@ -39,7 +39,12 @@ hostTest(
     const { spare } = await lab.up({ spare: 11 });
     await bring(spare);
     const { json } = await tkadmJson(spare, 'restore', '--file', ARCHIVE, '--yes');
-    t.like(json, { error: undefined, nodeName: 'cp1', setAside: [], lostControlPlanes: [] });
+    t.like(json, { error: undefined, nodeName: 'cp1', lostControlPlanes: [] });
+    // A new host has only what its standalone kubelet has made for itself.
+    t.is(
+      await spare.sh(`find ${json.setAside.join(' ')} -type f -printf '%f\\n' | sort`),
+      'kubelet.crt\nkubelet.key\n',
+    );
     t.log(slowPhases(json));
 
     t.deepEqual(await nodeNames(w1), ['cp1', 'w1']);
