@@ -65,6 +65,6 @@ export async function peerEndpoints(host: HostPort): Promise<string[]> {
   return initialMembersOf(await readManifest(host, 'etcd')).map(({ peerUrl }) => usualClientUrl(peerUrl));
 }
 
-function usualClientUrl(url: string): string {
+export function usualClientUrl(url: string): string {
   return url.replace(/(:\d+)?\/?$/, `:${ETCD_CLIENT_PORT}`);
 }
