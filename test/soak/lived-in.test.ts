@@ -144,7 +144,12 @@ clusterTest('an upgrade keeps all three', async (t, { cp1, w1 }) => {
   ]);
   await w1.tkadm('upgrade', 'node');
   await w1.use(KUBERNETES_VERSION, { only: 'programs' });
+  const running = await processIds(cp1);
   await Promise.all([cp1, w1].map((host) => host.sh('systemctl restart kubelet')));
+  // A newer kubelet hashes the static pods differently, and so replaces them all.
+  const isReplaced = async () => (await restartedSince(cp1, running)).length === Object.keys(running).length;
+  await eventually(isReplaced, { what: 'the new kubelet to replace the pods', timeout: 120_000 });
+  await eventually(() => cp1.tkadm('status'), { what: 'the control plane', timeout: 180_000 });
   t.is(await serverVersion(cp1), TARGET);
   t.regex(await cp1.sh('cat /etc/kubernetes/tmp/tkadm-replaced/*'), /# for the audit/);
   await expectAllThree(t, cp1, w1, 'upgraded');
