@@ -36,6 +36,8 @@ export interface Attempts {
   readonly interval?: number;
   /** The next step, should the deadline pass. */
   readonly hint?: string;
+  /** @internal An attempt limits its own time, so it is not cut off, and a late failure keeps its cause. */
+  readonly hasOwnDeadline?: boolean;
 }
 
 export interface RetryOptions extends Attempts {
@@ -52,6 +54,7 @@ export async function retry<T>(options: RetryOptions, attempt: (signal: AbortSig
   for (let ceiling = FIRST_DELAY; ; ceiling = Math.min(ceiling * 2, options.interval ?? DEFAULT_LONGEST_DELAY)) {
     signal.throwIfAborted();
     try {
+      if (options.hasOwnDeadline) return await attempt(signal);
       return await withDeadline(signal, Math.max(timeout - elapsed(), SHORTEST_ATTEMPT), attempt);
     } catch (error) {
       signal.throwIfAborted();

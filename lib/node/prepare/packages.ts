@@ -78,7 +78,7 @@ async function findManager(host: HostPort, packages: readonly string[]): Promise
 /** Runs the package manager once no other is at work, and returns why it failed, if it did. */
 async function attempt({ host, report, clock, signal }: Context, command: Command): Promise<string | undefined> {
   const what = 'another package manager to end';
-  return retry({ what, timeout: LOCK_TIMEOUT, interval: 5_000, clock, signal }, async () => {
+  return retry({ what, timeout: LOCK_TIMEOUT, interval: 5_000, hasOwnDeadline: true, clock, signal }, async () => {
     try {
       // Without the attempt's deadline: killing an installation would leave packages half set up.
       await host.perform(command);

@@ -123,7 +123,7 @@ function downloadFailed(url: string, reason: string, mayPass: boolean): TkadmErr
 
 function withRetries<T>({ report, clock, signal }: Context, work: () => Promise<T>): Promise<T> {
   let attempts = 0;
-  return retry({ what: 'a download', timeout: DOWNLOAD_TIMEOUT, clock, signal }, () =>
+  return retry({ what: 'a download', timeout: DOWNLOAD_TIMEOUT, hasOwnDeadline: true, clock, signal }, () =>
     work().catch((error: unknown) => {
       if (codeOf(error) !== 'download-failed' || ++attempts === ATTEMPTS) throw error;
       report.warn(messageOf(error), { hint: `It is tried ${ATTEMPTS} times.` });

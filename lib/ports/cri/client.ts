@@ -98,7 +98,7 @@ export function createRuntimeClient({ criSocket, connect, gate, onClose }: Runti
     const advice = `Still pulling ${image}. If it should not take this long, check that the container runtime reaches its registry: it has its own proxy settings`;
     const reminder = setTimeout(() => gate.report.info(advice), SLOW_PULL);
     try {
-      await gate.retry({ what: `the image ${image}`, timeout: PULL_TIMEOUT }, async () => {
+      await gate.retry({ what: `the image ${image}`, timeout: PULL_TIMEOUT, hasOwnDeadline: true }, async () => {
         const failure = await tryPull(image);
         if (failure === undefined) return;
         if (++attempts === PULL_ATTEMPTS) throw failure;

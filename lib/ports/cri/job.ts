@@ -62,7 +62,8 @@ async function runContainer(
     // Runtimes differ in which of the two calls finds that the image lacks the program.
     return { exitCode: 128, reason: 'StartError', message: messageOf(error), logPath: '' };
   }
-  return gate.retry({ what: `${job.command[0]} to finish`, timeout: job.timeout, interval: 100 }, async () => {
+  const what = `${job.command[0]} to finish`;
+  return gate.retry({ what, timeout: job.timeout, interval: 100, hasOwnDeadline: true }, async () => {
     const status = await runtime.containerStatus(id);
     if (!status) return { exitCode: 137, reason: 'Removed', message: 'something removed its container', logPath: '' };
     if (status.state !== 'exited') throw new NotYet('it is still running');

@@ -102,8 +102,11 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
   const client = createEtcdClient(options);
   const about = (what: string): Attempts => ({ what, timeout, interval: 200 });
   // A view has deadlines of its own, so a short timeout does not cut off a member that is only slow.
+  const unhurried = (what: string): Attempts => ({ ...about(what), hasOwnDeadline: true });
   const members = async (): Promise<readonly EtcdMember[]> =>
-    (await gate.retry(about('etcd'), () => client.view(gate.signal))).members;
+    (await gate.retry(unhurried('etcd'), client.view)).members;
+  const currentHealth = (): Promise<EtcdHealth> =>
+    gate.retry(unhurried('etcd'), (signal) => readHealth(client, signal));
 
   /** Each attempt starts from the list as it is now, so that a change whose reply was lost is seen as made. */
   function withQuorum<T>(attempts: Attempts, attempt: (view: View, signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -135,7 +138,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
 
   return {
     members,
-    ownMembers: async () => (await gate.retry(about('etcd'), () => client.ownView(gate.signal))).members,
+    ownMembers: async () => (await gate.retry(unhurried('etcd'), client.ownView)).members,
     async awaitHealth(obstacleIn): Promise<EtcdHealth> {
       let last: EtcdHealth | undefined;
       const attempt = async (): Promise<EtcdHealth> => {
@@ -144,7 +147,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         if (obstacle) throw new NotYet(obstacle.message, { code: 'etcd-unhealthy', hint: obstacle.hint });
         return last;
       };
-      return gate.retry({ ...about('etcd to be healthy'), interval: 1_000 }, attempt).catch((error: unknown) => {
+      return gate.retry({ ...unhurried('etcd to be healthy'), interval: 1_000 }, attempt).catch((error: unknown) => {
         if (last && codeOf(error) === 'etcd-unhealthy') return last;
         throw error;
       });
@@ -152,7 +155,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     async health(isSettled = (): boolean => true): Promise<EtcdHealth> {
       const waited = stopwatch(gate.clock);
       for (;;) {
-        const health = await gate.retry(about('etcd'), () => readHealth(client, gate.signal));
+        const health = await currentHealth();
         if (isSettled(health) || waited() > SETTLING) return health;
         await gate.clock.sleep(SETTLING / 16, gate.signal);
       }
@@ -211,7 +214,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
     compact: (revision) =>
       change('run', `compact etcd up to revision ${revision}`, async () => {
         const { endpoint } = await withQuorum(about('etcd'), async (view) => view);
-        const { members: all } = await gate.retry(about('etcd'), () => readHealth(client, gate.signal));
+        const { members: all } = await currentHealth();
         const healthy = votersOf(all).flatMap(({ isHealthy, clientUrls }) => (isHealthy ? clientUrls.slice(0, 1) : []));
         // One request starts it everywhere, but a member waits only for its own, also before it says "has been compacted".
         for (const url of new Set([endpoint, ...healthy])) {
@@ -226,7 +229,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       ),
     async *snapshot({ mayBeStale } = {}): AsyncGenerator<Buffer> {
       const { endpoint } = await (mayBeStale
-        ? gate.retry(about('etcd'), () => client.ownView(gate.signal))
+        ? gate.retry(unhurried('etcd'), client.ownView)
         : withQuorum(about('etcd'), async (view) => view));
       yield* client.snapshot(endpoint, gate.signal);
     },
@@ -262,8 +265,8 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
 
   /** The timeout limits how long it is tried again, but does not cut off a member that is at work. */
   function maintain(what: string, endpoint: string, request: Request<void>): Promise<void> {
-    return gate.retry(about(what), () =>
-      client.call({ endpoint, within: MAINTENANCE_TIMEOUT, signal: gate.signal }, request),
+    return gate.retry(unhurried(what), (signal) =>
+      client.call({ endpoint, within: MAINTENANCE_TIMEOUT, signal }, request),
     );
   }
 }

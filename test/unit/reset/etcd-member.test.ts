@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExecutionContext } from 'ava';
 import { checkEtcd, run, type TkadmError, type TkadmEvent } from '../../../lib/index.js';
 import { reset } from '../../../phases/index.js';
@@ -16,12 +17,13 @@ async function resetAs(
   t: ExecutionContext,
   etcd: LoopbackEtcd,
   member: { flags: string[] },
-  { givesUp = false, hasData = true } = {},
+  { givesUp = false, hasData = true, database = '' } = {},
 ) {
   const command = member.flags.map((flag) => flag.replace(etcd.root, ''));
   const volumes = [{ name: 'etcd-data', hostPath: { path: '/var/lib/etcd' } }];
   const files = { [MANIFEST]: JSON.stringify({ spec: { containers: [{ command }], volumes } }) };
   if (hasData) files[WAL] = '';
+  if (database) files['/var/lib/etcd/member/snap/db'] = database;
   for (const name of ['ca.crt', 'healthcheck-client.crt', 'healthcheck-client.key']) {
     const path = `/etc/kubernetes/pki/etcd/${name}`;
     files[path] = await readFile(etcd.root + path, 'utf8');
@@ -68,6 +70,27 @@ programTest('data that would bring quorum back is kept, but the last one that ru
     t.like(outcome, RESET);
     t.regex(outcome.hints.join(), /tkadm restore/);
   }
+});
+
+programTest('a first member that is down finds the later ones in its data', async (t) => {
+  const etcd = await loopbackEtcd(t);
+  const b = await etcd.voter('b');
+  const readDatabase = () => readFile(`${etcd.root}/a/member/snap/db`, 'latin1');
+  await eventually(async () => (await readDatabase()).includes(b.peerUrl), { what: 'etcd to store the member' });
+  await etcd.first.kill();
+  etcd.routes.set(2379, b.port);
+  // On loopback, its own address in this flag would lead to the other member.
+  const flags = etcd.first.flags.filter((flag) => !flag.startsWith('--initial-cluster='));
+  await eventually(async () => (await resetAs(t, etcd, b)).hints.length > 0, { what: 'the other to miss its leader' });
+  t.like(await resetAs(t, etcd, { flags }), RESET);
+  t.like(await resetAs(t, etcd, { flags }, { database: await readDatabase() }), REFUSED);
+});
+
+programTest('a single look at an etcd that is slow to fail still gives the cause', async (t) => {
+  const etcd = await loopbackEtcd(t);
+  await intercept(t, etcd, etcd.first, () => sleep(1_200, refusing('disk failure')));
+  const look = etcd.use((port) => port.using({ timeout: 0 }).health());
+  await t.throwsAsync(look, { code: 'etcd-refused', message: /disk failure/ });
 });
 
 programTest('after a failed removal, data is kept if the others need its vote', async (t) => {
