@@ -7,7 +7,7 @@ import { etcdComponent, etcdPeerUrl, type InitialMember } from '../../model/comp
 import { initialMembersOf, podFlag } from '../../model/components/pods.js';
 import { argValue } from '../../model/config/derived.js';
 import { type EtcdMember, hasPeerUrl } from '../../ports/etcd/members.js';
-import { wasRemoved } from '../../ports/etcd/port.js';
+import { wasRemoved } from '../../ports/etcd/refusals.js';
 import type { Health } from '../../ports/executor/health.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import { waitForKubelet } from '../diagnosis/wait.js';

@@ -3,6 +3,7 @@ import { type ConfirmOptions, requireConsent } from '../../engine/confirm.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, type EtcdMember, nameOf, survivesRemoval, votersOf } from '../../ports/etcd/members.js';
+import { isOnlyVoter } from '../../ports/etcd/refusals.js';
 
 /** Which member to remove. */
 export interface RemoveEtcdMemberOptions extends SessionOptions, ConfirmOptions {
@@ -49,13 +50,11 @@ export function removalObstacle(health: EtcdHealth, member: EtcdMember): TkadmEr
   const problems = etcdProblems({ ...health, alarms: [] });
   if (!health.hasQuorum)
     return new TkadmError({ code: 'etcd-unhealthy', message: 'Without quorum, etcd cannot remove a member', problems });
-  const isLast = votersOf(health.members).length === 1;
+  if (votersOf(health.members).length === 1) return new TkadmError({ ...isOnlyVoter(member).toJSON(), problems });
   return new TkadmError({
     code: 'etcd-quorum-at-risk',
-    message: isLast
-      ? `${nameOf(member)} is etcd's only voter, and holds all of the cluster's data`
-      : `Without ${nameOf(member)}, etcd would have no quorum`,
+    message: `Without ${nameOf(member)}, etcd would have no quorum`,
     problems,
-    hint: isLast ? 'Join another control plane first.' : 'Bring the others back or remove them first.',
+    hint: 'Bring the others back or remove them first.',
   });
 }

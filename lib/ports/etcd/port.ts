@@ -1,6 +1,6 @@
 import type { Change } from '../../base/effects/events.js';
 import type { Gate } from '../../base/effects/gate.js';
-import { codeOf, messageOf, type Problem, TkadmError } from '../../base/errors/error.js';
+import { codeOf, messageOf, type Problem } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
 import {
@@ -29,6 +29,7 @@ import {
   swapNote,
   updateMember,
 } from './messages.js';
+import { isOnlyVoter, placeIsTaken, wasRemoved } from './refusals.js';
 
 /** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
 export interface EtcdPort {
@@ -54,7 +55,7 @@ export interface EtcdPort {
   promote(member: EtcdMember): Promise<void>;
   /** Tells the cluster where a member is reached now. */
   setPeerUrls(member: EtcdMember, peerUrls: readonly string[]): Promise<void>;
-  /** It does not ask whether quorum survives. */
+  /** It refuses the only voter, but does not ask whether quorum survives. */
   remove(member: EtcdMember): Promise<void>;
   disarm(alarm: EtcdAlarm): Promise<void>;
   /** Drops the history before a revision, and returns once its space is free on every healthy voter. */
@@ -201,6 +202,8 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       change('delete', `etcd member ${nameOf(member)}`, () =>
         withQuorum(about(`etcd to remove ${nameOf(member)}`), async (view, signal) => {
           if (!view.members.some(({ id }) => id === member.id)) return;
+          // The others may have left meanwhile, and etcd's own refusal reads like one that passes.
+          if (votersOf(view.members).every(({ id }) => id === member.id)) throw isOnlyVoter(member);
           if (!member.isLearner) await stepDown(member, signal);
           await reconfigure(view.endpoint, removeMember(member.id), signal);
         }),
@@ -269,16 +272,4 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
       client.call({ endpoint, within: MAINTENANCE_TIMEOUT, signal }, request),
     );
   }
-}
-
-function placeIsTaken(learner: EtcdMember): NotYet {
-  return new NotYet(`it takes one at a time, and the host at ${learner.peerUrls.join(', ')} is still joining`, {
-    code: 'etcd-learner-in-the-way',
-    hint: `Finish that join by running it again. If it was given up, run \`tkadm etcd member remove ${learner.id}\` on a control plane.`,
-  });
-}
-
-export function wasRemoved(peerUrl: string): TkadmError {
-  const message = `The etcd learner at ${peerUrl} was removed before it became a voter`;
-  return new TkadmError({ code: 'etcd-member-removed', message, hint: 'Run the same command again.' });
 }

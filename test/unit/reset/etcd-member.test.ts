@@ -52,6 +52,15 @@ programTest('control planes are reset one by one, down to the last', async (t) =
   t.like(await resetAs(t, etcd, etcd.first), { ...RESET, hints: { length: 0 } });
 });
 
+programTest('a member that the others left behind does not wait for a removal that cannot happen', async (t) => {
+  const etcd = await loopbackEtcd(t);
+  const b = await etcd.voter('b');
+  const members = await etcd.use((port) => port.members());
+  await resetAs(t, etcd, b);
+  const removal = etcd.use((port) => port.remove(members.find(({ name }) => name === 'a')));
+  await t.throwsAsync(removal, { code: 'etcd-quorum-at-risk', message: /only voter/ });
+});
+
 programTest('data that would bring quorum back is kept, but the last one that runs may go', async (t) => {
   const etcd = await loopbackEtcd(t);
   const b = await etcd.voter('b');
