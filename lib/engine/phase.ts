@@ -43,7 +43,7 @@ export interface Outputs {
 /** What an earlier run of the same workflow left on this node. A single phase always sees `none`. */
 export type History = 'none' | 'unfinished' | 'finished';
 
-/** @internal What the caller asked for, before any preparation. */
+/** What the caller asked for, before any preparation. */
 export interface RunRequest {
   readonly workflow: { readonly name: string };
   readonly given: Config;
