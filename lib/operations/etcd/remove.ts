@@ -3,7 +3,7 @@ import { type ConfirmOptions, requireConsent } from '../../engine/confirm.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, type EtcdMember, nameOf, survivesRemoval, votersOf } from '../../ports/etcd/members.js';
-import { isOnlyVoter } from '../../ports/etcd/refusals.js';
+import { onlyVoterMustStay } from '../../ports/etcd/refusals.js';
 
 /** Which member to remove. */
 export interface RemoveEtcdMemberOptions extends SessionOptions, ConfirmOptions {
@@ -50,7 +50,7 @@ export function removalObstacle(health: EtcdHealth, member: EtcdMember): TkadmEr
   const problems = etcdProblems({ ...health, alarms: [] });
   if (!health.hasQuorum)
     return new TkadmError({ code: 'etcd-unhealthy', message: 'Without quorum, etcd cannot remove a member', problems });
-  if (votersOf(health.members).length === 1) return new TkadmError({ ...isOnlyVoter(member).toJSON(), problems });
+  if (votersOf(health.members).length === 1) return onlyVoterMustStay(member, problems);
   return new TkadmError({
     code: 'etcd-quorum-at-risk',
     message: `Without ${nameOf(member)}, etcd would have no quorum`,

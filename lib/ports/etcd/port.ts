@@ -29,7 +29,7 @@ import {
   swapNote,
   updateMember,
 } from './messages.js';
-import { isOnlyVoter, placeIsTaken, wasRemoved } from './refusals.js';
+import { onlyVoterMustStay, placeIsTaken, wasRemoved } from './refusals.js';
 
 /** etcd, as a phase sees it. Calls are retried; changes happen only if they are needed, and honour a dry run. */
 export interface EtcdPort {
@@ -106,6 +106,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
   const unhurried = (what: string): Attempts => ({ ...about(what), hasOwnDeadline: true });
   const members = async (): Promise<readonly EtcdMember[]> =>
     (await gate.retry(unhurried('etcd'), client.view)).members;
+  const ownView = (): Promise<View> => gate.retry(unhurried('etcd'), client.ownView);
   const currentHealth = (): Promise<EtcdHealth> =>
     gate.retry(unhurried('etcd'), (signal) => readHealth(client, signal));
 
@@ -139,7 +140,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
 
   return {
     members,
-    ownMembers: async () => (await gate.retry(unhurried('etcd'), client.ownView)).members,
+    ownMembers: async () => (await ownView()).members,
     async awaitHealth(obstacleIn): Promise<EtcdHealth> {
       let last: EtcdHealth | undefined;
       const attempt = async (): Promise<EtcdHealth> => {
@@ -203,7 +204,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         withQuorum(about(`etcd to remove ${nameOf(member)}`), async (view, signal) => {
           if (!view.members.some(({ id }) => id === member.id)) return;
           // The others may have left meanwhile, and etcd's own refusal reads like one that passes.
-          if (votersOf(view.members).every(({ id }) => id === member.id)) throw isOnlyVoter(member);
+          if (votersOf(view.members).every(({ id }) => id === member.id)) throw onlyVoterMustStay(member);
           if (!member.isLearner) await stepDown(member, signal);
           await reconfigure(view.endpoint, removeMember(member.id), signal);
         }),
@@ -231,9 +232,7 @@ export function createEtcdPort(options: EtcdPortOptions): EtcdPort {
         maintain(`${nameOf(member)} to defragment`, member.clientUrls[0] ?? '', DEFRAGMENT),
       ),
     async *snapshot({ mayBeStale } = {}): AsyncGenerator<Buffer> {
-      const { endpoint } = await (mayBeStale
-        ? gate.retry(unhurried('etcd'), client.ownView)
-        : withQuorum(about('etcd'), async (view) => view));
+      const { endpoint } = await (mayBeStale ? ownView() : withQuorum(about('etcd'), async (view) => view));
       yield* client.snapshot(endpoint, gate.signal);
     },
     async *scan(prefix): AsyncGenerator<Page['entries'][number]> {

@@ -1,4 +1,4 @@
-import { TkadmError } from '../../base/errors/error.js';
+import { type Problem, TkadmError } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import { type EtcdMember, nameOf } from './members.js';
 
@@ -14,7 +14,7 @@ export function wasRemoved(peerUrl: string): TkadmError {
   return new TkadmError({ code: 'etcd-member-removed', message, hint: 'Run the same command again.' });
 }
 
-export function isOnlyVoter(member: EtcdMember): TkadmError {
+export function onlyVoterMustStay(member: EtcdMember, problems?: readonly Problem[]): TkadmError {
   const message = `${nameOf(member)} is etcd's only voter, and holds all of the cluster's data`;
-  return new TkadmError({ code: 'etcd-quorum-at-risk', message, hint: 'Join another control plane first.' });
+  return new TkadmError({ code: 'etcd-quorum-at-risk', message, problems, hint: 'Join another control plane first.' });
 }
