@@ -7,9 +7,18 @@ import { readManifest } from '../../ports/files/manifests.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { podProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
+import { lookingMeanwhile } from '../diagnosis/meanwhile.js';
 import { type AilingPod, type StaticPodWatch, watchStaticPods } from '../diagnosis/static-pods.js';
 import { HINT, waitForKubelet } from '../diagnosis/wait.js';
 import { wakeKubelet } from './kubelet-service.js';
+
+interface ProbedPod extends AilingPod {
+  readonly probe: (signal: AbortSignal) => Promise<Health>;
+  /** The latest answer. */
+  health: Health;
+}
+
+const UNASKED: Health = 'it has not answered yet';
 
 /**
  * Waits until the kubelet and these static pods are healthy, and stops with the cause once one of them cannot start.
@@ -24,8 +33,8 @@ export async function waitForStaticPods(
   const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
   const manifests = await Promise.all(names.map(async (name) => ({ name, pod: await readManifest(host, name) })));
   // One whose phase was skipped is not waited for.
-  const pods = manifests.flatMap(({ name, pod }) =>
-    pod ? [{ name, pod, probe: probe ?? podProbe(context, pod, admin) }] : [],
+  const pods: ProbedPod[] = manifests.flatMap(({ name, pod }) =>
+    pod ? [{ name, pod, probe: probe ?? podProbe(context, pod, admin), health: UNASKED }] : [],
   );
   if (pods.length === 0) {
     const hint = 'Run `tkadm init phase control-plane all` first.';
@@ -41,20 +50,33 @@ export async function waitForStaticPods(
     podWatch ??= watchStaticPods(context, history !== 'finished');
     return (await Promise.all([lookAtKubelet(), podWatch, preloadClient()]))[0];
   });
+
+  async function askAll(signal: AbortSignal): Promise<void> {
+    await Promise.all(
+      pods.map(async (pod) => {
+        pod.health = await pod.probe(signal);
+      }),
+    );
+  }
+
+  async function look(): Promise<Health> {
+    const ailing = pods.filter(({ health }) => health !== true);
+    const [first] = ailing;
+    if (!first) return true;
+    return (
+      (await lookAtKubelet()) ??
+      (podWatch && (await lookAndWake(host, await podWatch, ailing))) ??
+      `${first.name}: ${first.health}`
+    );
+  }
+
   await host.waitFor({
     what: pods.length === 1 ? `${pods[0]?.name}` : 'the control plane',
     timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
     hint: HINT,
     async check(signal): Promise<Health> {
-      const answers = await Promise.all(pods.map(async (pod) => ({ ...pod, health: await pod.probe(signal) })));
-      const ailing = answers.filter(({ health }) => health !== true);
-      const [first] = ailing;
-      if (!first) return true;
-      return (
-        (await lookAtKubelet()) ??
-        (podWatch && (await lookAndWake(host, await podWatch, ailing))) ??
-        `${first.name}: ${first.health}`
-      );
+      await lookingMeanwhile(signal, askAll, look);
+      return look();
     },
   });
 }
