@@ -29,6 +29,12 @@ function doubleQuoteOtherTypes(layout: ScalarLayout): void {
   if (tag === strTag.tagName && isOtherType) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
+/** YAML 1.1 gives a meaning to `=` and to numbers without digits, such as `.`. To Go they are text, and need no quotes. */
+function unquoteGoText(layout: ScalarLayout): void {
+  const { tag, value } = layout.node;
+  if (tag === strTag.tagName && /^(=|[-+]?(\.|0[bx]_)_*)$/.test(value)) layout.style = SCALAR_STYLE.PLAIN;
+}
+
 /** Go puts numbers in their order, and letters after all other characters. */
 function goKeyOrder(a: string, b: string): number {
   const sortable = (key: string): string =>
@@ -57,6 +63,6 @@ export function dumpYaml(value: unknown): string {
  * since a new spelling of one would count as a change to it.
  */
 export function dumpGoYaml(value: unknown): string {
-  const scalarStyleRules = [doubleQuoteOtherTypes, ...RULES];
+  const scalarStyleRules = [doubleQuoteOtherTypes, ...RULES, unquoteGoText];
   return dump(value, { ...LAYOUT, sortKeys: goKeyOrder, quoteStyle: 'single', scalarStyleRules });
 }
