@@ -7,8 +7,12 @@ import { directImports } from './direct-imports.js';
 export const CLI_BUNDLE = {
   entryPoints: { tkadm: fileURLToPath(new URL('../cli/main.js', import.meta.url)) },
   bundle: true,
-  // tkadm uses only the client's KubeConfig, so the rest of it need not load.
-  alias: { '@kubernetes/client-node': fileURLToPath(import.meta.resolve('@kubernetes/client-node/dist/config.js')) },
+  alias: {
+    // tkadm uses only the client's KubeConfig, so the rest of it need not load.
+    '@kubernetes/client-node': fileURLToPath(import.meta.resolve('@kubernetes/client-node/dist/config.js')),
+    // The client's node-fetch asks for Node's own copy, for which Node 22 and later print a warning.
+    punycode: fileURLToPath(import.meta.resolve('punycode/punycode.js')),
+  },
   plugins: [directImports],
   platform: 'node',
   target: 'node20',
