@@ -67,8 +67,9 @@ export async function withSession<T>(
   setMaxListeners(0, signal);
   const closers: (() => unknown)[] = [end];
 
+  const where = machine.name ? { host: machine.name } : {};
   const emit = (event: EventBody): void =>
-    options.onEvent?.({ ...event, phase: session.phase, time: clock.now().toISOString() });
+    options.onEvent?.({ ...event, ...where, phase: session.phase, time: clock.now().toISOString() });
   const hostBehind = (gate: Gate): HostPort =>
     createHostPort({ host: machine, root, gate, onClose: (close) => closers.push(close) });
   let locking: Promise<() => Promise<void>> | undefined;
@@ -126,6 +127,7 @@ export async function withSession<T>(
   } catch (thrown) {
     const error = options.signal?.aborted ? cancelled(options.signal.reason) : asTkadmError(thrown);
     error.phase ??= session.phase;
+    error.host ??= machine.name;
     throw error;
   } finally {
     for (const close of closers) await close();

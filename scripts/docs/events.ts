@@ -1,7 +1,10 @@
 import type { TkadmEvent } from 'tkadm';
 import { page, table } from './markdown.js';
 
-type FieldsOf<Kind> = Exclude<keyof Extract<TkadmEvent, { kind: Kind }>, 'kind' | 'phase' | 'preview' | 'time'>;
+type FieldsOf<Kind> = Exclude<
+  keyof Extract<TkadmEvent, { kind: Kind }>,
+  'kind' | 'phase' | 'host' | 'preview' | 'time'
+>;
 
 /** Its type fails the type check when an event gains or loses a kind or a field. */
 const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<FieldsOf<Kind>, string> } } = {
@@ -56,7 +59,7 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
 export function eventsPage(): string {
   return page(
     'Events',
-    '`onEvent` gets each as it happens. Every event has a `kind` and a `time` (RFC 3339) and, within a phase, its path as `phase`. Those of the dry run that is made for `confirm` have `preview: true`. None holds a key or a token. The list of kinds is open: ignore the ones you do not know.',
+    '`onEvent` gets each as it happens. Every event has a `kind` and a `time` (RFC 3339) and, within a phase, its path as `phase`. On another machine than this one, `host` has its name. Those of the dry run that is made for `confirm` have `preview: true`. None holds a key or a token. The list of kinds is open: ignore the ones you do not know.',
     ...Object.entries(EVENTS).flatMap(([kind, { when, fields }]) => [
       `## \`${kind}\``,
       when,

@@ -39,6 +39,8 @@ export type EventBody =
 export type TkadmEvent = EventBody & {
   /** The path of the phase it came from. Absent before the first phase and after the last. */
   readonly phase?: string;
+  /** The name of the host that the run works on. Absent for this machine. */
+  readonly host?: string;
   /** It comes from the dry run that is made for `confirm`, so nothing that it tells of has happened. */
   readonly preview?: true;
   /** RFC 3339. */

@@ -24,6 +24,7 @@ export interface TkadmErrorOptions {
   readonly problems?: readonly Problem[];
   readonly evidence?: readonly string[];
   readonly phase?: string;
+  readonly host?: string;
 }
 
 /** The one error type that tkadm throws. Its texts never hold keys or tokens. */
@@ -38,6 +39,8 @@ export class TkadmError extends Error {
   readonly evidence: readonly string[];
   /** The path of the phase that failed. The runner fills it in. */
   phase: string | undefined;
+  /** The name of the host that it happened on, unless that is this machine. The runner fills it in. */
+  host: string | undefined;
 
   constructor(options: TkadmErrorOptions) {
     super(options.message, options.cause === undefined ? undefined : { cause: options.cause });
@@ -46,13 +49,14 @@ export class TkadmError extends Error {
     this.problems = options.problems ?? [];
     this.evidence = options.evidence ?? [];
     this.phase = options.phase;
+    this.host = options.host;
   }
 
   /** The error as plain data, with its cause as text. */
   toJSON(): TkadmErrorOptions {
-    const { code, message, hint, phase, problems, evidence } = this;
+    const { code, message, hint, phase, host, problems, evidence } = this;
     const cause = this.cause === undefined ? undefined : messageOf(this.cause);
-    return { code, message, hint, phase, cause, problems, evidence };
+    return { code, message, hint, phase, ...(host && { host }), cause, problems, evidence };
   }
 }
 

@@ -57,6 +57,8 @@ export type SocketAddress = { readonly host: string; readonly port: number } | {
  * What is not there is `undefined`; what cannot be read is an error.
  */
 export interface Host {
+  /** What events and errors call it. This machine has none. */
+  readonly name?: string;
   facts(): Promise<HostFacts>;
   readFile(path: string): Promise<Uint8Array | undefined>;
   /** A file of any size, in pieces. Here a missing file is an error too. */

@@ -18,9 +18,9 @@ import { localFiles } from './local-files.js';
 export function createHost(overrides?: Partial<Host>): Host {
   const local = { ...localFiles, readLink, facts, exec, connect: connectTo, isPortFree, resolveName, lock };
   if (overrides === undefined) return local;
-  const names = Object.keys(local) as (keyof Host)[];
+  const names = Object.keys(local) as Exclude<keyof Host, 'name'>[];
   const operations = names.map((name) => [name, overrides[name]?.bind(overrides) ?? (() => refuseMissing(name))]);
-  const host: Host = Object.fromEntries(operations);
+  const host: Host = { ...Object.fromEntries(operations), name: overrides.name };
   // Streams follow the whole-file operations that were given, unless they were given too.
   const buffered = bufferedStreams(host);
   const follows = (stream: keyof typeof buffered, whole: 'readFile' | 'writeFile'): boolean =>

@@ -35,7 +35,7 @@ export async function runOnce(asked: BuiltInWorkflow, options: RunOptions, isLis
   const onEvent = (raw: TkadmEvent): void => {
     const event = options.executor ? inStateDirectory(raw, options.executor) : raw;
     if (event.kind === 'change') {
-      const { kind, time, ...change } = event;
+      const { kind, time, host, ...change } = event;
       changes.push(change);
     }
     options.onEvent?.(event);
