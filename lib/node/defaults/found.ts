@@ -5,6 +5,7 @@ import { proxyVariables } from '../../model/components/surroundings.js';
 import type { InitConfiguration } from '../../model/config/config.js';
 import { DEFAULT_CRI_SOCKET } from '../../model/config/node-defaults.js';
 import { type FoundDefaults, isUnspecifiedAddress } from '../../model/documents/resolve.js';
+import type { HostFacts } from '../../ports/host/host.js';
 import type { HostPort } from '../../ports/host/port.js';
 import type { NodeState } from '../store/state.js';
 import { defaultAddress, hasAddress, routedLoopbackAddress } from './address.js';
@@ -28,14 +29,7 @@ export async function findNodeDefaults(
     : (earlier?.found.criSocket ?? (await detectCriSocket(host)));
   if (!settings.isControlPlane) return { hostname, criSocket };
 
-  const present = proxyVariables(facts.env);
-  // Until a run has finished, other proxy variables are a correction. None at all is only another shell.
-  const isCorrection = earlier?.status !== 'finished' && present.length > 0;
-  const found = {
-    hostname,
-    criSocket,
-    proxyVariables: isCorrection ? present : (earlier?.found.proxyVariables ?? present),
-  };
+  const found = { hostname, criSocket, proxyVariables: inheritedProxyVariables(facts.env, earlier) };
   const given = settings.localAPIEndpoint?.advertiseAddress;
   const family = `${given}`.includes(':') ? 6 : 4;
   // As in kubeadm, a loopback address asks for the routed one on that interface.
@@ -45,6 +39,14 @@ export async function findNodeDefaults(
   if (remembered !== undefined && (await hasAddress(host, remembered)))
     return { ...found, advertiseAddress: remembered };
   return { ...found, advertiseAddress: await defaultAddress(host, family) };
+}
+
+/** The proxy variables that the control plane gets. */
+export function inheritedProxyVariables(env: HostFacts['env'], earlier?: NodeState): FoundDefaults['proxyVariables'] {
+  const present = proxyVariables(env);
+  // Until a run has finished, other proxy variables are a correction. None at all is only another shell.
+  const isCorrection = earlier?.status !== 'finished' && present.length > 0;
+  return isCorrection ? present : (earlier?.found.proxyVariables ?? present);
 }
 
 /** Only Linux can be a node. Files for one can be written anywhere, under a `root`. */

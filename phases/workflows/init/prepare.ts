@@ -2,13 +2,20 @@ import { posix } from 'node:path';
 import type { Outputs, PhaseContext } from '../../../lib/engine/phase.js';
 import type { PrepareContext, Prepared } from '../../../lib/engine/workflow.js';
 import { controlPlaneUrl, localApiUrl } from '../../../lib/model/config/derived.js';
+import { DEFAULT_CRI_SOCKET, type FoundDefaults } from '../../../lib/model/config/node-defaults.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
-import { findNodeDefaults, reportWarnings, requireLinux } from '../../../lib/node/defaults/found.js';
+import {
+  findNodeDefaults,
+  inheritedProxyVariables,
+  reportWarnings,
+  requireLinux,
+} from '../../../lib/node/defaults/found.js';
 import { defaultVersion } from '../../../lib/node/defaults/version.js';
 import { continueFrom, earlierRun, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { clusterSettings, nodeSettings } from '../../../lib/node/store/settings.js';
+import type { NodeState } from '../../../lib/node/store/state.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import { adminRightsSteps, firstChange, recordSteps } from '../shared/steps.js';
 import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct.js';
@@ -31,16 +38,16 @@ const API_PHASE = /^(upload-config|mark-control-plane|bootstrap-token|addon)\b/;
 /** Fills in the config from the host, checks it, and decides how this run stands to an earlier one. */
 export async function prepareInit(context: PrepareContext): Promise<Prepared> {
   const { given, host, report, options, isWhole } = context;
-  await requireLinux(host);
+  if (!options.executor) await requireLinux(host);
   const observed = await observeNode(host);
   const earlier = earlierRun(context, observed, 'init');
   const [nodeDefaults, kubernetesVersion] = await Promise.all([
-    findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
+    options.executor
+      ? processDefaults(context, earlier)
+      : findNodeDefaults(host, { ...given.init, isControlPlane: true }, earlier),
     defaultVersion(context, given, earlier?.found.kubernetesVersion),
   ]);
-  // Only plain processes, which serve no pod or node, listen on loopback itself.
-  const ownAddress = options.executor && { advertiseAddress: given.init?.localAPIEndpoint?.advertiseAddress };
-  const found = { ...nodeDefaults, ...ownAddress, kubernetesVersion };
+  const found = { ...nodeDefaults, kubernetesVersion };
   const { config, warnings } = resolveInit(given, found);
   reportWarnings(report, warnings);
   // Reading them now makes a bad patch fail before anything is written.
@@ -92,6 +99,19 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
     ...rights,
   ];
   return { ...prepared, ...continued, steps };
+}
+
+/** Plain processes serve no pod or node, so they listen on loopback itself and need no route or container runtime. */
+async function processDefaults({ given, host }: PrepareContext, earlier?: NodeState): Promise<FoundDefaults> {
+  const { hostname, env } = await host.facts();
+  const advertiseAddress = given.init?.localAPIEndpoint?.advertiseAddress;
+  return {
+    hostname,
+    criSocket: DEFAULT_CRI_SOCKET,
+    ...earlier?.found,
+    proxyVariables: inheritedProxyVariables(env, earlier),
+    advertiseAddress,
+  };
 }
 
 export function initResult({ config, host, options, outputs }: PhaseContext): InitResult {
