@@ -3,7 +3,7 @@ export { type RunOptions, type RunSummary, run } from '../phases/workflows/run/r
 export type { Change, EventBody, InfoTopic, Reporter, TkadmEvent } from './base/effects/events.js';
 export type { Wait } from './base/effects/gate.js';
 export type { TkadmErrorOptions } from './base/errors/error.js';
-export { type ErrorCode, type Problem, TkadmError } from './base/errors/error.js';
+export { type ErrorCode, type ErrorCodes, type Problem, TkadmError } from './base/errors/error.js';
 export type { Clock } from './base/time/clock.js';
 export type { Attempts } from './base/time/retry.js';
 export type { RawDocument } from './base/yaml/value.js';

@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ERROR_MEANINGS } from './error-meanings.js';
+import { ERROR_MEANINGS } from '../../lib/base/errors/codes.js';
 import { page, table } from './markdown.js';
+
+const MEANINGS_FILE = 'lib/base/errors/codes.ts';
 
 /** The words that are given to a `code`, leaving out those that a condition there only compares with. */
 function codesIn(source: string): string[] {
@@ -12,7 +14,7 @@ function codesIn(source: string): string[] {
 export function errorsPage(): string {
   const source = ['lib', 'componentconfigs', 'phases', 'cli']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, `${file}`)))
-    .filter((file) => file.endsWith('.ts'))
+    .filter((file) => file.endsWith('.ts') && file !== MEANINGS_FILE)
     .map((file) => readFileSync(file, 'utf8'))
     .join('\n');
   const codes = Object.keys(ERROR_MEANINGS).sort();
@@ -20,13 +22,15 @@ export function errorsPage(): string {
     ...new Set(codesIn(source).flatMap((code) => (codes.includes(code) ? [] : `add a line for '${code}'`))),
     ...codes.filter((code) => !source.includes(`'${code}'`)).map((code) => `remove '${code}', which nothing throws`),
   ];
-  if (problems.length > 0) throw new Error(`In scripts/docs/error-meanings.ts:\n${problems.join('\n')}`);
+  if (problems.length > 0) throw new Error(`In ${MEANINGS_FILE}:\n${problems.join('\n')}`);
   return page(
     'Error codes',
     'Every failure is a [`TkadmError`](api.md#tkadmerror) with one of these as its `code`. A code keeps its meaning. The list is open: a later release may add codes, so handle the ones you do not know.',
     table(
       ['Code', 'Meaning'],
-      codes.map((code) => [`\`${code}\``, `${ERROR_MEANINGS[code]}`]),
+      Object.entries(ERROR_MEANINGS)
+        .sort(([a], [b]) => (a < b ? -1 : 1))
+        .map(([code, meaning]) => [`\`${code}\``, meaning]),
     ),
   );
 }

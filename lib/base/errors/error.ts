@@ -1,8 +1,16 @@
+import type { ERROR_MEANINGS } from './codes.js';
+
 /**
- * A stable word for a kind of failure, in kebab case, such as `invalid-config` or `preflight-failed`.
- * The list is open: a later release may add codes, so handle the ones you do not know.
+ * The error codes, as keys. To compare with a code that your own phase throws, add it:
+ * `declare module 'tkadm' { interface ErrorCodes { 'my-code': true } }`.
  */
-export type ErrorCode = string;
+export interface ErrorCodes extends Record<keyof typeof ERROR_MEANINGS, true> {}
+
+/**
+ * A stable word for a kind of failure, such as `invalid-config` or `preflight-failed`.
+ * A later release may add codes, so handle the ones you do not know.
+ */
+export type ErrorCode = keyof ErrorCodes;
 
 /** One of several things that are wrong at once, such as a field of a config file or a preflight check. */
 export interface Problem {
@@ -17,7 +25,8 @@ export interface Problem {
 
 /** What a {@link TkadmError} is made from. */
 export interface TkadmErrorOptions {
-  readonly code: ErrorCode;
+  /** One of tkadm's, or a word of your own. */
+  readonly code: ErrorCode | (string & {});
   readonly message: string;
   readonly hint?: string;
   readonly cause?: unknown;
@@ -44,7 +53,7 @@ export class TkadmError extends Error {
 
   constructor(options: TkadmErrorOptions) {
     super(options.message, options.cause === undefined ? undefined : { cause: options.cause });
-    this.code = options.code;
+    this.code = options.code as ErrorCode;
     this.hint = options.hint;
     this.problems = options.problems ?? [];
     this.evidence = options.evidence ?? [];

@@ -1,5 +1,5 @@
-/** What each error code means, for the reference. */
-export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
+/** What each error code means. The reference of the codes and their type are both made from this. */
+export const ERROR_MEANINGS = {
   'address-not-here': 'This host lacks the address at which the backed-up cluster looks for its API server.',
   'already-running': 'Another tkadm is changing this host.',
   'already-set-up': 'The node belongs to a cluster already, or finished with another config. Nothing was changed.',
@@ -24,6 +24,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'config-absent': 'A ConfigMap that is required does not exist.',
   'config-forbidden': 'The credentials may not read a ConfigMap that is required.',
   'config-key-missing': 'A ConfigMap exists without its key.',
+  'crd-not-established': 'The API server does not serve the kind that a CustomResourceDefinition defines.',
   'csr-denied': "The cluster refused the kubelet's certificate request.",
   'csr-not-approved': "Nobody approves the kubelet's certificate request.",
   'csr-pending': "The kubelet's certificate request was not signed in time.",
@@ -72,6 +73,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'invalid-usage': 'A flag, an argument or an option is wrong.',
   'invalid-yaml': 'A text is not YAML.',
   'kubelet-failed': 'The kubelet is stopped, or cannot start.',
+  'login-refused': 'The SSH server did not accept the login.',
   'mismatched-key': "A key is not its certificate's.",
   'missing-certificate': 'A certificate that is needed is not there.',
   'missing-certificate-key': 'A planned file has sealed keys, and no certificate key was given.',
@@ -115,6 +117,7 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'runtime-unreachable': 'No connection to the container runtime could be made.',
   'several-runtimes': 'More than one container runtime listens, and none was chosen.',
   'stray-manifest': 'Another file among the manifests describes the same pod, and the kubelet may run that one.',
+  'sudo-refused': 'The SSH login is not root, and cannot use sudo without a password.',
   'system-folder': "A folder to be emptied is one of the system's, so it was left alone.",
   timeout: 'A wait ran out, for a reason that has no code of its own.',
   'token-exists': 'The cluster has a token with that ID.',
@@ -125,6 +128,8 @@ export const ERROR_MEANINGS: Readonly<Record<string, string>> = {
   'unknown-certificate': 'There is no certificate of that name to renew.',
   'unknown-etcd-alarm': 'etcd has no alarm of that name.',
   'unknown-etcd-member': 'No etcd member, or more than one, has that name.',
+  'unknown-host-key': 'ssh does not know the host by the key that it showed.',
+  'unknown-kind': 'The API server serves no such kind of object.',
   'unknown-phase': 'No phase has that path.',
   'unknown-token': 'The token to join with has expired, was deleted, or never existed.',
   'unreadable-file': 'A file or a socket cannot be read. That is never taken for its absence.',
