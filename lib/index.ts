@@ -1,5 +1,6 @@
 export type { InitResult } from '../phases/workflows/init/prepare.js';
 export { type RunOptions, type RunSummary, run } from '../phases/workflows/run/run.js';
+export type { PhasePaths } from '../phases/workflows/shared/paths.js';
 export type { Change, EventBody, InfoTopic, Reporter, TkadmEvent } from './base/effects/events.js';
 export type { Wait } from './base/effects/gate.js';
 export type { TkadmErrorOptions } from './base/errors/error.js';
@@ -7,14 +8,21 @@ export { type ErrorCode, type ErrorCodes, type Problem, TkadmError } from './bas
 export type { Clock } from './base/time/clock.js';
 export type { Attempts } from './base/time/retry.js';
 export type { RawDocument } from './base/yaml/value.js';
-export { insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
+export { type Composed, insertAfter, insertBefore, removePhase, replacePhase } from './engine/compose.js';
 export type { ConfirmOptions, Preview } from './engine/confirm.js';
 export type { History } from './engine/phase.js';
-export { definePhase, type Outputs, type Phase, type PhaseContext, type PhaseOptions } from './engine/phase.js';
+export {
+  definePhase,
+  type Outputs,
+  type OutputsOf,
+  type Phase,
+  type PhaseContext,
+  type PhaseOptions,
+} from './engine/phase.js';
 export type { PhaseRecord } from './engine/run.js';
 export type { SessionOptions } from './engine/session.js';
 export { listPhases, type PlacedPhase } from './engine/tree.js';
-export type { PrepareContext, Prepared, Workflow } from './engine/workflow.js';
+export type { PathIn, PrepareContext, Prepared, Workflow } from './engine/workflow.js';
 export { type BootstrapToken, generateToken, parseToken } from './model/bootstrap/token.js';
 export type { Component, HealthEndpoint } from './model/components/component.js';
 export { staticPod } from './model/components/static-pod.js';

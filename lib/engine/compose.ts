@@ -1,46 +1,58 @@
-import type { Phase } from './phase.js';
+import type { OutputsOf, Phase } from './phase.js';
 import { findPhase, isWithin, listPhases, pathOf } from './tree.js';
-import type { Workflow } from './workflow.js';
+import type { PathIn, Workflow } from './workflow.js';
+
+/** A workflow with more phases: its result has their outputs, and its paths have their names. */
+export type Composed<Result extends object, Path extends string, Added extends Phase> = Workflow<
+  Result & OutputsOf<Added>,
+  Path | `${'' | `${string}/`}${Added['name']}${'' | `/${string}`}`
+>;
 
 /** A new workflow with phases put before the one at `path`, as its siblings. */
-export function insertBefore<Result extends object>(
-  workflow: Workflow<Result>,
-  path: string,
-  ...phases: Phase[]
-): Workflow<Result> {
+export function insertBefore<
+  Result extends object,
+  Path extends string = string,
+  At extends string = string,
+  const Added extends readonly Phase[] = Phase[],
+>(workflow: Workflow<Result, Path>, path: PathIn<Path, At>, ...phases: Added): Composed<Result, Path, Added[number]> {
   return splice(workflow, path, phases, (found, added) => [...added, found]);
 }
 
 /** A new workflow with phases put after the one at `path`, as its siblings. */
-export function insertAfter<Result extends object>(
-  workflow: Workflow<Result>,
-  path: string,
-  ...phases: Phase[]
-): Workflow<Result> {
+export function insertAfter<
+  Result extends object,
+  Path extends string = string,
+  At extends string = string,
+  const Added extends readonly Phase[] = Phase[],
+>(workflow: Workflow<Result, Path>, path: PathIn<Path, At>, ...phases: Added): Composed<Result, Path, Added[number]> {
   return splice(workflow, path, phases, (found, added) => [found, ...added]);
 }
 
 /** A new workflow with other phases in place of the one at `path`. */
-export function replacePhase<Result extends object>(
-  workflow: Workflow<Result>,
-  path: string,
-  ...phases: Phase[]
-): Workflow<Result> {
+export function replacePhase<
+  Result extends object,
+  Path extends string = string,
+  At extends string = string,
+  const Added extends readonly Phase[] = Phase[],
+>(workflow: Workflow<Result, Path>, path: PathIn<Path, At>, ...phases: Added): Composed<Result, Path, Added[number]> {
   const found = findPhase(workflow.phases, path);
   const gone = listPhases(workflow.phases).filter((placed) => isWithin(placed.path, found.path));
   return {
-    ...splice(workflow, path, phases, (_found, added) => added),
+    ...splice<Result & OutputsOf<Added[number]>>(workflow, path, phases, (_found, added) => added),
     omitted: [...(workflow.omitted ?? []), ...gone],
   };
 }
 
 /** A new workflow without the phase at `path`. */
-export function removePhase<Result extends object>(workflow: Workflow<Result>, path: string): Workflow<Result> {
-  return replacePhase(workflow, path);
+export function removePhase<Result extends object, Path extends string = string, At extends string = string>(
+  workflow: Workflow<Result, Path>,
+  path: PathIn<Path, At>,
+): Workflow<Result, Path> {
+  return replacePhase<Result>(workflow, path);
 }
 
 function splice<Result extends object>(
-  workflow: Workflow<Result>,
+  workflow: Workflow,
   wanted: string,
   given: readonly Phase[],
   edit: (found: Phase, added: Phase[]) => Phase[],
@@ -59,5 +71,5 @@ function splice<Result extends object>(
   // Listing fails on a name that is now there twice.
   listPhases(phases);
   const placed = added.map((phase) => ({ path: pathOf(place, phase), phase }));
-  return { ...workflow, phases, added: [...(workflow.added ?? []), ...placed] };
+  return { ...(workflow as Workflow<Result>), phases, added: [...(workflow.added ?? []), ...placed] };
 }

@@ -50,8 +50,8 @@ export interface RunRequest {
   readonly options: PhaseOptions;
 }
 
-/** All that a phase may use. */
-export interface PhaseContext {
+/** All that a phase may use. `Own` has the outputs that it adds. */
+export interface PhaseContext<Own extends object = object> {
   readonly config: ResolvedConfig;
   readonly options: PhaseOptions;
   readonly history: History;
@@ -67,22 +67,22 @@ export interface PhaseContext {
   readonly executor: Executor;
   readonly keys: KeySource;
   readonly report: Reporter;
-  readonly outputs: Outputs;
+  readonly outputs: Outputs & Partial<Own>;
   readonly clock: Clock;
   readonly signal: AbortSignal;
 }
 
 /** One step of a workflow. It says what must be true, and the ports in its context make it so. */
-export interface Phase {
+export interface Phase<Own extends object = object, Name extends string = string> {
   /** One segment. The phase's path comes from its place in the tree. */
-  readonly name: string;
+  readonly name: Name;
   /** One line, for help and progress. */
   readonly summary: string;
   /** They run in order, after this phase's own `run`. */
   readonly children?: readonly Phase[];
   /** The phase and its children are skipped unless this is true. A string says why not. */
-  when?(context: PhaseContext): boolean | string | Promise<boolean | string>;
-  run?(context: PhaseContext): Promise<void> | void;
+  when?(context: PhaseContext<Own>): boolean | string | Promise<boolean | string>;
+  run?(context: PhaseContext<Own>): Promise<void> | void;
   /** @internal How many keys `run` will take. It is asked before the first phase, so that they are made meanwhile. */
   keysNeeded?(context: PhaseContext): number | Promise<number>;
   /** @internal Whether `run` will call the API, so that init gives admin.conf its rights first. */
@@ -97,8 +97,22 @@ export interface Phase {
   whenOmitted?(config: Config): Config;
 }
 
-/** Checks a phase and gives it its type. */
-export function definePhase(phase: Phase): Phase {
+/** The outputs that these phases add to a result. Each is absent if its phase did not run. */
+export type OutputsOf<Phases extends Phase> = (
+  Phases extends Phase<infer Own>
+    ? (outputs: Partial<Own>) => void
+    : never
+) extends (outputs: infer All) => void
+  ? All
+  : never;
+
+/**
+ * Checks a phase and gives it its type. With `definePhase<{ address: string }>(…)`, the phase can set `outputs.address`,
+ * and the result of a run has that field.
+ */
+export function definePhase<Own extends object = object, Name extends string = string>(
+  phase: Phase<Own, Name>,
+): Phase<Own, Name> {
   const problem = problemWith(phase);
   if (problem === undefined) return phase;
   throw new TkadmError({

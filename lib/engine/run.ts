@@ -47,7 +47,8 @@ export async function runCourse(
   const added = steps.map(({ phase }) => phase);
   await runPhases({ session, contexts, course, settled, added, records, done }, phases, '', 'converge');
   session.phase = undefined;
-  return { result: await workflow.result(contexts.live), phases: records };
+  const result = await workflow.result(contexts.live);
+  return { result: { ...contexts.live.outputs, ...result }, phases: records };
 }
 
 interface Progress {

@@ -45,9 +45,18 @@ export interface Prepared {
   readonly steps?: readonly AddedStep[];
 }
 
-/** A step that prepares the config, phases that run in order, and a result. */
-export interface Workflow<Result extends object = object> {
+/** `Given`, unless it is a literal that is not among the `Known` paths. Any other string is checked when it runs. */
+export type PathIn<Known extends string, Given extends string> = Given extends Known
+  ? Given
+  : Record<never, never> extends Record<Given, true>
+    ? Given
+    : NoInfer<Known>;
+
+/** A step that prepares the config, phases that run in order, and a result. `Path` has the paths of its phases. */
+export interface Workflow<Result extends object = object, Path extends string = string> {
   readonly name: string;
+  /** Only for the type checker: no workflow has it at run time. */
+  '~paths'?(path: Path): void;
   readonly phases: readonly Phase[];
   /** @internal The phases that composing put in. */
   readonly added?: readonly PlacedPhase[];

@@ -16,9 +16,10 @@ import { waitControlPlane } from '../wait-control-plane.js';
 import { type InitResult, initResult, prepareInit } from './init/prepare.js';
 import { prepareProcesses } from './init/processes.js';
 import { builtIn } from './shared/built-in.js';
+import type { PhasePaths } from './shared/paths.js';
 
 /** Makes this host the first control plane of a new cluster. It returns once the API is ready and the addons exist. */
-export const init: Workflow<InitResult> = builtIn({
+export const init: Workflow<InitResult, PhasePaths['init']> = builtIn({
   name: 'init',
   phases: [
     preflight,

@@ -11,6 +11,7 @@ import { observeNode } from '../../lib/node/observe/observe.js';
 import { findTool } from '../../lib/node/prepare/system.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
 import { PREPARE_PHASES } from '../prepare/index.js';
+import type { PhasePaths } from './shared/paths.js';
 
 /** What prepare returns. */
 export interface PrepareResult {
@@ -22,7 +23,7 @@ export interface PrepareResult {
  * Takes a host with systemd to one that passes the preflight of init and join, also after a reboot. It leaves alone
  * what is already so, and the firewall. It does not ask first.
  */
-export const prepare: Workflow<PrepareResult> = {
+export const prepare: Workflow<PrepareResult, PhasePaths['prepare']> = {
   name: 'prepare',
   phases: PREPARE_PHASES,
   prepare: readPrepareConfig,

@@ -18,12 +18,35 @@ function isWorkflow(value: unknown): value is Workflow {
   return typeof value === 'object' && value !== null && 'prepare' in value;
 }
 
+const WORKFLOWS = Object.entries<unknown>(exported).flatMap(([name, value]) =>
+  isWorkflow(value) ? [[name, value] as const] : [],
+);
+
+/** The source of the type that has each workflow's paths. */
+export function pathsModule(): string {
+  const fields = WORKFLOWS.map(([name, { phases }]) => {
+    const paths = listPhases(phases).flatMap(({ path, phase }) => (phase.children ? [path, `${path}/all`] : [path]));
+    const inOneLine = `  readonly ${name}: ${paths.map((path) => `'${path}'`).join(' | ')};`;
+    return inOneLine.length <= 120
+      ? inOneLine
+      : `  readonly ${name}:${paths.map((path) => `\n    | '${path}'`).join('')};`;
+  });
+  return `// Made by \`npm run docs\`.
+
+/** The paths of each built-in workflow's phases, as \`skip\`, \`only\` and the composing functions take them. */
+export interface PhasePaths {
+${fields.join('\n')}
+}
+`;
+}
+
 export function phasesPage(): string {
   return page(
     'Phases',
     'Each workflow of `tkadm/phases`, in order. A path is what `skip`, `only`, `--skip-phases` and the composing functions take. "Again" is what a phase does when its whole workflow runs again on a node where it has finished.',
-    ...Object.entries<unknown>(exported).flatMap(([name, value]) =>
-      isWorkflow(value) ? [`## \`${name}\``, table(['Path', 'Does', 'Again', 'Exported as'], rowsOf(value))] : [],
-    ),
+    ...WORKFLOWS.flatMap(([name, workflow]) => [
+      `## \`${name}\``,
+      table(['Path', 'Does', 'Again', 'Exported as'], rowsOf(workflow)),
+    ]),
   );
 }

@@ -2,6 +2,7 @@ import type { Workflow } from '../../../lib/engine/workflow.js';
 import { APPLY_PHASES } from '../../apply/index.js';
 import { nodesToDo } from '../../apply/to-do.js';
 import { builtIn } from '../shared/built-in.js';
+import type { PhasePaths } from '../shared/paths.js';
 import { resuming } from '../shared/resume.js';
 import { choicesOf, prepareApply } from './prepare.js';
 /** What apply returns. */
@@ -15,7 +16,7 @@ export interface ApplyResult {
  * Adds the given config to the cluster's stored one, and brings this node in line. With none, this node follows the
  * stored one. What the config does not mention stays, unless the option `prune` is set.
  */
-export const apply: Workflow<ApplyResult> = builtIn({
+export const apply: Workflow<ApplyResult, PhasePaths['apply']> = builtIn({
   name: 'apply',
   phases: APPLY_PHASES,
   first: (context) => resuming(context, choicesOf(context.given)),

@@ -8,6 +8,7 @@ import { joinKubeletStart } from '../../join/kubelet-start.js';
 import { kubeletWaitBootstrap } from '../../join/kubelet-wait-bootstrap.js';
 import { waitControlPlane } from '../../wait-control-plane.js';
 import { builtIn } from '../shared/built-in.js';
+import type { PhasePaths } from '../shared/paths.js';
 import { checkOwnFile } from './own-file.js';
 import { prepareJoin } from './prepare.js';
 
@@ -22,7 +23,7 @@ export interface JoinResult {
 }
 
 /** Joins this host to a cluster. It returns once the Node exists, and on a control plane once that is healthy. */
-export const join: Workflow<JoinResult> = builtIn({
+export const join: Workflow<JoinResult, PhasePaths['join']> = builtIn({
   name: 'join',
   phases: [
     preflight,

@@ -9,6 +9,7 @@ import { findLeftovers } from '../../reset/leftovers.js';
 import { prepareProcessReset } from '../../reset/processes.js';
 import { removeEtcdMember } from '../../reset/remove-etcd-member.js';
 import { type BuiltInWorkflow, builtIn } from '../shared/built-in.js';
+import type { PhasePaths } from '../shared/paths.js';
 import { prepareReset } from './prepare.js';
 
 /** What reset returns. */
@@ -37,7 +38,7 @@ const resetQuestion: BuiltInWorkflow['question'] = async ({ given, host, phases,
 };
 
 /** Undoes init or join on this host, and deletes its keys and its etcd data. */
-export const reset: Workflow<ResetResult> = builtIn({
+export const reset: Workflow<ResetResult, PhasePaths['reset']> = builtIn({
   name: 'reset',
   phases: [resetPreflight, removeEtcdMember, cleanupNode],
   runSettings: (config) => config.reset,

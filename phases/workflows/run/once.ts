@@ -13,13 +13,16 @@ import type { BuiltInWorkflow } from '../shared/built-in.js';
 import { plannedCourse } from './planned-course.js';
 import { inStateDirectory } from './processes.js';
 /** What to run with, and on what. */
-export interface RunOptions<Result = unknown> extends SessionOptions, PhaseOptions, ConfirmOptions<Preview<Result>> {
+export interface RunOptions<Result = unknown, Skip extends string = string, Only extends string = string>
+  extends SessionOptions,
+    PhaseOptions,
+    ConfirmOptions<Preview<Result>> {
   /** From `loadConfig`, or any part of one as an object. */
   readonly config?: Config;
   /** Paths of phases to leave out, with their children, besides the config's `skipPhases`. */
-  readonly skip?: readonly string[];
+  readonly skip?: readonly Skip[];
   /** The path of the one phase to run, with its children. */
-  readonly only?: string;
+  readonly only?: Only;
 }
 
 /** What every run returns, beside its workflow's own result. */

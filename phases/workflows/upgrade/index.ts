@@ -4,6 +4,7 @@ import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
 import { othersToDo, UPGRADE_APPLY_PHASES, UPGRADE_NODE_PHASES } from '../../upgrade/index.js';
 import { settingsOf } from '../../upgrade/settings.js';
 import { builtIn } from '../shared/built-in.js';
+import type { PhasePaths } from '../shared/paths.js';
 import { resuming } from '../shared/resume.js';
 import { prepareUpgrade } from './prepare.js';
 /** What an upgrade returns. */
@@ -38,7 +39,13 @@ function upgradeWorkflow(command: 'apply' | 'node', phases: readonly Phase[]): W
 }
 
 /** Upgrades the first control plane to `upgrade.apply.kubernetesVersion`, and stores that version. */
-export const upgradeApply: Workflow<UpgradeResult> = upgradeWorkflow('apply', UPGRADE_APPLY_PHASES);
+export const upgradeApply: Workflow<UpgradeResult, PhasePaths['upgradeApply']> = upgradeWorkflow(
+  'apply',
+  UPGRADE_APPLY_PHASES,
+);
 
 /** Upgrades any other node to the version that the cluster stores. */
-export const upgradeNode: Workflow<UpgradeResult> = upgradeWorkflow('node', UPGRADE_NODE_PHASES);
+export const upgradeNode: Workflow<UpgradeResult, PhasePaths['upgradeNode']> = upgradeWorkflow(
+  'node',
+  UPGRADE_NODE_PHASES,
+);
