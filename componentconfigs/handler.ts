@@ -10,15 +10,14 @@ import { type SessionOptions, withSession } from '../lib/engine/session.js';
 import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { configMapRef, describeRef } from '../lib/model/objects/refs.js';
 import { withZeroValues } from '../lib/model/schema/component-types.js';
+import type { SomeFields } from '../lib/model/schema/partial.js';
 import { readEntry, unavailable } from '../lib/ports/cluster/config-map.js';
 
 const HASH_ANNOTATION = 'kubeadm.kubernetes.io/component-config.hash';
 
 /** What came of reading a component's configuration. `forbidden` is no proof that there is none. */
-export type FetchResult =
-  | { readonly status: 'found'; readonly config: RawDocument }
-  | { readonly status: 'absent' }
-  | { readonly status: 'forbidden' };
+export type FetchResult<T = RawDocument> =
+  { readonly status: 'found'; readonly config: T } | { readonly status: 'absent' } | { readonly status: 'forbidden' };
 
 /** What a fetch takes. Without a kubeconfig, the host's admin.conf is used. */
 export interface FetchOptions extends Omit<SessionOptions, 'dryRun'> {
@@ -27,7 +26,7 @@ export interface FetchOptions extends Omit<SessionOptions, 'dryRun'> {
 }
 
 /** Describes one component's configuration and the ConfigMap that it is kept in. */
-export interface ComponentConfigDefinition {
+export interface ComponentConfigDefinition<T = RawDocument> {
   /** The component, for messages. */
   readonly name: string;
   readonly apiVersion: string;
@@ -41,9 +40,9 @@ export interface ComponentConfigDefinition {
   /** The command that writes the ConfigMap, for hints. */
   readonly remedy?: string;
   /** What the user wrote, if anything. */
-  given?(config: ResolvedConfig): RawDocument | undefined;
+  given?(config: ResolvedConfig): SomeFields<T> | undefined;
   /** The values of the fields that the user left out. */
-  defaults?(config: ResolvedConfig): RawDocument;
+  defaults?(config: ResolvedConfig): SomeFields<T>;
   /** @internal The defaults that an upgrade also gives to a stored config. */
   upgradeDefaults?(config: ResolvedConfig): RawDocument;
   /** @internal Whether the text in the ConfigMap ends without a line break, as kube-proxy's does. */
@@ -53,28 +52,33 @@ export interface ComponentConfigDefinition {
 }
 
 /** The handler of one component's configuration. Fields that it does not know pass through untouched. */
-export interface ComponentConfig {
+export interface ComponentConfig<T = RawDocument> {
   readonly name: string;
   readonly optional: boolean;
   /** The user's document over the defaults. The kubelet's and kube-proxy's also get the zero values that kubeadm writes. */
-  resolve(config: ResolvedConfig): RawDocument;
+  resolve(config: ResolvedConfig): T;
   /** The ConfigMap that holds the resolved document. */
   configMap(config: ResolvedConfig): V1ConfigMap;
   /** @internal Adds what this release would write to the cluster's own ConfigMap, as an upgrade does. Every setting in it stays. */
   refresh(context: Pick<PhaseContext, 'cluster' | 'config'>): Promise<void>;
   /** Reads it from the cluster, in a phase. */
-  read(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult>;
+  read(context: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult<T>>;
   /** Reads it from the cluster, outside a run. */
-  fetch(options?: FetchOptions): Promise<FetchResult>;
+  fetch(options?: FetchOptions): Promise<FetchResult<T>>;
 }
 
-/** Makes the handler for a component's configuration, your own addon's too. */
-export function defineComponentConfig(definition: ComponentConfigDefinition): ComponentConfig {
+/**
+ * Makes the handler for a component's configuration, your own addon's too. Name the document's type as `T`. Of a stored
+ * document tkadm checks only `apiVersion` and `kind`, and trusts that the rest fits `T`.
+ */
+export function defineComponentConfig<T extends object = RawDocument>(
+  definition: ComponentConfigDefinition<NoInfer<T>>,
+): ComponentConfig<T> {
   const { name, apiVersion, kind, key, optional } = definition;
   const ref = configMapRef(definition.configMapName, definition.namespace);
 
   function resolve(config: ResolvedConfig): RawDocument {
-    const document = withDefaults(definition.given?.(config) ?? {}, definition.defaults?.(config) ?? {});
+    const document = withDefaults(Object(definition.given?.(config)), Object(definition.defaults?.(config)));
     return withZeroValues({ ...document, apiVersion, kind });
   }
 
@@ -93,9 +97,9 @@ export function defineComponentConfig(definition: ComponentConfigDefinition): Co
     });
   }
 
-  async function read({ cluster, report }: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult> {
+  async function read({ cluster, report }: Pick<PhaseContext, 'cluster' | 'report'>): Promise<FetchResult<T>> {
     const entry = await readEntry(cluster, ref, key);
-    if (entry.status === 'found') return { status: 'found', config: parse(entry.text) };
+    if (entry.status === 'found') return { status: 'found', config: parse(entry.text) as T };
     if (!optional) throw unavailable(ref, entry.status, definition.remedy);
     const why = entry.status === 'absent' ? 'does not exist (404)' : 'may not be read (403)';
     const hint = `That is expected in a cluster without ${name}.`;
@@ -116,7 +120,7 @@ export function defineComponentConfig(definition: ComponentConfigDefinition): Co
   return {
     name,
     optional,
-    resolve,
+    resolve: (config) => resolve(config) as T,
     refresh,
     read,
     configMap(config): V1ConfigMap {

@@ -1,3 +1,5 @@
+export type { KubeProxyConfiguration } from '../lib/model/schema/generated/kube-proxy.js';
+export type { KubeletConfiguration } from '../lib/model/schema/generated/kubelet.js';
 export {
   type ComponentConfig,
   type ComponentConfigDefinition,

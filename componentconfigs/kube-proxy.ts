@@ -1,9 +1,9 @@
 import { ipFamily } from '../lib/base/addresses/address.js';
 import { releaseFor } from '../lib/base/versions/table.js';
 import { dumpYaml } from '../lib/base/yaml/dump.js';
-import type { RawDocument } from '../lib/base/yaml/value.js';
 import { controlPlaneUrl } from '../lib/model/config/derived.js';
 import type { ResolvedConfig } from '../lib/model/config/resolved.js';
+import type { KubeProxyConfiguration } from '../lib/model/schema/generated/kube-proxy.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -19,12 +19,12 @@ function inPodKubeconfig(server: string): string {
   return `apiVersion: v1\nkind: Config\n${entries}`.trimEnd();
 }
 
-function defaultMode({ cluster }: ResolvedConfig): RawDocument {
+function defaultMode({ cluster }: ResolvedConfig): KubeProxyConfiguration {
   return { mode: releaseFor(cluster.kubernetesVersion).kubeProxyMode };
 }
 
 /** kube-proxy's configuration, which a cluster without that addon does not have. */
-export const kubeProxyConfig: ComponentConfig = defineComponentConfig({
+export const kubeProxyConfig: ComponentConfig<KubeProxyConfiguration<never>> = defineComponentConfig({
   name: 'kube-proxy',
   apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
   kind: 'KubeProxyConfiguration',
@@ -47,6 +47,6 @@ export const kubeProxyConfig: ComponentConfig = defineComponentConfig({
 });
 
 /** Reads kube-proxy's configuration from the cluster. A 403 or a 404 is an answer; any other failure is an error. */
-export function fetchKubeProxyConfig(options?: FetchOptions): Promise<FetchResult> {
+export function fetchKubeProxyConfig(options?: FetchOptions): Promise<FetchResult<KubeProxyConfiguration<never>>> {
   return kubeProxyConfig.fetch(options);
 }

@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { RawDocument } from '../lib/base/yaml/value.js';
 import { valueAt } from '../lib/base/yaml/value.js';
 import { dnsServiceIp } from '../lib/model/config/derived.js';
 import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { MANIFESTS_DIRECTORY } from '../lib/model/paths.js';
+import type { KubeletConfiguration } from '../lib/model/schema/generated/kubelet.js';
 import { type ComponentConfig, defineComponentConfig, type FetchOptions, type FetchResult } from './handler.js';
 
-function defaults({ cluster }: ResolvedConfig): RawDocument {
+function defaults({ cluster }: ResolvedConfig): KubeletConfiguration {
   return {
     authentication: {
       anonymous: { enabled: false },
@@ -26,7 +26,7 @@ function defaults({ cluster }: ResolvedConfig): RawDocument {
 }
 
 /** The kubelet's configuration, which every cluster must have. */
-export const kubeletConfig: ComponentConfig = defineComponentConfig({
+export const kubeletConfig: ComponentConfig<KubeletConfiguration<never>> = defineComponentConfig({
   name: 'kubelet',
   apiVersion: 'kubelet.config.k8s.io/v1beta1',
   kind: 'KubeletConfiguration',
@@ -40,8 +40,10 @@ export const kubeletConfig: ComponentConfig = defineComponentConfig({
 });
 
 /** Reads the kubelet's configuration from the cluster. Not having it is an error. */
-export async function fetchKubeletConfig(options?: FetchOptions): Promise<Extract<FetchResult, { status: 'found' }>> {
-  return (await kubeletConfig.fetch(options)) as Extract<FetchResult, { status: 'found' }>;
+export async function fetchKubeletConfig(
+  options?: FetchOptions,
+): Promise<Extract<FetchResult<KubeletConfiguration<never>>, { status: 'found' }>> {
+  return (await kubeletConfig.fetch(options)) as Extract<FetchResult<KubeletConfiguration<never>>, { status: 'found' }>;
 }
 
 const RELIED_ON = [

@@ -1,7 +1,8 @@
 import type * as z from 'zod/mini';
 import type { Problem } from '../../base/errors/error.js';
-import type { RawDocument } from '../../base/yaml/value.js';
 import type { tkadmSchema } from '../schema/documents.js';
+import type { KubeProxyConfiguration } from '../schema/generated/kube-proxy.js';
+import type { KubeletConfiguration } from '../schema/generated/kubelet.js';
 import type { planSchema } from '../schema/plan.js';
 import type { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from '../schema/v1beta4.js';
 
@@ -40,8 +41,8 @@ export interface Config {
   readonly join?: JoinConfiguration;
   readonly reset?: ResetConfiguration;
   readonly upgrade?: UpgradeConfiguration;
-  readonly kubelet?: RawDocument;
-  readonly kubeProxy?: RawDocument;
+  readonly kubelet?: KubeletConfiguration;
+  readonly kubeProxy?: KubeProxyConfiguration;
   readonly tkadm?: TkadmConfiguration;
   readonly plan?: NodePlan;
   readonly source?: ConfigSource;

@@ -1,13 +1,11 @@
 import * as z from 'zod/mini';
 import { isRecord } from '../../base/yaml/value.js';
+import { documentedComponent } from '../schema/component-docs/components.js';
 import { DESCRIPTIONS } from '../schema/descriptions.js';
 import { DOCUMENT_TYPES, type DocumentType } from '../schema/documents.js';
 import { duration, KUBEADM_GROUP, quantity } from '../schema/fields.js';
 import { legacySchemas } from '../schema/legacy.js';
-
-type JsonSchema = Record<string, unknown>;
-
-const DURATION_PATTERN = '^[-+]?(0|((\\d+\\.?\\d*|\\.\\d+)(ns|us|µs|μs|ms|s|m|h))+)$';
+import { componentProperties, DURATION_PATTERN, type JsonSchema } from './component-schema.js';
 
 /** Adds descriptions, and lets an optional field be null, as it is in what kubeadm prints. */
 function annotate(schema: unknown, name: string): void {
@@ -33,7 +31,10 @@ function documentSchema({ schema, kind }: DocumentType): JsonSchema {
   });
   const document = { title: kind, ...structuredClone(converted) };
   annotate(document, '');
-  return document;
+  const component = documentedComponent(kind);
+  return component
+    ? { ...document, properties: { ...document.properties, ...componentProperties(component) } }
+    : document;
 }
 
 /** A JSON Schema (draft 7) for one document of a config file, made from the schemas that tkadm checks with. */

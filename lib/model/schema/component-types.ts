@@ -1,4 +1,5 @@
 // The fields of the kubelet's and kube-proxy's configs, up to Kubernetes 1.37.
+// Each needs a description in ./component-docs. The JSON Schema and the types in ./generated are made from both.
 
 import type { RawDocument } from '../../base/yaml/value.js';
 import { fields, type GoFields, inGoForm, struct } from './go-types.js';
@@ -154,6 +155,12 @@ const KUBE_PROXY: GoFields = {
   ...fields('always', struct(SYNC_PERIODS, MASQUERADE), 'nftables'),
   ...fields('always', IPVS, 'ipvs'),
   ...fields('always', WINKERNEL, 'winkernel'),
+};
+
+/** Fields with a few values, in which any other stops the component from starting. */
+export const COMPONENT_CHOICES: Readonly<Record<string, readonly string[]>> = {
+  'kubelet.cgroupDriver': ['systemd', 'cgroupfs'],
+  'kubeProxy.mode': ['iptables', 'ipvs', 'nftables', 'kernelspace'],
 };
 
 /** By the document's kind. */

@@ -3,7 +3,7 @@ import { nearest } from '../../base/errors/nearest.js';
 import { INEXACT_INTEGER, inexactIntegers, LARGEST_INT64 } from '../../base/yaml/integers.js';
 import { formatPath } from '../../base/yaml/value.js';
 import { quote, type Report } from '../config/report.js';
-import { COMPONENT_FIELDS } from '../schema/component-types.js';
+import { COMPONENT_CHOICES, COMPONENT_FIELDS } from '../schema/component-types.js';
 import { DOCUMENT_TYPES, type DocumentName, type DocumentType } from '../schema/documents.js';
 import { duration, flag, integer, text } from '../schema/fields.js';
 import type { GoFields, GoType } from '../schema/go-types.js';
@@ -23,12 +23,6 @@ const SCALARS = {
 const DROPPED_WHEN_EMPTY = {
   enforceNodeAllocatable: 'To enforce nothing, write [none].',
   evictionHard: 'To turn eviction off, write {memory.available: "0%"}.',
-};
-
-/** Fields with a few values, in which any other stops the component from starting. */
-const CHOICES: Readonly<Record<string, readonly string[]>> = {
-  'kubelet.cgroupDriver': ['systemd', 'cgroupfs'],
-  'kubeProxy.mode': ['iptables', 'ipvs', 'nftables', 'kernelspace'],
 };
 
 function schemaOf(type: GoType): z.ZodMiniType {
@@ -73,7 +67,7 @@ export function checkComponentFields(options: {
     report.error(formatPath(path), INEXACT_INTEGER, `Write at most ${Number.MAX_SAFE_INTEGER}, or ${LARGEST_INT64}.`);
   }
   for (const [key, given] of Object.entries(value)) {
-    const choices = CHOICES[`${name}.${key}`];
+    const choices = COMPONENT_CHOICES[`${name}.${key}`];
     if (!choices || !given || typeof given !== 'string' || choices.includes(given)) continue;
     const guess = nearest(given.normalize('NFKC'), choices);
     report.warn(`${name}.${key}`, `${quote(given)} is not one of: ${choices.join(', ')}`, guess && `Write ${guess}.`);
