@@ -50,13 +50,22 @@ function scalarForm(type: Scalar, value: unknown): unknown {
 function structForm(known: GoFields, given: Record<string, unknown>): Record<string, unknown> {
   const result = new Map(Object.entries(given));
   for (const [name, { type, written }] of Object.entries(known)) {
-    // A template's empty variable leaves "" in a field of any type.
-    const value = given[name] === '' && type !== 'text' ? undefined : (given[name] ?? undefined);
+    const value = settingOf(type, given[name]);
     const isLeftOut = written === 'unless-zero' ? isZero(value) : written === 'when-set' && value === undefined;
     if (isLeftOut) result.delete(name);
     else result.set(name, written === 'or-null' && value === undefined ? null : inGoForm(type, value));
   }
   return Object.fromEntries(result);
+}
+
+/** A field's value, or undefined if it has not been set. */
+function settingOf(type: GoType, value: unknown): unknown {
+  // A template's empty variable leaves "" in a field of any type.
+  if (value === null || (value === '' && type !== 'text')) return undefined;
+  if (typeof type === 'string' || !('map' in type) || !isRecord(value) || isZero(value)) return value;
+  // An entry that a program leaves undefined must not become a zero, which would turn a feature gate off.
+  const entries = Object.entries(value).filter(([, entry]) => entry !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 function isZero(value: unknown): boolean {

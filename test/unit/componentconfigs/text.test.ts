@@ -120,3 +120,10 @@ test("an upgrade fills in kube-proxy's ConfigMap, keeps its edits, and signs onl
   t.like(parseYaml(data?.['config.conf'] ?? '', 'f'), { mode: 'ipvs', later: 1, ipvs: { strictARP: false } });
   t.is(metadata, undefined);
 });
+
+test('an entry of a map that a program leaves undefined is not set, rather than set to zero', (t) => {
+  const given = { featureGates: { Unset: undefined, Null: null }, evictionHard: { 'memory.available': undefined } };
+  const { featureGates, evictionHard } = withZeroValues(given, 'KubeletConfiguration');
+  t.deepEqual(featureGates, { Null: false });
+  t.is(evictionHard, undefined);
+});
