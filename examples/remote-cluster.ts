@@ -1,14 +1,14 @@
-// Makes a cluster of other machines, which need neither Node.js nor tkadm: node remote-cluster.js root@cp1 root@w1
+// Makes a cluster of other machines, which need neither Node.js nor tkadm: node remote-cluster.js ops@cp1 ops@w1
 import { connectHost, run } from 'tkadm';
 import { init, join } from 'tkadm/phases';
 
 const [first = '', ...others] = process.argv.slice(2);
 
-await using controlPlane = await connectHost({ shell: ['ssh', first] });
+await using controlPlane = await connectHost({ ssh: first });
 const { token, caCertHashes, server } = await run(init, { host: controlPlane });
 
 for (const address of others) {
-  await using host = await connectHost({ shell: ['ssh', address] });
+  await using host = await connectHost({ ssh: address });
   const bootstrapToken = { token, caCertHashes, apiServerEndpoint: server.replace('https://', '') };
   const { nodeName } = await run(join, { host, config: { join: { discovery: { bootstrapToken } } } });
   console.log(`${nodeName} has joined`);

@@ -1,9 +1,7 @@
-import { copyFile, writeFile } from 'node:fs/promises';
+import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ExecutionContext } from 'ava';
-import { shellQuote } from '../../lib/base/shell.js';
-import { runc } from '../hosts/container.js';
-import { joinArguments, type Lab, runCommand, sharedLab, tryCommand } from '../hosts/index.js';
+import { joinArguments, type Lab, runCommand, sharedLab, startSsh } from '../hosts/index.js';
 import { nodeNames } from '../support/hosts.js';
 import { scratchFolder } from '../support/scratch.js';
 
@@ -36,14 +34,10 @@ hostTest('the single executable runs init and join on hosts without node', async
   t.deepEqual(await nodeNames(cp1), ['cp1', 'w1']);
 });
 
-hostTest('the example makes a cluster of other machines', async (t, lab) => {
-  const { cp1 } = await lab.up({ cp1: 11, w1: 21 });
-  const folder = await scratchFolder(t);
-  // The hosts' network is closed, so their exec stands in for SSH.
-  const ssh = `#!/bin/sh\nexec ${runc('exec').map(shellQuote).join(' ')} "$1" sh -c "$2"\n`;
-  await writeFile(join(folder, 'ssh'), ssh, { mode: 0o755 });
-  const env = { PATH: `${folder}:${process.env.PATH}:/usr/sbin` };
-  const result = await tryCommand([process.execPath, 'dist/examples/remote-cluster.js', 'cp1', 'w1'], { env });
+hostTest('the example makes a cluster of other machines over SSH', async (t, lab) => {
+  const { cp1, w1, desk } = await lab.up({ cp1: 11, w1: 21, desk: 31 });
+  await startSsh([cp1, w1], { clients: [desk] });
+  const result = await desk.exec(['node', '/src/dist/examples/remote-cluster.js', 'ops@cp1', `root@${w1.ipv4}`]);
   t.like(result, { code: 0, stdout: 'w1 has joined\n', stderr: '' });
   t.deepEqual(await nodeNames(cp1), ['cp1', 'w1']);
 });

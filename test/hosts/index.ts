@@ -11,5 +11,6 @@ export { startLoadBalancer } from './load-balancer.js';
 export type { VirtualMachine } from './machine.js';
 export { startMirror } from './mirror.js';
 export { type Registry, startRegistry } from './registry.js';
+export { sshOptions, startSsh } from './ssh.js';
 export { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from './support.js';
 export { addUpgradeImages } from './upgrade-images.js';

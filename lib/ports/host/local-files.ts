@@ -20,7 +20,7 @@ export type FileOperations = Pick<
 >;
 
 /** Far above any config, kubeconfig or container's log. What is larger, such as a backup, is streamed. */
-const LARGEST_FILE = 64 * 2 ** 20;
+export const LARGEST_FILE = 64 * 2 ** 20;
 
 /** This machine's own files. */
 export const localFiles: FileOperations = {

@@ -22,7 +22,6 @@ const TOOLS = {
   'debian-archive-keyring': DEBIAN_KEYRING.replace('/usr/', ''),
   e2fsprogs: 'sbin/mke2fs',
   mmdebstrap: 'bin/mmdebstrap',
-  'openssh-client': 'bin/ssh',
   'qemu-system-x86': 'bin/qemu-system-x86_64',
 };
 

@@ -19,6 +19,8 @@ const PACKAGES = {
   iproute2: 'sbin/ip',
   iptables: 'sbin/xtables-nft-multi',
   nftables: 'sbin/nft',
+  'openssh-client': 'bin/ssh',
+  python3: 'bin/python3',
   runc: 'bin/runc',
   systemd: 'lib/systemd/systemd',
 };

@@ -14,6 +14,7 @@ import {
   type Source,
   systemPackage,
 } from './sources.js';
+import { missingSshPackages } from './ssh-packages.js';
 
 const KUBERNETES_PROGRAMS = [
   'kubeadm',
@@ -78,5 +79,8 @@ export async function installPrograms(versions: readonly string[], { hosts }: { 
   const sets = versions.map((version) => programSet('kubeadm', version));
   sets.push(programSet('etcd', KUBERNETES_VERSION));
   if (hosts) sets.push(programSet('coredns', KUBERNETES_VERSION), programSet('docker-registry', KUBERNETES_VERSION));
-  await installWithConsent([...(hosts ? missingPackages() : []), ...(await missingPrograms(sets))]);
+  await installWithConsent([
+    ...(hosts ? [...missingPackages(), ...missingSshPackages()] : []),
+    ...(await missingPrograms(sets)),
+  ]);
 }

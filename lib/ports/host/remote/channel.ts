@@ -1,98 +1,146 @@
 import { spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
-import { TkadmError } from '../../../base/errors/error.js';
-import { shellQuote } from '../../../base/shell.js';
-import { AGENT } from './agent.js';
+import { getSystemErrorMap } from 'node:util';
+import type { TkadmError } from '../../../base/errors/error.js';
+import { closed, dropped, garbled, notConnected, notStarted, silent } from './failures.js';
+import { frameStart, GREETING, type Reply, replyReader } from './frames.js';
+import { type Login, startScript } from './login.js';
 
-/** Calls into the agent on another machine. */
+/** Calls an operation of the agent. Bytes may be the last argument, and come back as a list of pieces. */
+export type Call = <Result = undefined>(operation: string, ...args: unknown[]) => Promise<Result>;
+
+/** The connection to the agent on another machine. */
 export interface Channel {
-  call<Result = undefined>(operation: string, ...args: unknown[]): Promise<Result>;
+  /** Settles when the agent is ready, or the login has failed. */
+  readonly ready: Promise<void>;
+  readonly call: Call;
+  /** For calls that run in the order in which they were made, so that none need wait for the answer to another. */
+  inLane(lane: string): Call;
+  /** A name for something that the agent is to hold, such as an open file. */
+  newKey(): string;
+  /** Settles when the bytes of all calls so far have left this process, so that their memory may be reused. */
+  flushed(): Promise<void>;
   close(): Promise<void>;
-}
-
-interface Reply {
-  readonly id: number;
-  readonly result?: unknown;
-  readonly error?: string;
-  readonly code?: string | null;
 }
 
 /** How many signs of life the agent gives within the timeout. */
 const BEATS = 5;
 const CLOSE_GRACE = 2_000;
-const CHECK_LOGIN = 'Check that the command logs in without a question, and that the machine has python3.';
-const CHECK_MACHINE = 'Check that the machine is up and that its login asks nothing, then connect and run again.';
+/** For the last output of a command that has exited, while something that it started holds its pipes open. */
+const OUTPUT_GRACE = 500;
+const KEPT_OF_STDERR = 8_000;
+const GREETING_ID = 0;
 
 /**
- * Starts the agent through a command that runs its last argument in a shell there.
+ * Starts the agent on another machine.
  * @param timeout how long the agent may be silent while a call waits
  */
-export function openChannel([program = '', ...args]: readonly string[], timeout: number): Channel {
-  const child = spawn(program, [...args, `exec python3 -I -c ${shellQuote(AGENT)} ${timeout / BEATS / 1_000}`]);
-  const waiting = new Map<number, (reply: Reply | TkadmError) => void>();
-  let lastId = 0;
-  let complaint = '';
-  let lost: TkadmError | undefined;
-
-  child.stdin.on('error', () => {});
-  child.on('error', ({ message }) => (complaint += message));
-  child.stderr.on('data', (chunk: Buffer) => (complaint = `${complaint}${chunk}`.slice(-2_000)));
-  createInterface({ input: child.stdout }).on('line', (line) => {
-    const reply = replyIn(line);
-    if (reply) waiting.get(reply.id)?.(reply);
+export async function openChannel(login: Login, timeout: number): Promise<Channel> {
+  const { LOADER, MODULES } = await import('./agent-source.js');
+  const [program = '', ...args] = login.command;
+  const child = spawn(program, [...args, startScript(login, Buffer.byteLength(LOADER))], {
+    // A jump host's ssh ignores BatchMode, but without a terminal it cannot ask. Nor does Ctrl-C then end the
+    // connection, which an aborted run still needs to put files back.
+    ...(login.isSsh && { detached: true, env: { ...process.env, SSH_ASKPASS_REQUIRE: 'never' } }),
+    windowsHide: true,
   });
-  const exited = new Promise<void>((resolve) => child.on('close', () => resolve()));
-  void exited.then(() => lose(`has ended: ${complaint.trim().split('\n').at(-1) || 'it was closed'}`, CHECK_LOGIN));
+  const waiting = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
+  const replyTo = (id: number): Promise<unknown> =>
+    new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
+  let lastId = GREETING_ID;
+  let [stderr, banner, isConnected] = ['', '', false];
+  let lost: (() => TkadmError) | undefined;
+  let lastWrite = Promise.resolve();
 
-  // Counting beats, and not the time, keeps a pause of this process from looking like silence.
-  let missed = 0;
-  child.stdout.on('data', () => (missed = 0));
-  const watch = setInterval(() => {
-    missed = waiting.size === 0 ? 0 : missed + 1;
-    if (missed > BEATS) void cut(`has been silent for ${timeout / 1_000} s`, CHECK_MACHINE);
-  }, timeout / BEATS).unref();
-
-  function lose(how: string, hint: string): void {
-    clearInterval(watch);
-    lost ??= new TkadmError({ code: 'host-unreachable', message: `The connection through ${program} ${how}`, hint });
-    for (const settle of waiting.values()) settle(lost);
+  function settle({ id, result, hasBytes, error, code }: Reply, body: Buffer[]): void {
+    const caller = id === undefined ? undefined : waiting.get(id);
+    if (id !== undefined) waiting.delete(id);
+    if (error === undefined) caller?.resolve(hasBytes ? body : (result ?? undefined));
+    else caller?.reject(systemError(error, code ?? undefined));
   }
 
-  async function cut(how: string, hint: string): Promise<void> {
-    lose(how, hint);
+  /** Each caller gets an error of its own, since a run writes its phase into it. */
+  function lose(why: () => TkadmError): void {
+    clearInterval(watch);
+    lost ??= why;
+    for (const { reject } of waiting.values()) reject(lost());
+    waiting.clear();
     // What the command started, such as a proxy, may hold the pipes open.
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-    if (child.kill('SIGKILL')) await exited;
-    else child.unref();
+    if (child.pid !== undefined && !child.kill('SIGKILL')) child.unref();
+  }
+
+  const read = replyReader({
+    onBanner: (text) => (banner = text),
+    onGreeting(): void {
+      isConnected = true;
+      stderr = '';
+      settle({ id: GREETING_ID }, []);
+    },
+    onReply: settle,
+  });
+  // Counting beats, and not the time, keeps a pause of this process from looking like silence.
+  let missed = 0;
+  const watch = setInterval(() => {
+    missed = waiting.size === 0 ? 0 : missed + 1;
+    if (missed > BEATS) lose(() => silent(login, timeout, isConnected));
+  }, timeout / BEATS).unref();
+
+  child.stdin.on('error', () => {});
+  child.stderr.on('data', (chunk: Buffer) => (stderr = `${stderr}${chunk}`.slice(-KEPT_OF_STDERR)));
+  child.stdout.on('data', (chunk: Buffer) => {
+    try {
+      read(chunk);
+      if (isConnected) missed = 0;
+    } catch {
+      lose(() => garbled(login));
+    }
+  });
+  const ended = (): void =>
+    lose(() =>
+      isConnected ? dropped(login, stderr) : notConnected(login, { stderr, banner, exitCode: child.exitCode }),
+    );
+  child.on('close', ended).on('error', (cause) => lose(() => notStarted(login, cause)));
+  const exited = new Promise<void>((resolve) => child.on('exit', () => resolve()).on('error', () => resolve()));
+  void exited.then(() => setTimeout(() => setImmediate(ended), OUTPUT_GRACE).unref());
+
+  const settings = { greeting: GREETING, beat_seconds: timeout / BEATS / 1_000, is_login: login.isSsh };
+  child.stdin.write(`${LOADER}${JSON.stringify({ modules: MODULES, settings })}\n`);
+
+  function inLane(lane: string | undefined): Call {
+    return <Result>(operation: string, ...values: unknown[]): Promise<Result> => {
+      if (lost) return Promise.reject(lost());
+      const last = values.at(-1);
+      const body = last instanceof Uint8Array ? last : undefined;
+      const request = { id: ++lastId, operation, args: body ? values.slice(0, -1) : values, hasBytes: !!body, lane };
+      child.stdin.cork();
+      child.stdin.write(frameStart(request, body?.length ?? 0));
+      if (body) lastWrite = new Promise((resolve) => child.stdin.write(body, () => resolve()));
+      // Calls that are made together travel together.
+      process.nextTick(() => child.stdin.uncork());
+      return replyTo(request.id) as Promise<Result>;
+    };
   }
 
   return {
-    async call<Result>(operation: string, ...values: unknown[]): Promise<Result> {
-      if (lost) throw lost;
-      const id = ++lastId;
-      child.stdin.write(`${JSON.stringify([id, operation, ...values])}\n`);
-      const reply = await new Promise<Reply | TkadmError>((settle) => waiting.set(id, settle));
-      waiting.delete(id);
-      if (reply instanceof TkadmError) throw reply;
-      const { result, error, code } = reply;
-      if (error === undefined) return (result ?? undefined) as Result;
-      throw Object.assign(new Error(code ? `${code}: ${error}` : error), { code });
-    },
+    ready: replyTo(GREETING_ID) as Promise<void>,
+    call: inLane(undefined),
+    inLane,
+    newKey: () => `key-${++lastId}`,
+    flushed: () => lastWrite,
     async close(): Promise<void> {
+      lost ??= () => closed(login);
       child.stdin.end();
-      let grace: NodeJS.Timeout | undefined;
-      await Promise.race([exited, new Promise((resolve) => (grace = setTimeout(resolve, CLOSE_GRACE)))]);
+      const grace = setTimeout(ended, isConnected ? CLOSE_GRACE : 0);
+      await exited;
       clearTimeout(grace);
-      await cut('has ended: it was closed', CHECK_LOGIN);
+      ended();
     },
   };
 }
 
-/** A login script may print lines of its own. */
-function replyIn(line: string): Reply | undefined {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+/** Worded as Node.js words the same error on this machine. */
+function systemError(reason: string, code: string | undefined): Error {
+  if (code === undefined) return new Error(reason);
+  const wording = [...getSystemErrorMap().values()].find(([name]) => name === code)?.[1];
+  return Object.assign(new Error(`${code}: ${wording ?? reason}`), { code });
 }

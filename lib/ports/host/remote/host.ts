@@ -1,14 +1,25 @@
-import { randomUUID } from 'node:crypto';
-import { Duplex } from 'node:stream';
-import { codeOf, messageOf, TkadmError } from '../../../base/errors/error.js';
-import type { Command, CommandResult, Host, HostFacts, SocketAddress } from '../host.js';
-import { createHost, lockAddress, unstartable } from '../local.js';
+import { messageOf, TkadmError } from '../../../base/errors/error.js';
+import type { Command, CommandResult, Host, HostFacts } from '../host.js';
+import { unstartable } from '../local.js';
 import { type Channel, openChannel } from './channel.js';
+import { remoteFiles } from './files.js';
+import { inBackground, unlessAborted } from './flow.js';
+import { type Login, shellLogin, sshLogin } from './login.js';
+import { remoteNetwork } from './network.js';
 
-/** How to reach another machine. */
+/** How to reach another machine. Give either `ssh` or `shell`. */
 export interface RemoteHostOptions {
-  /** A command that runs one more argument as a shell script there: `['ssh', 'root@cp1']`, `['docker', 'exec', '-i', 'cp1', 'sh', '-c']`. */
-  readonly shell: readonly string[];
+  /**
+   * A destination for the system's `ssh`: `ops@cp1`, `ssh://ops@cp1:2222`, or a name from ssh_config. Nothing is ever
+   * asked. A user other than root needs `sudo` without a password.
+   */
+  readonly ssh?: string;
+  /** More arguments for `ssh`, such as `['-i', 'key.pem']` or `['-J', 'bastion']`. */
+  readonly sshArguments?: readonly string[];
+  /** A command that runs one more argument as a shell script there, such as `['docker', 'exec', '-i', 'cp1', 'sh', '-c']`. No `sudo` is added. */
+  readonly shell?: readonly string[];
+  /** What events and errors call the machine. By default it is the host in `ssh`, and with `shell` there is none. */
+  readonly name?: string;
   /**
    * How many milliseconds the machine may give no sign of life, the login included, before the connection is ended and
    * its operations fail with `host-unreachable`. A slow command is not silence. 30 seconds by default.
@@ -25,126 +36,74 @@ export interface RemoteHost extends Host, AsyncDisposable {
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-const encoded = (content: string | Uint8Array): string => Buffer.from(content).toString('base64');
-
 /**
- * A Linux machine that is reached through one long-running command, such as SSH. It needs `python3` and `ip` there,
- * and nothing is installed. Every operation happens there, connections to its runtime and its API server too.
+ * A Linux machine that is reached over SSH, or through another long-running command. It needs Python 3.6 or later
+ * there, and nothing is installed. Every operation happens there, connections to its runtime and its API server too.
  */
 export async function connectHost(options: RemoteHostOptions): Promise<RemoteHost> {
-  const { shell, timeout = 30_000, signal } = options;
-  if (!shell?.[0]) {
-    const hint = "Give one such as ['ssh', 'root@cp1'].";
-    throw new TkadmError({ code: 'invalid-usage', message: 'A remote host needs a `shell` command', hint });
-  }
+  const { timeout = 30_000, signal } = options;
+  const login = loginOf(options);
   if (!(timeout > 0 && timeout <= LONGEST_TIMER)) {
     const hint = `Give a number of milliseconds from 1 to ${LONGEST_TIMER}.`;
-    throw new TkadmError({ code: 'invalid-usage', message: `A remote host cannot have the timeout ${timeout}`, hint });
+    throw misuse(`A remote host cannot have the timeout ${timeout}`, hint, login.name);
   }
-  const channel = openChannel(shell, timeout);
-  const { call, close } = channel;
+  if (signal?.aborted) throw cancelled(login, signal.reason);
+  const channel = await openChannel(login, timeout);
+  const { close } = channel;
   try {
-    await unlessAborted(call('stat', '/'), signal, async () => {});
+    await unlessAborted(channel.ready, signal, async () => {});
   } catch (cause) {
     await close();
-    if (!signal?.aborted) throw cause;
-    const message = `Stopped before ${shell[0]} had logged in: ${messageOf(cause)}`;
-    throw new TkadmError({
-      code: 'cancelled',
-      message,
-      hint: 'Check that the machine is up, and connect again.',
-      cause,
-    });
+    throw signal?.aborted ? cancelled(login, cause) : cause;
   }
-  const host = createHost({
-    facts: () => call<HostFacts>('facts'),
-    async readFile(path): Promise<Uint8Array | undefined> {
-      const content = await call<string | undefined>('readFile', path);
-      return content === undefined ? undefined : Buffer.from(content, 'base64');
-    },
-    stat: (path) => call('stat', path),
-    list: (path) => call('list', path),
-    realPath: (path) => call('realPath', path),
-    readLink: (path) => call('readLink', path),
-    writeFile: (path, content, mode) => call('writeFile', path, encoded(content), mode),
-    makeDirectory: (path, mode) => call('makeDirectory', path, mode),
-    remove: (path) => call('remove', path),
-    rename: (from, to) => call('rename', from, to),
+  return {
+    name: login.name,
+    ...remoteFiles(channel),
+    ...remoteNetwork(channel),
+    facts: () => channel.call<HostFacts>('facts'),
     exec: (command) => exec(channel, command),
-    connect: (address, signal) => connect(channel, address, signal),
-    isPortFree: (port, address) => isPortFree(channel, port, address),
-    resolveName: (name) => call<string[]>('resolveName', name),
-    lock: (name) => occupy(channel, 'AF_UNIX', lockAddress(name)),
-  });
-  return { ...host, close, [Symbol.asyncDispose]: close };
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }
 
-/** Gives up on a call once the signal aborts, and has `undo` deal with what the call goes on to do. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined, undo: () => Promise<unknown>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => {
-      reject(signal?.reason);
-      undo().catch(() => {});
-    };
-    if (signal?.aborted) abort();
-    else signal?.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
-  });
+function loginOf({ ssh, sshArguments, shell, name }: RemoteHostOptions): Login {
+  if (typeof ssh === 'string' && shell === undefined) {
+    const extra = sshArguments ?? [];
+    if (isWords(extra)) return sshLogin(ssh, extra, name);
+    throw misuse('`sshArguments` is not a list of strings', "Write it as ['-i', 'key.pem'].", name);
+  }
+  if (ssh !== undefined || !isWords(shell) || !shell[0]) {
+    const hint = "Give one of them, such as { ssh: 'ops@cp1' }.";
+    throw misuse('A remote host needs either an `ssh` destination or a `shell` command', hint, name);
+  }
+  if (sshArguments === undefined) return shellLogin(shell, name);
+  throw misuse('`sshArguments` has no effect with `shell`', 'Put the arguments in `shell`, or use `ssh`.', name);
 }
 
-async function exec({ call }: Channel, { command, args = [], input = '', signal }: Command): Promise<CommandResult> {
+function isWords(value: unknown): value is readonly string[] {
+  return Array.isArray(value) && value.every((word) => typeof word === 'string' && !word.includes('\0'));
+}
+
+function misuse(message: string, hint: string, host: string | undefined): TkadmError {
+  return new TkadmError({ code: 'invalid-usage', message, hint, host });
+}
+
+function cancelled({ label, name }: Login, cause: unknown): TkadmError {
+  const message = `Stopped before the login to ${label} was done: ${messageOf(cause)}`;
+  const hint = 'Check that the machine is up, and connect again.';
+  return new TkadmError({ code: 'cancelled', message, hint, cause, host: name });
+}
+
+async function exec(channel: Channel, { command, args = [], input = '', signal }: Command): Promise<CommandResult> {
   signal?.throwIfAborted();
-  const key = randomUUID();
-  try {
-    await call('start', key, [command, ...args]);
-  } catch (error) {
-    return unstartable(command, error);
-  }
-  return unlessAborted(call<CommandResult>('finish', key, encoded(input)), signal, () => call('kill', key));
-}
-
-async function connect({ call }: Channel, address: SocketAddress, signal?: AbortSignal): Promise<Duplex> {
-  const key = randomUUID();
-  const opening = call('connect', key, address);
-  await unlessAborted(opening, signal, () => opening.then(() => call('close', key)));
-  const stream: Duplex = new Duplex({
-    allowHalfOpen: false,
-    read: () =>
-      void call<string>('receive', key).then(
-        (chunk) => stream.push(chunk === '' ? null : Buffer.from(chunk, 'base64')),
-        (error: Error) => stream.destroy(error),
-      ),
-    write: (chunk: Buffer, _encoding, done) => void call('send', key, encoded(chunk)).then(() => done(), done),
-    final: (done) =>
-      void call('end', key).then(
-        () => done(),
-        () => done(),
-      ),
-    destroy(error, done): void {
-      call('close', key).catch(() => {});
-      done(error);
-    },
-  });
-  return stream;
-}
-
-async function isPortFree(channel: Channel, port: number, address?: string): Promise<boolean> {
-  const on = (ip: string): ReturnType<Host['lock']> =>
-    occupy(channel, ip.includes(':') ? 'AF_INET6' : 'AF_INET', [ip, port]);
-  // A machine may be without IPv6.
-  const release = await (address === undefined ? on('::').catch(() => on('0.0.0.0')) : on(address));
-  await release?.();
-  return release !== undefined;
-}
-
-async function occupy({ call }: Channel, family: string, address: unknown): ReturnType<Host['lock']> {
-  const key = randomUUID();
-  try {
-    await call('listen', key, family, address);
-  } catch (error) {
-    if (codeOf(error) === 'EADDRINUSE') return undefined;
-    throw error;
-  }
-  // With the connection lost, it is released already.
-  return () => call('close', key).catch(() => {});
+  const key = channel.newKey();
+  const inOrder = channel.inLane(key);
+  const starting = inOrder('start', key, [command, ...args]);
+  const finishing = inBackground(inOrder<CommandResult>('finish', key, Buffer.from(input)));
+  const outcome = starting.then(
+    () => finishing,
+    (error: unknown) => unstartable(command, error),
+  );
+  return unlessAborted(outcome, signal, () => starting.then(() => channel.call('kill', key)));
 }
