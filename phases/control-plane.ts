@@ -16,7 +16,12 @@ export async function ensureComponent({ config, host, executor }: PhaseContext, 
 }
 
 function componentPhase(phaseName: string, title: string, name: string): Phase {
-  return { name: phaseName, summary: `Set up the ${title}`, run: (context) => ensureComponent(context, name) };
+  return {
+    name: phaseName,
+    summary: `Set up the ${title}`,
+    needs: 'host',
+    run: (context) => ensureComponent(context, name),
+  };
 }
 
 /** Has the executor run the API server, the controller manager and the scheduler. It does not wait for them. */

@@ -11,6 +11,7 @@ export const etcd: Phase = {
     {
       name: 'local',
       summary: 'Set up a new etcd cluster with this node as its only member',
+      needs: 'host',
       run: (context) => ensureLocalEtcd(context),
     },
   ],

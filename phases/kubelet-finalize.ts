@@ -11,6 +11,7 @@ import { readKubeconfig } from '../lib/ports/files/kubeconfigs.js';
 const enableRotation = definePhase({
   name: 'enable-client-cert-rotation',
   summary: 'Point kubelet.conf at the certificate that the kubelet renews',
+  needs: 'host',
   when: async ({ config, host }) =>
     (await host.stat(rotatedCertificatePath(config))) !== undefined || 'the kubelet has no certificate of its own',
   async run({ config, host, options }): Promise<void> {

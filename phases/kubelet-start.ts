@@ -12,6 +12,7 @@ import { needsKubelet } from '../lib/ports/executor/port.js';
 export const kubeletStart: Phase = definePhase({
   name: 'kubelet-start',
   summary: "Write the kubelet's settings and start it",
+  needs: 'host',
   when: needsKubelet,
   rerun: 'verify',
   async run(context): Promise<void> {

@@ -9,6 +9,7 @@ export const markControlPlane: Phase = definePhase({
   name: 'mark-control-plane',
   summary: 'Label and taint this Node as a control plane',
   when: needsKubelet,
+  needs: 'node',
   usesCluster: (context) => needsKubelet(context) === true,
   rerun: 'skip',
   run: (context) => markNode(context, CONTROL_PLANE_LABEL),

@@ -17,6 +17,7 @@ import { readPatches } from '../lib/ports/files/patches.js';
 export const preflight: Phase = definePhase({
   name: 'preflight',
   summary: 'Check the host and pull images',
+  needs: 'host',
   when: needsKubelet,
   run: (context) => checkHost(context, initChecks),
 });

@@ -1,6 +1,6 @@
 import { codeOf } from '../lib/base/errors/error.js';
 import { definePhase, type Phase } from '../lib/engine/phase.js';
-import { joinCommand } from '../lib/model/bootstrap/join-command.js';
+import { joinCommand, joinConfig } from '../lib/model/bootstrap/join-command.js';
 import { caPins } from '../lib/model/pki/pins.js';
 import { needsKubelet } from '../lib/ports/executor/port.js';
 import { earlierTokens, publicEntry } from './bootstrap-token.js';
@@ -10,6 +10,7 @@ export const showJoinCommand: Phase = definePhase({
   name: 'show-join-command',
   summary: 'Give the commands that join other nodes',
   when: needsKubelet,
+  needs: 'config',
   usesCluster: (context) => needsKubelet(context) === true,
   async run(context): Promise<void> {
     const { config, outputs, report } = context;
@@ -27,10 +28,12 @@ export const showJoinCommand: Phase = definePhase({
     if (token === undefined)
       return report.info('There is no valid token from init. `tkadm token create --print-join-command` makes one.');
     outputs.joinCommand = joinCommand({ server, token, caCertHashes });
+    outputs.joinConfig = joinConfig({ server, token, caCertHashes });
     if (!config.cluster.controlPlaneEndpoint) return;
     // A second run uploads nothing if the given key still opens what is there.
     if (context.options.uploadCerts) outputs.certificateKey ??= config.node.certificateKey;
     const controlPlane = { certificateKey: outputs.certificateKey };
     outputs.controlPlaneJoinCommand = joinCommand({ server, token, caCertHashes, controlPlane });
+    outputs.controlPlaneJoinConfig = joinConfig({ server, token, caCertHashes, controlPlane });
   },
 });

@@ -16,6 +16,7 @@ const TIMER = { ttl: '2h', description: 'Proxy for managing TTL for the kubeadm-
 export const uploadCerts: Phase = definePhase({
   name: 'upload-certs',
   summary: 'Store the shared certificates in the cluster, encrypted',
+  needs: 'keys',
   usesCluster: ({ options }) => options.uploadCerts === true,
   when: (context) => (context.options.uploadCerts ? isDue(context) : '--upload-certs was not given'),
   async run(context): Promise<void> {

@@ -3,6 +3,7 @@ import { kubeletConfig } from '../componentconfigs/kubelet.js';
 import { together } from '../lib/base/effects/together.js';
 import type { PhaseContext } from '../lib/engine/phase.js';
 import { definePhase, type Phase } from '../lib/engine/phase.js';
+import type { ResolvedConfig } from '../lib/model/config/resolved.js';
 import { dumpClusterConfiguration } from '../lib/model/documents/stored.js';
 import { hardenCluster } from '../lib/model/hardening/flags.js';
 import { BOOTSTRAPPERS_GROUP, group, NODES_GROUP, readAccess } from '../lib/model/objects/rbac.js';
@@ -12,11 +13,7 @@ import { recordCriSocket } from '../lib/node/kubelet/node-object.js';
 import { KUBEADM_CONFIG, KUBEADM_CONFIG_KEY } from '../lib/node/stored/cluster-config.js';
 import { recordEncryptionKey } from '../lib/node/stored/key-record.js';
 import { readProtections, storeProtections } from '../lib/node/stored/protections.js';
-import type { ClusterPort } from '../lib/ports/cluster/port.js';
-
-async function publish(cluster: ClusterPort, objects: readonly KubernetesObject[]): Promise<void> {
-  await together(objects.map((object) => cluster.ensure(object)));
-}
+import { ensureConfigMap, ensureObjects } from './in-use.js';
 
 /** What lets nodes, and those that are joining, read the kubelets' ConfigMap. */
 export function kubeletConfigAccess(configMap: V1ConfigMap): KubernetesObject[] {
@@ -27,6 +24,7 @@ export function kubeletConfigAccess(configMap: V1ConfigMap): KubernetesObject[] 
 export const uploadClusterConfig: Phase = definePhase({
   name: 'kubeadm',
   summary: 'Store the ClusterConfiguration in the kubeadm-config ConfigMap',
+  needs: 'config',
   usesCluster: () => true,
   run: storeClusterConfig,
 });
@@ -34,11 +32,13 @@ export const uploadClusterConfig: Phase = definePhase({
 const kubelet = definePhase({
   name: 'kubelet',
   summary: "Store the kubelets' shared configuration in the kubelet-config ConfigMap",
+  needs: 'config',
   usesCluster: () => true,
-  async run({ config, cluster, executor }): Promise<void> {
-    const configMap = kubeletConfig.configMap(config);
-    await publish(cluster, [configMap, ...kubeletConfigAccess(configMap)]);
-    if (executor.kind === 'static-pod') await recordCriSocket(cluster, config);
+  async run(context): Promise<void> {
+    const { config, cluster, executor } = context;
+    const access = kubeletConfigAccess(kubeletConfig.configMap(config));
+    await together([ensureConfigMap(context, kubeletConfig.configMap), ensureObjects(context, access)]);
+    if (executor.kind === 'static-pod' && !config.node.isElsewhere) await recordCriSocket(cluster, config);
   },
 });
 
@@ -51,17 +51,28 @@ export const uploadConfig: Phase = definePhase({
 });
 
 /** Stores the ClusterConfiguration, with the rights to read it. */
-export async function storeClusterConfig({ config: wanted, host, cluster }: PhaseContext): Promise<void> {
+export async function storeClusterConfig(context: PhaseContext): Promise<void> {
+  const { config: wanted, host, cluster } = context;
   // A file that is silent about hardening does not take it from the control planes that join later.
   const protections = await readProtections(cluster, { given: wanted.given.tkadm, mayBeForbidden: true });
   const config = { ...wanted, cluster: hardenCluster(wanted.cluster, protections) };
-  await refuseUnusedKey({ config, host });
+  if (!config.node.isElsewhere) await refuseUnusedKey({ config, host });
   // First, so that no node finds the flags of a hardening without its settings.
   await storeProtections(cluster, config.given.tkadm);
-  await recordEncryptionKey({ config, host, cluster });
-  const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
-  const data = { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(config.cluster) };
-  const configMap = { apiVersion, kind, metadata: { name, namespace }, data };
+  if (!config.node.isElsewhere) await recordEncryptionKey({ config, host, cluster });
   const readers = [BOOTSTRAPPERS_GROUP, NODES_GROUP].map(group);
-  await publish(cluster, [configMap, ...readAccess('kubeadm:nodes-kubeadm-config', KUBEADM_CONFIG, readers)]);
+  await together([
+    ensureConfigMap({ ...context, config }, clusterConfigMap),
+    ensureObjects(context, readAccess('kubeadm:nodes-kubeadm-config', KUBEADM_CONFIG, readers)),
+  ]);
+}
+
+function clusterConfigMap({ cluster }: ResolvedConfig): V1ConfigMap {
+  const { apiVersion, kind, name, namespace } = KUBEADM_CONFIG;
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace },
+    data: { [KUBEADM_CONFIG_KEY]: dumpClusterConfiguration(cluster) },
+  };
 }

@@ -5,6 +5,7 @@ import { COMPONENT_NAMES } from '../lib/model/components/catalog.js';
 export const waitControlPlane: Phase = definePhase({
   name: 'wait-control-plane',
   summary: 'Wait until the control plane is healthy',
+  needs: 'host',
   when: ({ config }) => config.node.role === 'control-plane' || 'this node is a worker',
   run: ({ executor }) => executor.waitUntilHealthy(COMPONENT_NAMES),
 });

@@ -9,6 +9,7 @@ export const command = workflowCommand({
   description: [
     'The cluster is found by its address, a token and a pin of its CA, or else by --discovery-file.',
     '`tkadm token create --print-join-command` on a control plane prints the whole command.',
+    'On a node that has joined, `tkadm join` alone checks and repairs it.',
   ].join('\n'),
   args: { usage: '[HOST:PORT]', max: 1 },
   flags: joinFlags,

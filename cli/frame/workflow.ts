@@ -60,10 +60,13 @@ export function workflowCommand<F extends Flags>(options: WorkflowCommandOptions
   };
 }
 
+/** A log of the output must not hold the administrator's key, or a token that was to be withheld. */
+const ONLY_FOR_PROGRAMS = { kubeconfigText: undefined, joinConfig: undefined, controlPlaneJoinConfig: undefined };
+
 /** Ends a run's output: the result under `-o json`, the count of changes after a dry run, or else `closing`. */
 export function printResult(terminal: Terminal, result: RunSummary, closing?: string): void {
   const count = result.changes.length;
-  if (terminal.isJson) terminal.print(JSON.stringify(result, null, 2));
+  if (terminal.isJson) terminal.print(JSON.stringify({ ...result, ...ONLY_FOR_PROGRAMS }, null, 2));
   else if (result.dryRun)
     terminal.print(`\nDry run: ${count} ${count === 1 ? 'change' : 'changes'} found, and none made.`);
   else if (closing) terminal.print(closing);

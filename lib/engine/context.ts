@@ -65,6 +65,7 @@ export function createContexts(
     const context: PhaseContext = {
       ...contextFor({ ...gate, options, host, cluster, etcd }, config),
       executor: processes ?? createStaticPodExecutor({ host, config, report: gate.report, waitUntilHealthy }),
+      stored: prepared.stored,
       request,
       history,
       takesOver,

@@ -14,6 +14,7 @@ export interface Course {
   readonly workflow: Workflow;
   /** False for a single phase, or a bare list of them. */
   readonly isWhole: boolean;
+  readonly isList: boolean;
   readonly given: Config;
   readonly only: string | undefined;
   /** The phases that will run, and their parents. */
@@ -21,7 +22,10 @@ export interface Course {
   readonly skipped: readonly string[];
 }
 
-export function chartCourse(workflow: Workflow, { config = {}, skip = [], only: single, isList }: Selection): Course {
+export function chartCourse(
+  workflow: Workflow,
+  { config = {}, skip = [], only: single, isList = false }: Selection,
+): Course {
   const resolve = (path: string): string => findPhase(workflow.phases, path).path;
   const only = single === undefined ? undefined : resolve(single);
   const asked = [...skip, ...(workflow.runSettings?.(config)?.skipPhases ?? [])]
@@ -40,6 +44,7 @@ export function chartCourse(workflow: Workflow, { config = {}, skip = [], only: 
   return {
     workflow,
     isWhole: !isList && only === undefined,
+    isList,
     given: omitted
       .filter((phase) => !kept.some((other) => other.phase.whenOmitted === phase.whenOmitted))
       .reduce((given, phase) => phase.whenOmitted?.(given) ?? given, config),

@@ -36,6 +36,10 @@ export interface Outputs {
   joinCommand?: string;
   /** What another control plane runs to join, as one line. Only with a control-plane endpoint. */
   controlPlaneJoinCommand?: string;
+  /** The `config` with which `run(join)` joins a worker. */
+  joinConfig?: Config;
+  /** The `config` with which `run(join)` joins a control plane. Only with a control-plane endpoint. */
+  controlPlaneJoinConfig?: Config;
   /** The key to the uploaded certificates. */
   certificateKey?: string;
 }
@@ -55,6 +59,11 @@ export interface PhaseContext<Own extends object = object> {
   readonly config: ResolvedConfig;
   readonly options: PhaseOptions;
   readonly history: History;
+  /**
+   * @internal The config of a cluster in use, without the caller's on top. With it, a phase makes what is missing and
+   * writes what differs between the two, and so keeps every edit.
+   */
+  readonly stored: ResolvedConfig | undefined;
   /** @internal */
   readonly request: RunRequest;
   /** @internal A control plane that is on the host is this run's to replace, with its certificates. */
@@ -87,6 +96,11 @@ export interface Phase<Own extends object = object, Name extends string = string
   keysNeeded?(context: PhaseContext): number | Promise<number>;
   /** @internal Whether `run` will call the API, so that init gives admin.conf its rights first. */
   usesCluster?(context: PhaseContext): boolean;
+  /**
+   * @internal What it cannot do without, for a run that is aimed at a cluster: a `host` to set up, the cluster's `keys`,
+   * a `node` to act on, `tokens` to create, only the cluster's `config`, or nothing but the `api`. A caller's phase does not say.
+   */
+  readonly needs?: 'host' | 'keys' | 'node' | 'tokens' | 'config' | 'api';
   /**
    * What it does when the whole workflow runs again on a node where it has finished. `converge`, the default, runs it;
    * `verify` turns each change into a warning; `skip` leaves it out. Its own children inherit it, and phases that

@@ -16,9 +16,23 @@ export interface PhaseRecord {
 }
 
 /** What a workflow's preparation may use. */
-export function prepareContext(session: Session, { workflow, given, paths, isWhole }: Course): PrepareContext {
+export function prepareContext(session: Session, { workflow, given, paths, isWhole, isList }: Course): PrepareContext {
   const { options, host, cluster, etcd, retry, report, clock, signal } = session;
-  return { workflow, given, phases: paths, isWhole, options, host, cluster, etcd, retry, report, clock, signal };
+  return {
+    workflow,
+    given,
+    phases: paths,
+    isWhole,
+    isList,
+    options,
+    host,
+    cluster,
+    etcd,
+    retry,
+    report,
+    clock,
+    signal,
+  };
 }
 
 /** Prepares a workflow, and runs the phases of its course in order. */

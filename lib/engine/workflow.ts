@@ -19,6 +19,8 @@ export interface PrepareContext
   readonly phases: readonly string[];
   /** @internal False for a single phase, or a bare list of them. */
   readonly isWhole: boolean;
+  /** @internal The caller gave phases, and no workflow. */
+  readonly isList: boolean;
 }
 
 /** A phase that a preparation adds to one run. It is in no tree, so skipping and composing cannot lose it. */
@@ -33,6 +35,8 @@ export interface Prepared {
   readonly config: ResolvedConfig;
   /** What the phases' `cluster` connects with. */
   readonly connection?: ClusterConnection;
+  /** @internal See {@link PhaseContext.stored}. */
+  readonly stored?: ResolvedConfig;
   /** @internal There is no cluster yet, so a dry run imagines an empty one. */
   readonly clusterIsAbsent?: boolean;
   /** @internal */

@@ -1,11 +1,11 @@
 import type { KubernetesObject, V1Deployment, V1Service } from '@kubernetes/client-node';
 import { together } from '../../lib/base/effects/together.js';
-import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
+import type { PhaseContext } from '../../lib/engine/phase.js';
 import { coreDnsConfigMap, coreDnsDeployment, coreDnsRbac, coreDnsService } from '../../lib/model/addons/coredns.js';
 import { refOf } from '../../lib/model/objects/refs.js';
 import { applyPatches } from '../../lib/model/patches/apply.js';
 import { readPatches } from '../../lib/ports/files/patches.js';
-import { withAddonDisabled } from './disable.js';
+import { ensureObjects } from '../in-use.js';
 
 type Inputs = Pick<PhaseContext, 'config' | 'host' | 'report'>;
 
@@ -20,17 +20,6 @@ export async function coreDnsObjects(inputs: Inputs): Promise<KubernetesObject[]
   return [await patchedDeployment(inputs), coreDnsConfigMap(cluster), coreDnsService(cluster), ...coreDnsRbac()];
 }
 
-/** Installs CoreDNS. An existing Corefile, number of replicas and Service address are kept. */
-export const coreDns: Phase = {
-  name: 'coredns',
-  summary: 'Install CoreDNS',
-  rerun: 'skip',
-  when: ({ config }) => !config.cluster.dns.disabled || 'dns.disabled is set',
-  usesCluster: ({ config }) => !config.cluster.dns.disabled,
-  whenOmitted: (config) => withAddonDisabled(config, 'dns'),
-  run: installCoreDns,
-};
-
 /** Makes CoreDNS's objects. */
 export async function installCoreDns(context: PhaseContext): Promise<void> {
   const { config, cluster } = context;
@@ -43,9 +32,8 @@ export async function installCoreDns(context: PhaseContext): Promise<void> {
   const clusterIP = liveService?.spec?.clusterIP ?? service.spec?.clusterIP;
   await together([
     cluster.ensure(coreDnsConfigMap(config.cluster), { policy: 'create' }),
-    cluster.ensure({ ...service, spec: { ...service.spec, clusterIP } }),
-    ...coreDnsRbac().map((object) => cluster.ensure(object)),
+    ensureObjects(context, [{ ...service, spec: { ...service.spec, clusterIP } } as V1Service, ...coreDnsRbac()]),
   ]);
   // Last, so that its pods do not back off for want of the others.
-  await cluster.ensure(deployment);
+  await ensureObjects(context, [deployment]);
 }

@@ -32,28 +32,29 @@ export interface Addon {
   rights(): KubernetesObject[];
 }
 
-export const ADDONS: readonly Addon[] = [
-  {
-    name: 'coredns',
-    title: 'CoreDNS',
-    field: 'dns',
-    configKey: 'Corefile',
-    patchTarget: 'corednsdeployment',
-    install: installCoreDns,
-    workload: (cluster) => coreDnsDeployment(cluster),
-    rights: coreDnsRbac,
-  },
-  {
-    name: 'kube-proxy',
-    title: 'kube-proxy',
-    field: 'proxy',
-    configKey: 'config.conf',
-    patchTarget: 'kubeproxydaemonset',
-    install: installKubeProxy,
-    workload: (cluster) => kubeProxyDaemonSet(cluster, []),
-    rights: kubeProxyRbac,
-  },
-];
+export const COREDNS: Addon = {
+  name: 'coredns',
+  title: 'CoreDNS',
+  field: 'dns',
+  configKey: 'Corefile',
+  patchTarget: 'corednsdeployment',
+  install: installCoreDns,
+  workload: (cluster) => coreDnsDeployment(cluster),
+  rights: coreDnsRbac,
+};
+
+export const KUBE_PROXY: Addon = {
+  name: 'kube-proxy',
+  title: 'kube-proxy',
+  field: 'proxy',
+  configKey: 'config.conf',
+  patchTarget: 'kubeproxydaemonset',
+  install: installKubeProxy,
+  workload: (cluster) => kubeProxyDaemonSet(cluster, []),
+  rights: kubeProxyRbac,
+};
+
+export const ADDONS: readonly Addon[] = [COREDNS, KUBE_PROXY];
 
 /** The addon's workload if tkadm is to look after it, or else why not. A 403 is no proof that it is gone. */
 export async function findAddon(
@@ -93,6 +94,20 @@ export async function updateAddon(context: PhaseContext, addon: Addon, image: st
       patches,
     );
   });
+}
+
+/** Gives a running addon the image that the config changes it to, and the patches that are given in this run. */
+export async function followConfig(
+  context: PhaseContext,
+  addon: Addon,
+  stored: ResolvedCluster,
+  running: Workload,
+): Promise<void> {
+  const { config, host } = context;
+  const [before, after] = [componentImage(stored, addon.name), componentImage(config.cluster, addon.name)];
+  const given = await readPatches(host, { ...config, node: { ...config.node, rememberedPatches: [] } });
+  if (before !== after || given.some(({ target }) => target === addon.patchTarget))
+    await updateAddon(context, addon, before === after ? runningImage(addon, running) : after);
 }
 
 /** The image that an addon runs now. */

@@ -1,13 +1,12 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { kubeProxyConfig } from '../../componentconfigs/kube-proxy.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import { componentImage } from '../../lib/model/components/images.js';
 import type { ResolvedCluster } from '../../lib/model/config/resolved.js';
 import { refOf } from '../../lib/model/objects/refs.js';
 import { differingKeys } from '../../lib/node/desired/meaning.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
-import { readPatches } from '../../lib/ports/files/patches.js';
-import { type Addon, findAddon, forbidden, runningImage, updateAddon } from '../addon/running.js';
+import { restartKubeProxy } from '../addon/kube-proxy.js';
+import { type Addon, findAddon, followConfig, forbidden } from '../addon/running.js';
 
 /** Installs an addon that the config turns on, and gives one that is there what the config changes about it. */
 export function addonChange(addon: Addon): Phase {
@@ -32,21 +31,14 @@ export function addonChange(addon: Addon): Phase {
       if (typeof found === 'string')
         return report.info(`Leaving ${addon.title} alone: ${found}`, { topic: 'left-alone' });
 
-      const [before, after] = [componentImage(stored, addon.name), componentImage(config.cluster, addon.name)];
-      if (before !== after || (await isPatchedAnew(context, addon)))
-        await updateAddon(context, addon, before === after ? runningImage(addon, found) : after);
-      if (addon.name === 'kube-proxy') await reconfigureProxy(context, addon, stored);
+      await followConfig(context, addon, stored, found);
+      if (addon.name === 'kube-proxy') await reconfigureProxy(context, stored);
     },
   };
 }
 
-async function isPatchedAnew({ config, host }: PhaseContext, { patchTarget }: Addon): Promise<boolean> {
-  const given = await readPatches(host, { ...config, node: { ...config.node, rememberedPatches: [] } });
-  return given.some(({ target }) => target === patchTarget);
-}
-
-async function reconfigureProxy(context: PhaseContext, addon: Addon, stored: ResolvedCluster): Promise<void> {
-  const { config, cluster, clock } = context;
+async function reconfigureProxy(context: PhaseContext, stored: ResolvedCluster): Promise<void> {
+  const { config, cluster } = context;
   const present = await kubeProxyConfig.read(context);
   if (present.status !== 'found') return;
   const gainsRange = stored.networking.podSubnet !== config.cluster.networking.podSubnet;
@@ -62,9 +54,5 @@ async function reconfigureProxy(context: PhaseContext, addon: Addon, stored: Res
   await cluster.update(refOf(configMap), () => ({
     data: Object.fromEntries(keys.map((key) => [key, configMap.data?.[key]])),
   }));
-  // Left alone, every kube-proxy would notice within a minute and exit. This way they go one at a time.
-  const annotations = { 'kubectl.kubernetes.io/restartedAt': clock.now().toISOString() };
-  await cluster.update(refOf(addon.workload(config.cluster)), () => ({
-    spec: { template: { metadata: { annotations } } },
-  }));
+  await restartKubeProxy(context);
 }

@@ -31,6 +31,7 @@ function authorityPhase(spec: AuthoritySpec): Phase {
   return {
     name: spec.name,
     summary: `Create ${spec.purpose}`,
+    needs: 'host',
     when: whenInUse(spec),
     keysNeeded: async (context) =>
       Number(makesSharedKeys(context.config) && (await canSign(context, spec)) && (await lacksKey(context, spec))),
@@ -42,6 +43,7 @@ function leafPhase(spec: LeafSpec): Phase {
   return {
     name: spec.name,
     summary: `Issue ${spec.purpose}`,
+    needs: 'host',
     when: whenInUse(spec.authority),
     keysNeeded: async (context) => Number((await canSign(context, spec.authority)) && (await lacksKey(context, spec))),
     run: (context) => ensureLeaf(context, spec),
@@ -53,6 +55,7 @@ const children: readonly Phase[] = [
   {
     name: SERVICE_ACCOUNT.name,
     summary: `Create ${SERVICE_ACCOUNT.purpose}`,
+    needs: 'host',
     keysNeeded: async (context) =>
       Number(makesSharedKeys(context.config) && (await lacksKey(context, SERVICE_ACCOUNT))),
     run: ensureServiceAccountKey,
@@ -63,6 +66,7 @@ const children: readonly Phase[] = [
 export const certs: Phase = {
   name: 'certs',
   summary: 'Make the certificates and keys',
+  needs: 'host',
   rerun: 'verify',
   run: ensureEncryptionKey,
   children,

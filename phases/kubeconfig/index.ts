@@ -9,6 +9,7 @@ function kubeconfigPhase(spec: KubeconfigSpec): Phase {
   return {
     name: spec.name,
     summary: `Write ${spec.purpose}`,
+    needs: 'host',
     async keysNeeded({ config, host, options }): Promise<number> {
       if (await host.stat(kubeconfigPath(spec.name, options.kubeconfigDirectory))) return 0;
       return (await isExternal(host, baseOf(CLUSTER_CA, config.cluster))) ? 0 : 1;

@@ -36,6 +36,7 @@ export function componentKubeconfig({ component, user, groups }: ComponentKubeco
     phase: {
       name: 'kubeconfig',
       summary: `Write ${purpose}`,
+      needs: 'host',
       rerun: 'verify',
       run: (context) =>
         ensureKubeconfig(

@@ -124,7 +124,10 @@ export interface Timeouts {
 
 /** What is true of this node alone, whichever document it came from. */
 export interface ResolvedNode {
+  /** Empty in a run that is aimed at a cluster from a host that is none of its control planes, unless the config names one. */
   readonly name: string;
+  /** @internal The run's host is none of the cluster's control planes, so its files and services say nothing of the cluster. */
+  readonly isElsewhere?: boolean;
   /** The list is open. */
   readonly role: 'control-plane' | 'worker' | 'etcd';
   /** With its scheme: `unix:///var/run/containerd/containerd.sock`. */

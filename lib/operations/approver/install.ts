@@ -18,11 +18,11 @@ export async function ensureNodePasswords(context: ControlPlaneNode): Promise<Pr
   await storeProtections(cluster, { nodePasswords: protections.nodePasswords });
   if (!protections.nodePasswords) {
     await dropPasswords(cluster);
-    await removeApprover(host);
+    if (!config.node.isElsewhere) await removeApprover(host);
     return protections;
   }
   await requirePasswords(cluster);
-  await ensureApprover(context);
+  if (!config.node.isElsewhere) await ensureApprover(context);
   return protections;
 }
 

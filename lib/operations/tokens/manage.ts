@@ -1,14 +1,16 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
+import { isLoopback } from '../../base/addresses/address.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { type Session, type SessionOptions, withSession } from '../../engine/session.js';
 import { CLUSTER_INFO } from '../../model/bootstrap/cluster-info.js';
-import { joinCommand } from '../../model/bootstrap/join-command.js';
+import { type JoinCommandOptions, joinCommand, joinConfig } from '../../model/bootstrap/join-command.js';
 import { type BootstrapToken, issueToken, parseToken, tokenRef, tokenSecret } from '../../model/bootstrap/token.js';
-import type { InitConfiguration } from '../../model/config/config.js';
+import type { Config, InitConfiguration } from '../../model/config/config.js';
 import { completeToken } from '../../model/config/node-defaults.js';
 import { validateConfig } from '../../model/documents/validate.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { caPins } from '../../model/pki/pins.js';
+import { publishedEntry } from '../../node/stored/cluster-info.js';
 import { readTokens, signClusterInfo } from '../../node/stored/tokens.js';
 import { loadKubeConfig } from '../../ports/cluster/credentials.js';
 
@@ -17,14 +19,16 @@ export type GivenToken = NonNullable<InitConfiguration['bootstrapTokens']>[numbe
 
 /** A token as in `bootstrapTokens` of a config. By default it is random, lasts 24 hours, and lets nodes join. */
 export interface CreateTokenOptions extends SessionOptions, GivenToken {
-  /** Makes `joinCommand` that of a control plane, with this key to the uploaded certificates. */
+  /** Makes `joinCommand` and `joinConfig` those of a control plane, with this key to the uploaded certificates. */
   readonly certificateKey?: string;
 }
 
 /** A new token, and how to join with it. */
 export interface CreatedToken extends BootstrapToken {
-  /** One line for a shell. Absent when the kubeconfig has no CA to pin. */
+  /** One line for a shell. Absent when neither the kubeconfig nor the cluster has a CA to pin. */
   readonly joinCommand?: string;
+  /** The `config` with which `run(join)` does the same. */
+  readonly joinConfig?: Config;
 }
 
 /**
@@ -39,7 +43,7 @@ export function createToken(options: CreateTokenOptions = {}): Promise<CreatedTo
     validateConfig({ init: { bootstrapTokens: [given], certificateKey } });
     const issued = issueToken(completeToken(given), gate.clock.now());
     const { id } = parseToken(issued.token);
-    const command = await joinCommandFor(session, options, issued.token);
+    const way = await wayToJoin(session, options, issued.token);
     if (await cluster.get(tokenRef(id))) {
       const hint = `Choose another, or first run \`tkadm token delete ${id}\`.`;
       throw new TkadmError({
@@ -50,28 +54,35 @@ export function createToken(options: CreateTokenOptions = {}): Promise<CreatedTo
     }
     await cluster.ensure(tokenSecret(issued), { policy: 'create' });
     await asFarAsAllowed(() => signClusterInfo(cluster, [issued]));
-    return { ...issued, joinCommand: command };
+    return { ...issued, joinCommand: way && joinCommand(way), joinConfig: way && joinConfig(way) };
   });
 }
 
-async function joinCommandFor(
-  { host }: Session,
+async function wayToJoin(
+  session: Session,
   options: CreateTokenOptions,
   token: string,
-): Promise<string | undefined> {
+): Promise<JoinCommandOptions | undefined> {
   const { kubeconfig = kubeconfigPath('admin'), certificateKey } = options;
-  const { server, caData } = (await loadKubeConfig(kubeconfig, host.inputs)).getCurrentCluster() ?? {};
-  if (!server || !caData) return undefined;
-  const caCertHashes = caPins(Buffer.from(caData, 'base64').toString());
-  return joinCommand({ server, token, caCertHashes, controlPlane: certificateKey ? { certificateKey } : undefined });
+  const { server: own = '', caData } =
+    (await loadKubeConfig(kubeconfig, session.host.inputs)).getCurrentCluster() ?? {};
+  const name = URL.canParse(own) ? new URL(own).hostname.replace(/^\[|\]$/g, '') : '';
+  // No node could join through the tunnel that a workstation uses.
+  const isForNodes = caData && name !== 'localhost' && !isLoopback(name);
+  const published = isForNodes ? undefined : await asFarAsAllowed(() => publishedEntry(session));
+  const [server, ca] = [published?.server ?? own, published?.['certificate-authority-data'] ?? caData];
+  if (!server || !ca) return undefined;
+  const caCertHashes = caPins(Buffer.from(ca, 'base64').toString());
+  return { server, token, caCertHashes, controlPlane: certificateKey ? { certificateKey } : undefined };
 }
 
 /** The controller manager keeps the signatures too, only later. So rights to Secrets alone are enough for tokens. */
-async function asFarAsAllowed(updateSignatures: () => Promise<void>): Promise<void> {
+async function asFarAsAllowed<T>(useClusterInfo: () => Promise<T>): Promise<T | undefined> {
   try {
-    await updateSignatures();
+    return await useClusterInfo();
   } catch (error) {
     if (!(error instanceof TkadmError && ['forbidden', 'not-found'].includes(error.code))) throw error;
+    return undefined;
   }
 }
 

@@ -4,7 +4,7 @@ import { decodeText } from '../../base/yaml/text.js';
 import type { StoredKubeconfig } from '../../model/kubeconfig/client.js';
 import { fromBase64 } from '../../model/kubeconfig/client.js';
 import type { KubeconfigDocument, KubeconfigEntry } from '../../model/kubeconfig/document.js';
-import { currentEntry, invalidKubeconfig, parseKubeconfig } from '../../model/kubeconfig/document.js';
+import { currentEntry, documentOf, invalidKubeconfig, parseKubeconfig } from '../../model/kubeconfig/document.js';
 import type { Bundle } from '../../model/pki/bundle.js';
 import { parseBundle } from '../../model/pki/bundle.js';
 import type { FileReader, Files } from '../host/files.js';
@@ -40,6 +40,12 @@ export async function embedFiles(entry: KubeconfigEntry, files: FileReader, sour
       token: user.token?.trim() || (await read(tokenFile))?.toString().trim(),
     },
   };
+}
+
+/** A kubeconfig's text as another machine can use it, without its references to files. */
+export async function portableKubeconfig(files: FileReader, path: string): Promise<string | undefined> {
+  const document = await readKubeconfig(files, path);
+  return document && dumpYaml(documentOf(await embedFiles(currentEntry(document, path), files, path)));
 }
 
 export async function readStored(files: FileReader, path: string): Promise<StoredKubeconfig | undefined> {

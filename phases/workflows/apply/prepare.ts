@@ -15,6 +15,7 @@ import type { RunChoices } from '../../../lib/node/observe/settings.js';
 import { protectionsOf } from '../../../lib/node/stored/protections.js';
 import { rehardened, storedProtections } from '../../../lib/operations/protections/follow.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
+import { ADDONS } from '../../addon/running.js';
 import type { NodeDocument } from '../../apply/given.js';
 import { givenKubeletFlags, nodeDocumentOf } from '../../apply/given.js';
 import { keepCluster, keepComponentConfigs, keepKubeletFlags, keepProtections } from './keep.js';
@@ -67,7 +68,8 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
     tkadm: isShared ? (prune ? { ...protections, ...asked } : keepProtections(report, protections, asked)) : undefined,
     source: given.source,
   };
-  const cluster = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
+  const wanted = wantedCluster(context, used, rehardened(stored, protections, used.tkadm ?? {}), running);
+  const cluster = withSkippedAddonsOff(wanted, stored, context.phases);
   const node: ResolvedNode = {
     ...running,
     inlinePatches: isOwn || !document ? resolvePatches(given) : undefined,
@@ -138,6 +140,16 @@ function wantedCluster(
   );
   reportWarnings(report, warnings);
   return used.cluster ? config.cluster : stored;
+}
+
+/** An addon that was off stays so unless this run installs it. Stored as on, no later run would. */
+function withSkippedAddonsOff(
+  wanted: ResolvedCluster,
+  stored: ResolvedCluster,
+  phases: readonly string[],
+): ResolvedCluster {
+  const off = ADDONS.filter(({ name, field }) => stored[field].disabled && !phases.includes(`addon/${name}`));
+  return { ...wanted, ...Object.fromEntries(off.map(({ field }) => [field, { ...wanted[field], disabled: true }])) };
 }
 
 function fixedFields({ cluster, given }: ResolvedConfig, stored: ResolvedCluster): Problem[] {

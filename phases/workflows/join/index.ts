@@ -7,6 +7,7 @@ import { controlPlaneJoin, controlPlanePrepare, etcdJoin, preflight } from '../.
 import { joinKubeletStart } from '../../join/kubelet-start.js';
 import { kubeletWaitBootstrap } from '../../join/kubelet-wait-bootstrap.js';
 import { waitControlPlane } from '../../wait-control-plane.js';
+import { adminText } from '../shared/admin-text.js';
 import { builtIn } from '../shared/built-in.js';
 import type { PhasePaths } from '../shared/paths.js';
 import { checkOwnFile } from './own-file.js';
@@ -20,6 +21,8 @@ export interface JoinResult {
   readonly server: string;
   /** The path of admin.conf on a control plane, and of kubelet.conf on a worker. */
   readonly kubeconfig: string;
+  /** On a control plane, the text of admin.conf. It holds a key. */
+  readonly kubeconfigText?: string;
 }
 
 /** Joins this host to a cluster. It returns once the Node exists, and on a control plane once that is healthy. */
@@ -38,10 +41,11 @@ export const join: Workflow<JoinResult, PhasePaths['join']> = builtIn({
   runSettings: (config) => config.join,
   planned: async (context) => void (await checkOwnFile(context, 'join')),
   prepare: prepareJoin,
-  result(context: PhaseContext): JoinResult {
+  async result(context: PhaseContext): Promise<JoinResult> {
     const { name } = context.config.node;
     const role = context.config.node.role === 'worker' ? 'worker' : 'control-plane';
     const kubeconfig = context.host.locate(kubeconfigPath(role === 'worker' ? 'kubelet' : 'admin'));
-    return { nodeName: name, role, server: joinSettings(context).discovered.cluster.server, kubeconfig };
+    const { server } = joinSettings(context).discovered.cluster;
+    return { nodeName: name, role, server, kubeconfig, kubeconfigText: await adminText(context) };
   },
 });

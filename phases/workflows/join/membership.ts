@@ -32,10 +32,11 @@ export async function ownEntry(
     (node.role === 'control-plane' && (await readEntry(host, 'admin'))) || (await readEntry(host, 'kubelet'));
   if (!entry) return undefined;
   const pins = node.join?.discovery.bootstrapToken?.caCertHashes ?? [];
-  const isPinned = pins.length > 0 && caOf(entry) !== '' && matchesPins(caOf(entry), pins);
-  if (!earlier) return isPinned && isWorkerOf(observed, node, entry) ? entry : undefined;
+  const isOwnFile = node.join?.discovery.file?.kubeConfigPath === kubeconfigPath('kubelet');
+  const isProven = isOwnFile || (pins.length > 0 && caOf(entry) !== '' && matchesPins(caOf(entry), pins));
+  if (!earlier) return isProven && isWorkerOf(observed, node, entry) ? entry : undefined;
 
-  const isSame = pins.length > 0 ? isPinned : earlier.discovery === discoverySource(node);
+  const isSame = isProven || (pins.length === 0 && earlier.discovery === discoverySource(node));
   if (!isSame) throw alreadySetUp(`this node is a member of another cluster, the one at ${entry.cluster.server}`);
   const name = await registeredName(host);
   if (name !== node.name) throw alreadySetUp(`this node has joined under the name ${name}`);
@@ -66,7 +67,7 @@ function isWorkerOf({ role, kubelet }: ObservedNode, node: ResolvedNode, cluster
   return chainOf([certificate], parseBundle(caOf(cluster), "the cluster's CA")) !== undefined;
 }
 
-async function readEntry(host: HostPort, name: 'admin' | 'kubelet'): Promise<KubeconfigEntry | undefined> {
+export async function readEntry(host: HostPort, name: 'admin' | 'kubelet'): Promise<KubeconfigEntry | undefined> {
   const path = kubeconfigPath(name);
   const document = await readKubeconfig(host, path);
   return document && embedFiles(currentEntry(document, path), host, path);

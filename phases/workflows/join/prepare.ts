@@ -31,6 +31,7 @@ import { recordSteps } from '../shared/steps.js';
 import { adminEntry } from './admin-entry.js';
 import { discoverySource, hasJoined, ownEntry } from './membership.js';
 import { refuseOtherSettings, withOwnSettings } from './own-settings.js';
+import { withOwnCredentials } from './without-token.js';
 
 /**
  * Finds the cluster, comes to trust it, and reads its configuration. It writes nothing.
@@ -41,7 +42,9 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
   await requireLinux(host);
   const observed = await observeNode(host);
   const earlier = earlierRun(context, observed, 'join');
-  const given = withOwnSettings(context, observed, earlier);
+  const asked = withOwnSettings(context, observed, earlier);
+  const tokenless = await withOwnCredentials(context, asked, observed, earlier);
+  const given = tokenless ?? asked;
   const admin = await adminEntry(context);
   const { node, found } = await resolveNode(context, admin?.given ?? given, earlier);
   if (phases.includes('preflight')) await requireRoot(host, report, node.ignorePreflightErrors);
@@ -71,7 +74,7 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
     workflow: 'join',
     found,
     settings: nodeSettings(node, patches),
-    discovery: discoverySource(node),
+    discovery: tokenless ? earlier?.discovery : discoverySource(node),
     caPath: node.join?.caCertPath ?? '',
     patches,
   } as const;

@@ -87,8 +87,8 @@ export function etcdNode(planned: Planned, isFirst: boolean): Choice<InitResult>
       name: 'init',
       phases,
       prepare: prepareInit,
-      result: (context) => ({
-        ...initResult(context),
+      result: async (context) => ({
+        ...(await initResult(context)),
         kubeconfig: context.host.locate(kubeconfigPath('kubelet')),
         planned: { role: 'etcd', isFirst },
       }),

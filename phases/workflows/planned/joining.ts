@@ -108,7 +108,10 @@ export function joining(planned: Planned, server?: string): Choice<InitResult> {
       name: 'init',
       phases: insertBefore(withKeys, 'check-etcd', replaceEtcdMember).phases,
       prepare,
-      result: (context) => ({ ...initResult(context), planned: { role: 'control-plane', isFirst: false } }),
+      result: async (context) => ({
+        ...(await initResult(context)),
+        planned: { role: 'control-plane', isFirst: false },
+      }),
     },
   };
 }

@@ -133,3 +133,11 @@ test('patches replace only those of their own target, unless the run prunes', as
     message: /patches\[0\]\.target/,
   });
 });
+
+test('an addon that is off stays off when its phase is skipped, whatever the file says', async (t) => {
+  for (const proxy of [undefined, { disabled: false }]) {
+    const node = await livedIn(t, TUNED);
+    await node.apply({ cluster: { ...TUNED.cluster, proxy } }, { prune: true, skip: ['addon/kube-proxy'] });
+    t.deepEqual((await readClusterConfiguration(node.cluster)).proxy, { disabled: true });
+  }
+});

@@ -1,3 +1,4 @@
+import { chartCourse } from '../../../lib/engine/course.js';
 // A control plane as kubeadm leaves it, with no records of tkadm's, in a cluster that has only its ConfigMaps.
 
 import type { ExecutionContext } from 'ava';
@@ -96,10 +97,11 @@ export async function livedIn(t: ExecutionContext, given: Config = {}, cluster =
       await write(name, dumpYaml(document));
     },
     /** Writes what apply would, and returns the names of what it would restart. */
-    apply: (file: Config = {}, { prune = false, dryRun = false } = {}) =>
+    apply: (file: Config = {}, { prune = false, dryRun = false, skip = [] } = {}) =>
       within(
         async (base) => {
-          const prepared = await prepareApply({ ...base, options: { prune }, given: file });
+          const phases = chartCourse(apply, { skip }).paths;
+          const prepared = await prepareApply({ ...base, options: { prune }, given: file, phases });
           const context = { ...base, options: { prune }, config: prepared.config };
           const stored = await readClusterConfiguration(shared);
           const steps = [
