@@ -27,6 +27,7 @@ export { kubeconfig } from './kubeconfig/index.js';
 export { type ComponentKubeconfig, type ComponentKubeconfigOptions, componentKubeconfig } from './kubeconfig/own.js';
 export { kubeletFinalize } from './kubelet-finalize.js';
 export { kubeletStart } from './kubelet-start.js';
+export { type ManifestsOptions, manifests } from './manifests.js';
 export { markControlPlane } from './mark-control-plane.js';
 export { preflight } from './preflight.js';
 export { showJoinCommand } from './show-join-command.js';

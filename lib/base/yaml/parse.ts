@@ -11,6 +11,8 @@ export const YAML_LIMITS = {
   expandedSize: 8 * 1024 * 1024,
 } as const;
 
+type Limits = Readonly<Record<'size' | 'items' | 'expandedSize', number>>;
+
 /** One document of a YAML or JSON text. */
 export interface YamlDocument {
   readonly value: unknown;
@@ -72,9 +74,9 @@ function syntaxProblem(error: YAMLException, text: string, source: string): Prob
 }
 
 /** Counts the marks that can start an item, since parsing millions of them would itself take seconds and a gigabyte. */
-function hasTooManyItems(text: string): boolean {
+function hasTooManyItems(text: string, limit: number): boolean {
   const marks = text.matchAll(/[,[{]|[-:?]\s/g);
-  for (let count = 0; count <= YAML_LIMITS.items; count++) if (marks.next().done) return false;
+  for (let count = 0; count <= limit; count++) if (marks.next().done) return false;
   return true;
 }
 
@@ -82,19 +84,19 @@ function hasTooManyItems(text: string): boolean {
  * Every document of a text, read as Kubernetes reads YAML. Those that are empty or hold only comments are left out.
  * @param source names the text in positions and errors
  */
-export function parseYamlDocuments(text: string, source: string): YamlDocument[] {
-  if (text.length > YAML_LIMITS.size) {
-    throw invalidYaml({ location: source, message: `larger than the limit of ${YAML_LIMITS.size / 2 ** 20} MiB` });
+export function parseYamlDocuments(text: string, source: string, limits: Limits = YAML_LIMITS): YamlDocument[] {
+  if (text.length > limits.size) {
+    throw invalidYaml({ location: source, message: `larger than the limit of ${limits.size / 2 ** 20} MiB` });
   }
-  if (hasTooManyItems(text)) {
-    const message = `has more than the limit of ${YAML_LIMITS.items} fields and list items`;
+  if (hasTooManyItems(text, limits.items)) {
+    const message = `has more than the limit of ${limits.items} fields and list items`;
     throw invalidYaml({ location: source, message, hint: 'Check that it is the right file, and what generated it.' });
   }
   // Files joined with `cat` keep each one's byte order mark.
   const clean = text.replace(/^\ufeff/gm, '');
   try {
     const events = parseEvents(clean, { maxDepth: YAML_LIMITS.depth });
-    const outlines = outlineDocuments(clean, events, { size: YAML_LIMITS.expandedSize, items: YAML_LIMITS.items });
+    const outlines = outlineDocuments(clean, events, { size: limits.expandedSize, items: limits.items });
     const values = constructFromEvents(events, { source: clean, schema: goSchema(), json: true });
     const locate = locator(clean, source);
     return outlines

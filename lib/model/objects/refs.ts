@@ -2,13 +2,15 @@ import type { KubernetesObject } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import { dumpYaml } from '../../base/yaml/dump.js';
 import { isRecord } from '../../base/yaml/value.js';
+import { secretValues, withHiddenValues } from './secrets.js';
 
 /** A kind of object, in one namespace or outside any. */
 export interface Collection {
   readonly apiVersion: string;
   readonly kind: string;
+  /** Ignored for a kind without namespaces. Without it, `list` covers all, and other calls use the kubeconfig's. */
   readonly namespace?: string;
-  /** Its name in URLs, if that is not the kind's English plural. */
+  /** Its name in URLs. The API server is asked for it by default. */
   readonly plural?: string;
 }
 
@@ -37,19 +39,24 @@ export function refOf({ apiVersion, kind, metadata }: KubernetesObject): ObjectR
   throw new TkadmError({
     code: 'invalid-object',
     message: `An object (${kind ?? 'of no kind'}) lacks its apiVersion, kind or metadata.name`,
-    hint: 'Give it all three, and metadata.namespace if its kind has namespaces.',
+    hint: 'Give it all three.',
   });
 }
 
 export function collectionPath({ apiVersion, kind, namespace, plural }: Collection): string {
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}${scope}/${plural ?? pluralOf(kind.toLowerCase())}`;
+  return `${versionPath(apiVersion)}${scope}/${plural ?? pluralOf(kind.toLowerCase())}`;
+}
+
+export function versionPath(apiVersion: string): string {
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
 }
 
 export function objectPath(ref: ObjectRef): string {
   return `${collectionPath(ref)}/${encodeURIComponent(ref.name)}`;
 }
 
+/** Right for every built-in kind, and only a guess for any other. */
 function pluralOf(kind: string): string {
   if (kind === 'endpoints') return kind;
   return /(s|x|ch|sh)$/.test(kind) ? `${kind}es` : `${kind.replace(/([^aeiou])y$/, '$1ie')}s`;
@@ -75,15 +82,23 @@ export function holds(live: unknown, wanted: unknown): boolean {
 }
 
 /** The object as a diff shows it: without the server's bookkeeping, and without a Secret's values. */
-export function showObject(object: KubernetesObject | undefined): string {
+function showObject(object: KubernetesObject | undefined): string {
   if (!object) return '';
-  const { managedFields, resourceVersion, uid, creationTimestamp, generation, ...metadata } = object.metadata ?? {};
-  const { status, ...shown }: Record<string, unknown> = { ...object, metadata };
-  for (const field of object.kind === 'Secret' ? ['data', 'stringData'] : []) {
-    const values = shown[field];
-    if (isRecord(values)) shown[field] = Object.fromEntries(Object.keys(values).map((key) => [key, '(hidden)']));
-  }
+  const safe = withHiddenValues(object);
+  const { managedFields, resourceVersion, uid, creationTimestamp, generation, ...metadata } = safe.metadata ?? {};
+  const { status, ...shown }: Record<string, unknown> = { ...safe, metadata };
   return dumpYaml(shown);
+}
+
+/** The two sides of a diff. A Secret's values look alike in both, so comments name those that change. */
+export function showChange(
+  before: KubernetesObject | undefined,
+  after: KubernetesObject,
+): { before: string; after: string } {
+  const old = new Map(Object.entries(secretValues(before)));
+  const changed = Object.entries(secretValues(after)).filter(([key, value]) => (old.get(key) ?? value) !== value);
+  const comments = changed.map(([key]) => `# The value of ${key} changes\n`).join('');
+  return { before: showObject(before), after: comments + showObject(after) };
 }
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';

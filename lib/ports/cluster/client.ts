@@ -1,10 +1,17 @@
 import { buffer } from 'node:stream/consumers';
 import type { KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
 import { withDeadline } from '../../base/time/retry.js';
+import { dumpJson } from '../../base/yaml/json.js';
 import { isRecord } from '../../base/yaml/value.js';
 import type { FileReader } from '../host/files.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
-import { credentialsOf, type KubeconfigObject, type KubeconfigSource, loadKubeConfig } from './credentials.js';
+import {
+  credentialsOf,
+  type KubeconfigObject,
+  type KubeconfigSource,
+  loadKubeConfig,
+  namespaceOf,
+} from './credentials.js';
 import { apiFailure, connectionFailure, notTheApi } from './failures.js';
 import type { ClientPair } from './stand-in.js';
 
@@ -12,6 +19,8 @@ export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly path: string;
   readonly body?: unknown;
+  /** Makes a PATCH a server-side apply, and not a merge patch. */
+  readonly isApply?: boolean;
   readonly signal: AbortSignal;
 }
 
@@ -27,6 +36,8 @@ export interface ApiClient {
   list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>>;
   /** The values of a stream of JSON lines. */
   lines(request: ApiRequest): AsyncGenerator<unknown>;
+  /** The namespace of the kubeconfig's context, or `default`. */
+  namespace(): Promise<string>;
 }
 
 export interface ApiClientOptions {
@@ -46,10 +57,15 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
   let loaded: KubeconfigObject | undefined;
   let standIn: Promise<ClientPair | undefined> | undefined;
 
-  async function toHttp({ method = 'GET', path, body, signal }: ApiRequest): Promise<HttpRequest> {
+  async function load(): Promise<KubeconfigObject> {
     loaded ??= await loadKubeConfig(kubeconfig, files);
-    const { url, headers, ...transport } = await credentialsOf(loaded, server);
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    return loaded;
+  }
+
+  async function toHttp({ method = 'GET', path, body, isApply, signal }: ApiRequest): Promise<HttpRequest> {
+    const { url, headers, ...transport } = await credentialsOf(await load(), server);
+    const patchType = isApply ? 'application/apply-patch+yaml' : 'application/merge-patch+json';
+    const type = method === 'PATCH' ? patchType : 'application/json';
     const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
     return {
       ...transport,
@@ -58,7 +74,7 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
       url: url + path,
       method,
       headers: allHeaders,
-      body: JSON.stringify(body),
+      body: body === undefined ? undefined : dumpJson(body),
       signal,
     };
   }
@@ -80,13 +96,14 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
 
   async function call<T>(request: ApiRequest): Promise<T> {
     const response = await send(request);
-    if (response.status >= 300) throw apiFailure(response, describe(request));
+    if (response.status >= 300) throw apiFailure(response, describe(request), request.body);
     return parse(response.body.toString()) as T;
   }
 
   return {
     send,
     call,
+    namespace: async () => namespaceOf(await load()),
     async list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>> {
       const list = await call<KubernetesListObject<T>>(request);
       if (!Array.isArray(list.items)) throw notTheApi('a list');

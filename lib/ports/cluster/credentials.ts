@@ -1,5 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
+import { valueAt } from '../../base/yaml/value.js';
 import { currentEntry, documentOf, parseKubeconfig } from '../../model/kubeconfig/document.js';
 import { embedFiles, readKubeconfig } from '../files/kubeconfigs.js';
 import type { FileReader } from '../host/files.js';
@@ -17,6 +18,8 @@ export interface KubeconfigObject {
     readonly proxyUrl?: string;
   } | null;
   applyToHTTPSOptions(options: RequestOptions): Promise<void>;
+  getCurrentContext?(): string;
+  getContextObject?(name: string): { readonly namespace?: string } | null;
 }
 
 /** A kubeconfig: its path, its text, or the Kubernetes client's object. */
@@ -50,10 +53,17 @@ export async function loadKubeConfig(source: KubeconfigSource, files: FileReader
   const { KubeConfig } = await import('./kube-config.js');
   const kubeConfig = new KubeConfig();
   // The client refuses the empty names that cluster-info has.
-  kubeConfig.loadFromString(
-    JSON.stringify(documentOf({ ...entry, user: withExecInfo(entry), clusterName: 'cluster', userName: 'user' })),
-  );
+  const lone = documentOf({ ...entry, user: withExecInfo(entry), clusterName: 'cluster', userName: 'user' });
+  const current = document.contexts?.find((context) => context.name === document['current-context']);
+  const namespace = valueAt(current, ['context', 'namespace']);
+  const contexts = lone.contexts?.map((one) => ({ ...one, context: { ...one.context, namespace } }));
+  kubeConfig.loadFromString(JSON.stringify({ ...lone, contexts }));
   return kubeConfig;
+}
+
+/** The namespace of an object that names none, as kubectl chooses it. */
+export function namespaceOf(kubeConfig: KubeconfigObject): string {
+  return kubeConfig.getContextObject?.(kubeConfig.getCurrentContext?.() ?? '')?.namespace || 'default';
 }
 
 /** Asked for each request, since a credential plugin's token may have run out. */

@@ -1,12 +1,15 @@
 import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import { isRecord } from '../../base/yaml/value.js';
+import { withoutValuesOf } from '../../model/objects/secrets.js';
 import type { HttpResponse } from '../net/http.js';
 
 /** The API server's refusal of a request. */
 export class ApiError extends TkadmError {
   /** The HTTP status. */
   readonly status: number;
+  /** @internal The server's own words. */
+  readonly reason: string;
 
   constructor(status: number, request: string, reason: string) {
     const [code, hint] = REFUSALS[status] ?? [
@@ -15,6 +18,7 @@ export class ApiError extends TkadmError {
     ];
     super({ code, message: `The API server refused ${request} (${status}): ${reason}`, hint });
     this.status = status;
+    this.reason = reason;
   }
 }
 
@@ -24,10 +28,13 @@ const REFUSALS: Readonly<Record<number, readonly [string, string]>> = {
   404: ['not-found', 'Check the name, and that the kubeconfig points at the right cluster.'],
 };
 
+/** Server-side apply answers 500 to a field that the schema lacks, and 409 to one that another manager owns. */
+const FINAL = /^(failed to create typed patch object|Apply failed with \d+ conflict)/;
+
 /** Why a status is no success: for now, or for good. */
-export function failureOf({ status, headers, body }: HttpResponse, request: string): NotYet | ApiError {
-  const reason = reasonIn(body);
-  const isPassing = status >= 500 || [408, 409, 429].includes(status);
+export function failureOf({ status, headers, body }: HttpResponse, request: string, sent?: unknown): NotYet | ApiError {
+  const reason = withoutValuesOf(sent, reasonIn(body));
+  const isPassing = (status >= 500 || [408, 409, 429].includes(status)) && !FINAL.test(reason);
   // The system namespaces appear a moment after the API server starts to answer.
   const isTooEarly = status === 404 && /^namespaces "kube-(system|public)" not found/.test(reason);
   if (!isPassing && !isTooEarly) return new ApiError(status, request, reason);
@@ -42,10 +49,10 @@ export function failureOf({ status, headers, body }: HttpResponse, request: stri
 }
 
 /** Likewise, but a 403 or 404 counts only from an API server: one from a proxy in between says nothing of the object. */
-export function apiFailure(response: HttpResponse, request: string): NotYet | ApiError {
+export function apiFailure(response: HttpResponse, request: string, sent?: unknown): NotYet | ApiError {
   const { status, headers, body } = response;
   const isFromApi = headers['audit-id'] !== undefined || /"kind":\s*"Status"/.test(body.toString());
-  if (isFromApi || (status !== 403 && status !== 404)) return failureOf(response, request);
+  if (isFromApi || (status !== 403 && status !== 404)) return failureOf(response, request, sent);
   return notTheApi(`an API server's (${status}: ${reasonIn(body)})`);
 }
 
@@ -110,4 +117,12 @@ export function connectionFailure(cause: unknown, server: string): NotYet | Tkad
   }
   const hint = `Check the address, that the API server runs, and that no firewall blocks ${new URL(server).host}.`;
   return new NotYet(`cannot reach ${server}: ${reason}`, { code: 'api-unreachable', hint, cause });
+}
+
+/** Nothing in place of a 404. */
+export function unlessAbsent<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
 }

@@ -1,27 +1,18 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../../base/effects/gate.js';
-import { codeOf } from '../../base/errors/error.js';
-import { stopwatch } from '../../base/time/clock.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
-import { mergePatch } from '../../base/yaml/merge.js';
-import {
-  type Collection,
-  collectionPath,
-  describeRef,
-  holds,
-  type ObjectRef,
-  objectPath,
-  refOf,
-  showObject,
-} from '../../model/objects/refs.js';
+import type { ServedKind } from '../../model/objects/definitions.js';
+import { type Collection, collectionPath, describeRef, type ObjectRef, refOf } from '../../model/objects/refs.js';
 import type { FileReader } from '../host/files.js';
 import type { HostPort } from '../host/port.js';
 import type { HttpResponse } from '../net/http.js';
+import { applyObject } from './apply.js';
 import { type ApiRequest, createApiClient } from './client.js';
-import { type KubeconfigSource, preloadClient } from './credentials.js';
-import { ApiError } from './failures.js';
-import { isSelected, type Selectors } from './selectors.js';
+import type { KubeconfigSource } from './credentials.js';
+import { createKinds, UNKNOWN_KIND_HINT } from './kinds.js';
+import { createObjects } from './objects.js';
+import { createPersistence, SHORT_PATIENCE } from './persistence.js';
+import type { Rehearsal } from './rehearsal.js';
 import { standInFor } from './stand-in.js';
 import { followObject } from './watch.js';
 
@@ -51,9 +42,12 @@ export interface ClusterConnection {
   readonly files?: FileReader;
 }
 
-/** The API, as a phase sees it. Calls are retried; writes happen only on a difference, and honour a dry run. */
+/**
+ * The API, as a phase sees it. Calls are retried; writes happen only on a difference, and honour a dry run.
+ * A kind that the cluster does not serve is the error `unknown-kind`, after a few seconds for a new CRD to take effect.
+ */
 export interface ClusterPort {
-  /** Nothing on a 404. A 403 is the error `forbidden`. */
+  /** Nothing on a 404, or if the kind is not served. A 403 is the error `forbidden`. */
   get<T extends KubernetesObject>(ref: ObjectRef): Promise<T | undefined>;
   /** In a dry run, it includes what the run would have written so far. */
   list<T extends KubernetesObject>(
@@ -82,6 +76,16 @@ export interface ClusterPort {
    * not make it. `server` names another API server of this cluster.
    */
   note<T>(request: ApiRequest, server?: string): Promise<T>;
+  /** @internal Server-side apply as `manager`, which takes kubectl's place and wins conflicts. It returns the result. */
+  apply(object: KubernetesObject, manager: string): Promise<KubernetesObject>;
+  /** @internal `get`, which turns to another version of the kind if the cluster does not serve this one. */
+  getInAnyVersion(ref: ObjectRef): Promise<KubernetesObject | undefined>;
+  /** @internal `update` for bookkeeping. It is not reported, and a dry run leaves it out. */
+  updateQuietly<T extends KubernetesObject>(ref: ObjectRef, edit: (current: T) => object): Promise<void>;
+  /** @internal With the plural and the namespace that requests would use. `kind` is for one that is not served yet. */
+  locate<R extends Collection>(ref: R, kind?: ServedKind): Promise<R>;
+  /** @internal The kinds that can be listed and deleted, each in its preferred version. */
+  storedKinds(): Promise<ServedKind[]>;
   /** The cluster through other credentials or another address. Only the timeout carries over. */
   using(connection: ClusterConnection): ClusterPort;
 }
@@ -90,16 +94,14 @@ export interface ClusterPortOptions {
   readonly host: HostPort;
   readonly gate: Gate;
   readonly connection: ClusterConnection;
-  /** What a dry run has written, by path. `isEmpty` stands for a cluster that the run would itself have started. */
-  readonly rehearsal: { readonly objects: Map<string, KubernetesObject | undefined>; readonly isEmpty: boolean };
+  readonly rehearsal: Rehearsal;
 }
 
 const DEFAULT_TIMEOUT = 60_000;
-const DEFAULT_GRACE = 350;
 
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   const { host, gate, connection, rehearsal } = options;
-  const { kubeconfig, server, proxy, files = host, timeout = DEFAULT_TIMEOUT, grace = DEFAULT_GRACE } = connection;
+  const { kubeconfig, server, proxy, files = host, timeout = DEFAULT_TIMEOUT } = connection;
   const client = createApiClient({
     kubeconfig,
     server,
@@ -108,153 +110,80 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     http: host.http,
     standInFor: (refused) => standInFor(host, gate.clock, refused),
   });
-  const isImagined = gate.dryRun && rehearsal.isEmpty;
-
-  async function persist<T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    // On a slow host, loading the client would use up a short deadline that is meant for the server.
-    await preloadClient();
-    let sinceRefusal: (() => number) | undefined;
-    let refusal: ApiError | undefined;
-    async function patiently(signal: AbortSignal): Promise<T> {
-      refusal = undefined;
-      try {
-        return await attempt(connection.awaitsAnswer ? gate.signal : signal);
-      } catch (error) {
-        if (!(error instanceof ApiError && (error.status === 401 || error.status === 403))) throw error;
-        refusal = error;
-        sinceRefusal ??= stopwatch(gate.clock);
-        const patience = error.status === 401 ? Math.max(grace, DEFAULT_GRACE) : grace;
-        const isEarly = sinceRefusal() < patience;
-        const mayPass = isEarly || (error.status === 403 && grace > 0 && (await isStarting(signal)));
-        // The grace starts anew after each sign of a start, since the server may get ready right after a refusal.
-        if (!isEarly) sinceRefusal = undefined;
-        throw mayPass ? new NotYet(error.message, { code: error.code, hint: error.hint }) : error;
-      }
-    }
-    return gate.retry(attempts, patiently).catch((error: unknown) => {
-      // A refusal is the answer, also when the deadline comes before the end of the grace.
-      throw refusal && codeOf(error) === refusal.code ? refusal : error;
-    });
-  }
-  /** An API server refuses everyone until it has read the cluster's roles, and is not ready for as long. */
-  const isStarting = (signal: AbortSignal): Promise<boolean> =>
-    client.send({ path: '/readyz', signal }).then(
-      ({ status }) => status >= 500,
-      () => false,
-    );
+  const persist = createPersistence(client, gate, connection);
+  const kinds = createKinds(client, gate, rehearsal);
+  const objects = createObjects(client, gate, rehearsal);
   const about = (subject: string): Attempts => ({ what: `the API server (${subject})`, timeout });
 
-  async function unlessAbsent<T>(request: ApiRequest): Promise<T | undefined> {
-    try {
-      return await client.call<T>(request);
-    } catch (error) {
-      if (error instanceof ApiError && error.status === 404) return undefined;
-      throw error;
-    }
-  }
-
-  async function read<T>(ref: ObjectRef, signal: AbortSignal): Promise<T | undefined> {
-    const path = objectPath(ref);
-    if (isImagined || rehearsal.objects.has(path)) return rehearsal.objects.get(path) as T | undefined;
-    return unlessAbsent<T>({ path, signal });
-  }
-
-  async function write<T extends KubernetesObject>(
-    ref: ObjectRef,
-    before: T | undefined,
-    after: T,
-    request: ApiRequest,
-  ): Promise<T> {
-    let result = after;
-    const texts = (): { before: string; after: string } => ({ before: showObject(before), after: showObject(after) });
-    await gate.change(
-      { port: 'cluster', action: before ? 'update' : 'create', target: describeRef(ref), texts },
-      async () => {
-        result = await client.call<T>({ ...request, path: `${request.path}?fieldManager=tkadm` });
-        return result.metadata?.resourceVersion !== before?.metadata?.resourceVersion;
-      },
+  /** Retries work on an object whose kind must be served. */
+  function at<T>(ref: ObjectRef, work: (located: ObjectRef, signal: AbortSignal) => Promise<T>): Promise<T> {
+    return persist(about(describeRef(ref)), (signal) =>
+      kinds.within(ref, signal, async (kind) => work(await kinds.place(ref, kind), signal)),
     );
-    if (gate.dryRun) rehearsal.objects.set(objectPath(ref), after);
-    return result;
   }
 
-  async function patch<T extends KubernetesObject>(
+  /** The same, but an object of a kind that is not served is simply not there. */
+  function ifServed<T>(
     ref: ObjectRef,
-    live: T,
-    fields: object,
-    signal: AbortSignal,
-  ): Promise<T> {
-    if (holds(live, fields)) return live;
-    const body = mergePatchWithVersion(fields, live);
-    return write(ref, live, mergePatch(live, fields) as T, { method: 'PATCH', path: objectPath(ref), body, signal });
+    work: (located: ObjectRef, signal: AbortSignal) => Promise<T>,
+  ): Promise<T | undefined> {
+    return persist(about(describeRef(ref)), async (signal) => {
+      const kind = await kinds.find(ref, signal);
+      return kind && work(await kinds.place(ref, kind), signal);
+    });
+  }
+
+  async function readInAnyVersion(ref: ObjectRef, signal: AbortSignal): Promise<KubernetesObject | undefined> {
+    const kind = await kinds.find(ref, signal);
+    const live = kind && (await objects.read(await kinds.place(ref, kind), signal));
+    if (live) return live;
+    for (const other of await kinds.otherVersions(ref, signal)) {
+      const moved = await objects.read(await kinds.place({ ...ref, apiVersion: other.apiVersion }, other), signal);
+      if (moved) return moved;
+    }
+    return undefined;
   }
 
   return {
-    get: (ref) => persist(about(describeRef(ref)), (signal) => read(ref, signal)),
-    list<T extends KubernetesObject>(query: Collection & Selectors): Promise<T[]> {
-      const { apiVersion, kind, labelSelector = '', fieldSelector = '' } = query;
-      const path = `${collectionPath(query)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;
-      return persist(about(`the list of ${kind}s`), async (signal) => {
-        const items = isImagined ? [] : (await client.list<T>({ path, signal })).items;
-        const live = items.map((item) => ({ ...item, apiVersion, kind }));
-        return gate.dryRun ? (withRehearsed(live, query, rehearsal.objects) as T[]) : live;
-      });
-    },
-    ensure<T extends KubernetesObject>(
-      object: T,
-      { policy = 'own', plural }: { policy?: WritePolicy; plural?: string } = {},
-    ): Promise<T> {
-      const ref = { ...refOf(object), plural };
-      return persist(about(describeRef(ref)), async (signal) => {
-        // Reading first matters: admission runs before "already exists", and a dead webhook would refuse the create.
-        const live = await read<T>(ref, signal);
-        if (!live)
-          return write(ref, undefined, object, { method: 'POST', path: collectionPath(ref), body: object, signal });
-        if (policy === 'create') return live;
-        if (policy === 'own') return patch(ref, live, object, signal);
-        const whole = JSON.parse(
-          JSON.stringify({ ...object, metadata: mergePatch(live.metadata, object.metadata) }),
-        ) as T;
-        if (isDeepStrictEqual(whole, live)) return live;
-        return write(ref, live, whole, { method: 'PUT', path: objectPath(ref), body: whole, signal });
-      });
-    },
-    async update<T extends KubernetesObject>(ref: ObjectRef, edit: (current: T) => object): Promise<void> {
-      await persist(about(describeRef(ref)), async (signal) => {
-        // In a dry run, the object may be one that a kubelet or a controller would have made by now.
-        const standIn = {
-          apiVersion: ref.apiVersion,
-          kind: ref.kind,
-          metadata: { name: ref.name, namespace: ref.namespace },
-        } as T;
-        const live = gate.dryRun
-          ? ((await read<T>(ref, signal)) ?? standIn)
-          : await client.call<T>({ path: objectPath(ref), signal });
-        await patch(ref, live, edit(live), signal);
-      });
-    },
-    remove: (ref, { atOnce, uid } = {}) =>
-      persist(about(describeRef(ref)), async (signal) => {
-        const live = await read<KubernetesObject>(ref, signal);
-        if (!live || (uid !== undefined && live.metadata?.uid !== uid)) return false;
-        const request = {
-          method: 'DELETE',
-          path: objectPath(ref),
-          body: {
-            propagationPolicy: 'Background',
-            gracePeriodSeconds: atOnce ? 0 : undefined,
-            preconditions: uid && { uid },
-          },
-          signal,
-        } as const;
-        await gate.change({ port: 'cluster', action: 'delete', target: describeRef(ref) }, () => unlessAbsent(request));
-        if (gate.dryRun) rehearsal.objects.set(objectPath(ref), undefined);
-        return true;
+    getInAnyVersion: (ref) => persist(about(describeRef(ref)), (signal) => readInAnyVersion(ref, signal)),
+    get: <T extends KubernetesObject>(ref: ObjectRef) => ifServed(ref, objects.read<T>),
+    list: (query) =>
+      persist(about(`the list of ${query.kind}s`), (signal) =>
+        kinds.within(query, signal, ({ plural, namespaced }) =>
+          objects.list({ ...query, plural, namespace: namespaced ? query.namespace : undefined }, signal),
+        ),
+      ),
+    ensure: (object, { policy = 'own', plural } = {}) =>
+      at({ ...refOf(object), plural }, (ref, signal) => objects.ensure(ref, placed(object, ref), policy, signal)),
+    apply: (object, manager) =>
+      at(refOf(object), async (ref, signal) => {
+        // A dry run has not added the version that a CRD in the same files brings.
+        const live = await (gate.dryRun ? readInAnyVersion : objects.read)(ref, signal);
+        return applyObject({ client, gate, rehearsal, objects, ref, manager, signal }, placed(object, ref), live);
       }),
+    update: (ref, edit) => at(ref, (located, signal) => objects.update(located, edit, signal)),
+    updateQuietly: (ref, edit) => at(ref, (located, signal) => objects.updateQuietly(located, edit, signal)),
+    remove: async (ref, how = {}) =>
+      (await ifServed(ref, (located, signal) => objects.remove(located, how, signal))) ?? false,
     async waitFor(ref, { until, ...attempts }): Promise<void> {
       if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`, { topic: 'would-wait' });
-      await persist({ interval: 250, ...attempts }, followObject(client, ref, until, attempts.hint));
+      let follow: ((signal: AbortSignal) => Promise<void>) | undefined;
+      await persist({ interval: 250, ...attempts }, async (signal) => {
+        const kind = await kinds.find(ref, signal);
+        if (kind) follow ??= followObject(client, await kinds.place(ref, kind), until, attempts.hint);
+        if (follow) return follow(signal);
+        if (until(undefined) === true) return;
+        // An operator may add the kind at any time, so the wait lasts as long as its caller says.
+        const reason = `the cluster does not serve ${ref.kind} in ${ref.apiVersion}`;
+        throw new NotYet(reason, { code: 'unknown-kind', hint: UNKNOWN_KIND_HINT });
+      });
     },
+    locate: (ref, kind) =>
+      persist(about(`the kind ${ref.kind}`), async (signal) =>
+        kinds.place(ref, kind ?? (await kinds.require(ref, signal))),
+      ),
+    storedKinds: () =>
+      persist({ ...about('its kinds'), timeout: SHORT_PATIENCE }, (signal) => kinds.stored(undefined, signal)),
     review: (body) =>
       persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
     probe: (path, signal = gate.signal) => client.send({ path, signal }),
@@ -266,24 +195,8 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   };
 }
 
-/** A list as it would be after a dry run's writes, in the API server's order: by namespace and name. */
-function withRehearsed(
-  live: readonly KubernetesObject[],
-  query: Collection & Selectors,
-  written: ReadonlyMap<string, KubernetesObject | undefined>,
-): KubernetesObject[] {
-  const pathOf = ({ metadata }: KubernetesObject): string =>
-    objectPath({ ...query, namespace: query.namespace || metadata?.namespace, name: metadata?.name ?? '' });
-  const keyOf = ({ metadata }: KubernetesObject): string => `${metadata?.namespace ?? ''}/${metadata?.name}`;
-  const own = [...written].flatMap(([path, object]) =>
-    object && path === pathOf(object) && isSelected(object, query) ? [object] : [],
-  );
-  return [...live.filter((object) => !written.has(pathOf(object))), ...own].sort((a, b) =>
-    keyOf(a) < keyOf(b) ? -1 : 1,
-  );
-}
-
-/** With the version in it, the server refuses a patch that was made from an outdated object. */
-function mergePatchWithVersion(fields: KubernetesObject, live: KubernetesObject): KubernetesObject {
-  return { ...fields, metadata: { ...fields.metadata, resourceVersion: live.metadata?.resourceVersion } };
+/** The object in the namespace that it is sent to. */
+function placed<T extends KubernetesObject>(object: T, { namespace }: ObjectRef): T {
+  const { namespace: given, ...metadata } = object.metadata ?? {};
+  return { ...object, metadata: namespace ? { ...metadata, namespace } : metadata };
 }
