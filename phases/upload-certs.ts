@@ -18,7 +18,7 @@ export const uploadCerts: Phase = definePhase({
   summary: 'Store the shared certificates in the cluster, encrypted',
   needs: 'keys',
   usesCluster: ({ options }) => options.uploadCerts === true,
-  when: (context) => (context.options.uploadCerts ? isDue(context) : '--upload-certs was not given'),
+  when: (context) => (context.options.uploadCerts ? isDue(context) : 'the option `uploadCerts` was not given'),
   async run(context): Promise<void> {
     const { config, cluster, clock, outputs } = context;
     const key = config.node.certificateKey ?? generateCertificateKey();

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { messageOf } from '../../lib/base/errors/error.js';
-import type { Host } from '../../lib/index.js';
+import type { ErrorCode, Host } from '../../lib/index.js';
 import { TkadmError } from '../../lib/index.js';
 import { createTerminal, type OwnedTerminal } from '../terminal/terminal.js';
 import type { Command } from './command.js';
@@ -11,7 +11,7 @@ import { checkArguments, type Parsed, parse } from './parse.js';
 import { secretsIn, secretsOnceParsed } from './secrets.js';
 import { usageError } from './usage.js';
 
-const EXIT_CODES: Readonly<Record<string, number>> = {
+const EXIT_CODES: Readonly<Partial<Record<ErrorCode, number>>> = {
   'preflight-failed': 2,
   'invalid-config': 3,
   'invalid-patch': 3,
@@ -58,7 +58,14 @@ async function perform(located: Located, argv: readonly string[], terminal: Owne
   const dryRun = flags['dry-run'] === true;
   const isLogging = await startLogging(flags);
   const secrets = secretsOnceParsed(argv, { flags, args });
-  terminal.begin({ showsProgress: command.showsProgress ?? false, isLogging, dryRun, signal, secrets });
+  terminal.begin({
+    showsProgress: command.showsProgress ?? false,
+    isLogging,
+    dryRun,
+    signal,
+    secrets,
+    flags: Object.keys(flagsOf(command)),
+  });
   const host = flags.rootfs === undefined ? undefined : await hostAt(flags.rootfs);
   const session = { host, signal, onEvent: terminal.onEvent, dryRun };
   await command.run({ flags, args, terminal, session });
@@ -102,10 +109,8 @@ async function hostAt(rootfs: string): Promise<Host> {
 }
 
 function explained(thrown: unknown, command: string): TkadmError {
-  if (!(thrown instanceof TkadmError)) {
-    const hint = 'Run it again with -v 5 to see what led to this.';
-    return new TkadmError({ code: 'unexpected', message: messageOf(thrown), hint, cause: thrown });
-  }
+  if (!(thrown instanceof TkadmError))
+    return new TkadmError({ code: 'unexpected', message: messageOf(thrown), cause: thrown });
   if (thrown.code !== 'invalid-usage' || thrown.hint) return thrown;
   return usageError(thrown.message, `See \`${command} --help\`.`);
 }

@@ -5,6 +5,7 @@ import { type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/inde
 import { askSecret } from './ask-secret.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';
+import { hintForPeople, withFlagNames } from './option-names.js';
 import { createPlainDisplay, type Display } from './plain.js';
 import { formatError, formatWarning } from './problems.js';
 import { paintFor, printable } from './text.js';
@@ -36,6 +37,8 @@ export interface Setting {
   readonly signal?: AbortSignal;
   /** Words that no error or warning may repeat. */
   readonly secrets: readonly string[];
+  /** The names of the command's flags. */
+  readonly flags: readonly string[];
 }
 
 /** The terminal, as the frame sees it. */
@@ -54,7 +57,7 @@ export interface TerminalOptions {
 
 export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTerminal {
   const { stdout, stderr } = process;
-  let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false, secrets };
+  let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false, secrets, flags: [] };
   let display: Display | undefined;
   let lostOutput: Error | undefined;
   // Without listeners, `tkadm init | head` would die halfway through.
@@ -64,7 +67,9 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
   stderr.on('error', () => {});
 
   const hide = (text: string): string =>
-    redact(setting.secrets.reduce((rest, word) => rest.replaceAll(word, '(hidden)'), text));
+    redact(
+      setting.secrets.reduce((rest, word) => rest.replaceAll(word, '(hidden)'), withFlagNames(text, setting.flags)),
+    );
   const send = (stream: NodeJS.WriteStream, text: string): void => {
     display?.clear();
     stream.write(text);
@@ -105,15 +110,18 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     onEvent(event): void {
       if (!display || event.kind === 'workflow-start') display = displayFor(event);
       if (event.kind === 'warning') warn(event);
-      display.onEvent(event);
+      display.onEvent(
+        event.kind === 'phase-skip' ? { ...event, reason: withFlagNames(event.reason, setting.flags) } : event,
+      );
     },
     begin(known): void {
       setting = known;
     },
     fail(error): void {
       const hideTexts = (_key: string, value: unknown): unknown => (typeof value === 'string' ? hide(value) : value);
+      const hint = hintForPeople(error.code, setting.flags) ?? error.hint;
       // Text by text: once laid out, a problem with the field `token` would read as that field and its value.
-      const shown: TkadmErrorOptions = JSON.parse(JSON.stringify(error, hideTexts));
+      const shown: TkadmErrorOptions = JSON.parse(JSON.stringify({ ...error.toJSON(), hint }, hideTexts));
       if (isJson) write(`${JSON.stringify({ error: shown }, undefined, 2)}\n`);
       // A key spans lines.
       const evidence = error.evidence.length > 0 ? hide(error.evidence.join('\n')).split('\n') : [];

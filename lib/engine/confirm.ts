@@ -17,22 +17,18 @@ export interface ConfirmOptions<Shown extends Preview = Preview> {
   confirm?(preview: Shown): boolean | Promise<boolean>;
 }
 
-/** How the error after a "no" differs from the usual one. */
-export interface Refusal {
-  /** What has been done already, after an earlier "yes". */
-  readonly done?: string;
-  readonly hint?: string;
-}
-
-/** Asks, if the caller wants to be asked, and fails unless the answer is yes. */
+/**
+ * Asks, if the caller wants to be asked, and fails unless the answer is yes.
+ * @param done what has been done already, after an earlier "yes"
+ */
 export async function requireConsent<Shown extends Preview>(
   options: ConfirmOptions<Shown> & { readonly dryRun?: boolean },
   preview: Shown,
-  { done, hint = 'Answer y, or pass --yes.' }: Refusal = {},
+  done?: string,
 ): Promise<void> {
   if (options.dryRun || !options.confirm || (await options.confirm(preview))) return;
   const message = done
     ? `It was not confirmed. ${done}, and nothing else was changed`
     : 'It was not confirmed, so nothing was changed';
-  throw new TkadmError({ code: 'not-confirmed', message, hint });
+  throw new TkadmError({ code: 'not-confirmed', message, hint: 'To go ahead, return true from `confirm`.' });
 }

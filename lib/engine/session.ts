@@ -168,6 +168,6 @@ function cancelled(cause: unknown): TkadmError {
 
 function asTkadmError(cause: unknown): TkadmError {
   if (cause instanceof TkadmError) return cause;
-  const hint = 'Run it again with -v 5, or DEBUG=tkadm:*, to see what led to this.';
+  const hint = 'Run it again with DEBUG=tkadm:* in the environment, to see what led to this.';
   return new TkadmError({ code: 'unexpected', message: redact(messageOf(cause)), hint, cause });
 }

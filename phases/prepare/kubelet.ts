@@ -41,7 +41,7 @@ async function problemWith(context: PhaseContext, program: string, isNew: boolea
   const wanted = config.cluster.kubernetesVersion;
   const subject = isNew ? 'The kubelet that was fetched' : `The kubelet at ${program}`;
   const hint = isNew
-    ? `Give --programs the kubelet of ${wanted} for this host's processor.`
+    ? `Give the option \`programs\` the kubelet of ${wanted} for this host's processor.`
     : `Install the kubelet of ${wanted} in its place, or remove it and run the same command again.`;
   if (!version) return { message: `${subject} does not run on this host`, hint };
   if (!config.given.cluster?.kubernetesVersion || version === wanted) return undefined;

@@ -2,6 +2,7 @@ import { messageOf, TkadmError } from '../../lib/base/errors/error.js';
 import type { PhaseContext } from '../../lib/engine/phase.js';
 import { etcdPeerUrl } from '../../lib/model/components/etcd.js';
 import { podFlag } from '../../lib/model/components/pods.js';
+import { ignoring } from '../../lib/node/checks/check.js';
 import { acceptsOutage } from '../../lib/node/rollout/etcd.js';
 import { removalObstacle } from '../../lib/operations/etcd/remove.js';
 import { etcdProblems } from '../../lib/ports/etcd/health.js';
@@ -17,7 +18,7 @@ import {
 import { storedEndpoints } from '../../lib/ports/etcd/stored-members.js';
 import { readManifest } from '../../lib/ports/files/manifests.js';
 
-const GIVE_UP = 'To give up the cluster, pass --ignore-preflight-errors=EtcdQuorum.';
+const GIVE_UP = `To give up the cluster, pass ${ignoring(['EtcdQuorum'])}.`;
 
 /**
  * Takes this node's member out of etcd. Reset is for broken nodes too, so it fails for one reason only: the member is

@@ -87,13 +87,13 @@ export function checkTarget(
     );
 
   const stage = prerelease(target)?.[0];
-  const flag = stage === 'rc' ? '--allow-release-candidate-upgrades' : '--allow-experimental-upgrades';
+  const option = stage === 'rc' ? 'allowRCUpgrades' : 'allowExperimentalUpgrades';
   const isAllowed =
     allowed.allowExperimentalUpgrades || (stage === 'rc' && allowed.allowRCUpgrades) || known.includes(target);
   const risks: Problem[] = [
     ...(compare(target, newest) < 0 ? [{ message: `${target} is older than ${newest}` }] : []),
     ...(/^(alpha|beta|rc)$/.test(`${stage}`) && !isAllowed
-      ? [{ message: `${target} is not a stable release`, hint: `Pass ${flag}.` }]
+      ? [{ message: `${target} is not a stable release`, hint: `Pass the option \`${option}\`.` }]
       : []),
     ...(present.kubelets ?? []).flatMap(({ nodeName, version }) => {
       const problem = tryParseVersion(version) && kubeletSkewProblem({ kubelet: version, controlPlane: target });
@@ -101,7 +101,11 @@ export function checkTarget(
     }),
   ];
   if (risks.length > 0 && !allowed.forceUpgrade)
-    refuse(`going to ${target} is not safe`, 'Mend that, or go on at your own risk with --force.', risks);
+    refuse(
+      `going to ${target} is not safe`,
+      'Mend that, or go on at your own risk with the option `forceUpgrade`.',
+      risks,
+    );
   return risks;
 }
 

@@ -34,7 +34,8 @@ export function apiPages(): { reference: string; report: string } {
   const exported = entries.flatMap(({ exports }) => exports);
   const reached = new Set(exported);
   for (const declaration of reached) for (const mentioned of all.mentionedBy(declaration)) reached.add(mentioned);
-  const hidden = [...reached].filter((declaration) => !exported.includes(declaration));
+  // The error codes have a page of their own.
+  const hidden = [...reached].filter((one) => !exported.includes(one) && one.name !== 'ERROR_MEANINGS');
   const source = ({ file }: Declaration): string => file.replace(/^dist\/|\.d(?=\.ts)/g, '');
   const problems = [
     ...hidden

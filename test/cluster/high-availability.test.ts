@@ -77,6 +77,7 @@ clusterTest('a second join changes nothing, although etcd has grown since the fi
     const { json, stderr } = await tkadmJson(host, ...join);
     t.deepEqual(json.changes ?? json, []);
     t.notRegex(stderr, /is missing|is not as this config/);
+    t.like((await tkadmJson(host, 'join')).json, { role: 'control-plane', changes: [] });
     // With no discovery, a single phase finds the cluster by admin.conf.
     const flags = host === cp2 ? join.slice(1) : ['--control-plane'];
     t.deepEqual((await tkadmJson(host, 'join', 'phase', 'etcd-join', ...flags)).json.changes, []);

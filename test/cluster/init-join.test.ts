@@ -98,14 +98,29 @@ hostTest('with default phases, tkadm and kubeadm both join, and a pod reaches a 
   const { json } = await tkadmJson(cp1, 'init', '--pod-network-cidr', '10.244.0.0/16');
   t.like(json, { kubeconfig: '/etc/kubernetes/admin.conf', kubernetesVersion: `v${KUBERNETES_VERSION}` });
   t.true(json.joinCommand.includes(`--token ${json.token} --discovery-token-ca-cert-hash ${json.caCertHashes[0]}`));
+  t.notRegex(JSON.stringify(json), /client-key-data|bootstrapToken/);
   await Promise.all([w1.sh(json.joinCommand), w2.kubeadm(...joinArguments(json.joinCommand))]);
   await installPodNetwork(cp1, [cp1, w1, w2]);
   t.like(await reachServiceByName(cp1, { from: w1, to: w2 }), { answer: 'hello from w2' });
 });
 
+/** Runs each exported phase alone on a host. */
+async function runEachPhase(host, kubeconfig) {
+  const program = `import { run } from '/src/dist/lib/index.js';
+    import * as phases from '/src/dist/phases/index.js';
+    const [succeeded, refusals, changes] = [[], new Set(), []];
+    for (const [name, phase] of Object.entries(phases).filter(([, value]) => value.summary))
+      await run(phase, { kubeconfig: '${kubeconfig}' }).then(
+        (result) => succeeded.push(name) && changes.push(...result.changes),
+        (error) => refusals.add(error.code),
+      );
+    console.log(JSON.stringify({ succeeded, refusals: [...refusals], changes }));`;
+  return JSON.parse(await host.run(['node', '--input-type=module', '-e', program]));
+}
+
 hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and will not init over it', async (t, lab) => {
   const { cp1, w1, w2, w3 } = await lab.up({ cp1: 11, w1: 21, w2: 22, w3: 23 });
-  const join = joinArguments(await cp1.kubeadm('init', `--kubernetes-version=v${KUBERNETES_VERSION}`));
+  const join = joinArguments(await cp1.kubeadm('init', `--kubernetes-version=v${KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'));
   const label = `note=it's "a" $b`;
   await w2.writeFile(
     '/root/bare.conf',
@@ -122,6 +137,11 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
     },
   });
   await w3.writeFile('/root/admin.conf', await cp1.readFile('/etc/kubernetes/admin.conf'));
+  t.deepEqual(await runEachPhase(w3, '/root/admin.conf'), {
+    succeeded: ['addon', 'coreDns', 'kubeProxy', 'showJoinCommand', 'uploadCerts', 'uploadConfig'],
+    refusals: ['not-a-control-plane'],
+    changes: [],
+  });
   await Promise.all([
     w1.tkadm(...join),
     w2.tkadm('join', '--config', config),
@@ -131,6 +151,15 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
   const { spec } = JSON.parse(await cp1.kubectl('get', 'node/named', '-o=json'));
   t.is(spec.providerID, label);
   t.true(spec.taints.some(({ key, value }) => key === 'a' && value === 'b'));
+  t.like((await tkadmJson(w2, 'join')).json, { nodeName: 'named', changes: [] });
+  const elsewhere = await tkadmJson(w2, 'join', `--discovery-token-ca-cert-hash=sha256:${'0'.repeat(64)}`);
+  t.like(elsewhere.json, { error: { code: 'already-set-up' } });
+
+  const objects = () => cp1.kubectl('get', '-nkube-system', 'cm/kubeadm-config', 'cm/kube-proxy', '-o=jsonpath={..data}');
+  const stored = await objects();
+  await cp1.tkadm('init', 'phase', 'upload-config', 'all');
+  await cp1.tkadm('init', 'phase', 'addon', 'kube-proxy');
+  t.is(await objects(), stored);
 
   for (const host of [cp1, w1]) {
     const before = await nodeFiles(host);

@@ -49,8 +49,7 @@ function checkTokenDiscovery(given: NonNullable<GivenDiscovery['bootstrapToken']
   }
   if (caCertHashes.length === 0 && !given.unsafeSkipCAVerification) {
     const hint =
-      "Give the CA's pin (--discovery-token-ca-cert-hash), or accept the risk with unsafeSkipCAVerification " +
-      '(--discovery-token-unsafe-skip-ca-verification).';
+      "Give the CA's pin with the option `caCertHashes`, or accept the risk with the option `unsafeSkipCAVerification`.";
     report.error(`${path}.caCertHashes`, 'is missing, so anyone who has the token could pose as the cluster', hint);
   }
   for (const [index, pin] of caCertHashes.entries()) {

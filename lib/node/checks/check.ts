@@ -58,11 +58,16 @@ export async function runChecks(
     }
   }
   if (problems.length === 0) return;
-  const names = [...new Set(problems.map(({ subject }) => subject))];
+  const names = [...new Set(problems.flatMap(({ subject }) => subject ?? []))];
   throw new TkadmError({
     code: 'preflight-failed',
     message: names.length === 1 ? 'A preflight check failed' : `${names.length} preflight checks failed`,
-    hint: `Mend that and run the same command again, or go on at your own risk with --ignore-preflight-errors=${names.join(',')}`,
+    hint: `Mend that and run the same command again, or go on at your own risk with ${ignoring(names)}`,
     problems,
   });
+}
+
+/** How a hint names the option that ignores these checks. */
+export function ignoring(names: readonly string[]): string {
+  return `the option \`ignorePreflightErrors: ['${names.join("', '")}']\``;
 }

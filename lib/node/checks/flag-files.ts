@@ -32,7 +32,7 @@ export function flagFiles(host: FileReader, pods: readonly V1Pod[], toCome: read
       for (const path of flag.value.split(/[,:]/).filter((part) => part.startsWith('/'))) {
         const [onHost, subject] = [hostPathOf(pod, path), `${name}'s --${flag.name} names`];
         const hint =
-          'Give the same --patches as on the other control planes, or add it to extraVolumes with `tkadm apply`.';
+          'Give the same patches as on the other control planes, or add it to extraVolumes with `tkadm apply`.';
         if (onHost === undefined) findings.set(path, error(`${subject} ${path}, which no volume mounts`, hint));
         else if (await isMissing(onHost))
           findings.set(onHost, error(`${subject} ${onHost}, which does not exist`, copy));

@@ -66,7 +66,7 @@ export function missingSharedFiles(paths: readonly string[]): TkadmError {
     code: 'missing-certificate',
     message: `This node lacks ${paths.join(', ')}, which all control planes must share`,
     hint:
-      'Run `tkadm init phase upload-certs --upload-certs` on a control plane and join with the --certificate-key ' +
+      'Run `tkadm init phase upload-certs --upload-certs` on a control plane and join with the certificate key ' +
       'that it prints, or copy the shared certificates and keys from there.',
   });
 }

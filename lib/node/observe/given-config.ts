@@ -64,7 +64,7 @@ async function storedIfReachable({
   } catch (error) {
     signal.throwIfAborted();
     report.warn(`Using the default configuration, since the cluster's cannot be read. ${messageOf(error)}`, {
-      hint: 'Give yours with --config.',
+      hint: 'Give yours with the option `config`.',
     });
     return undefined;
   }

@@ -9,6 +9,7 @@ import { etcdProblems } from '../../ports/etcd/health.js';
 import { type EtcdHealth, hasPeerUrl, survivesStop, votersOf } from '../../ports/etcd/members.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import { nameOfDraft } from '../../ports/host/host.js';
+import { ignoring } from '../checks/check.js';
 import { containersOf } from './containers.js';
 import type { RolloutContext } from './step.js';
 import { inTurn } from './turn.js';
@@ -80,7 +81,7 @@ async function judgeQuorum(context: RolloutContext, health: EtcdHealth): Promise
     code: 'etcd-quorum-at-risk',
     message: "etcd was not restarted: it would lose its quorum while this node's member is down",
     problems: etcdProblems(health),
-    hint: 'Bring the other members back first, or accept a short outage with --ignore-preflight-errors=EtcdQuorum.',
+    hint: `Bring the other members back first, or accept a short outage with ${ignoring(['EtcdQuorum'])}.`,
   });
 }
 

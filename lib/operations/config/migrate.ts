@@ -10,7 +10,7 @@ export function migrateConfigFile(
   const { file, newFile } = options;
   return withSession(options, async ({ host }) => {
     const input = await (options.host || options.root ? host.readFile(file) : readConfigFile(file));
-    const hint = 'Give the path that the file has on that host, or inside the folder of --rootfs.';
+    const hint = 'Give the path that the file has on that host, or inside the folder that stands for its root.';
     if (!input) throw new TkadmError({ code: 'invalid-config', message: `There is no config file ${file}`, hint });
     const migrated = migrateConfig({ input, file });
     // It may hold a token or a certificate key.

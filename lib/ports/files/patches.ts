@@ -30,7 +30,7 @@ export function isGivenPatches({ patchesDirectory, inlinePatches }: ResolvedConf
 
 async function readFolder(host: HostPort, folder: string, config: ResolvedConfig, report?: Reporter): Promise<Patch[]> {
   if ((await host.inputs.stat(folder))?.type !== 'directory') {
-    throw invalidPatch(folder, 'there is no such folder of patches', 'Correct --patches or patches.directory.');
+    throw invalidPatch(folder, 'there is no such folder of patches', 'Correct the option `patches.directory`.');
   }
   const targets = releaseFor(config.cluster.kubernetesVersion).patchTargets;
   const patches: Patch[] = [];

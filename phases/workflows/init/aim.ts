@@ -39,7 +39,8 @@ export async function findAim(context: PrepareContext, observed: ObservedNode): 
 
   const setsUpHost = phaseThatNeeds({ needs }, 'host');
   const hasCa = await holdsCaOf(context, observed, callers).catch((error: unknown) => {
-    if (!setsUpHost || codeOf(error) !== 'missing-kubeconfig') throw error;
+    // One of the phases may be about to write it.
+    if (!phaseThatNeeds({ needs }, 'host', undefined) || codeOf(error) !== 'missing-kubeconfig') throw error;
   });
   if (hasCa === undefined) return undefined;
   if (!hasCa) refuseHostWork(context, needs);
@@ -71,7 +72,7 @@ async function holdsCaOf(
 }
 
 function refuseHostWork({ host, options }: PrepareContext, needs: Aim['needs']): void {
-  const hint = 'Run it on a control plane of that cluster, or give one as `host`.';
+  const hint = 'Run it on a control plane of that cluster. A program can give one as `host`.';
   const refuse = (message: string, hint: string): never => {
     throw new TkadmError({ code: 'not-a-control-plane', message: `Nothing was changed: ${message}`, hint });
   };
@@ -83,6 +84,6 @@ function refuseHostWork({ host, options }: PrepareContext, needs: Aim['needs']):
   if (setsUp)
     refuse(
       `the phase ${setsUp} works on a control plane's own host, and this host is no node of the kubeconfig's cluster`,
-      `${hint} To set this host up for a new cluster, leave out \`kubeconfig\`.`,
+      `${hint} To set this host up for a new cluster, leave out the option \`kubeconfig\`.`,
     );
 }

@@ -157,16 +157,20 @@ async function refuseUnmet(
   };
   const [marks, issues] = [phaseThatNeeds(aim, 'node'), phaseThatNeeds(aim, 'tokens')];
   if (marks && !given.init?.nodeRegistration?.name)
-    refuse(marks, "a Node's name", 'Give it as `nodeRegistration.name`.');
+    refuse(marks, "a Node's name", 'Give it with the option `nodeRegistration.name`.');
   if (issues && !given.init?.bootstrapTokens?.length && (await cluster.get(CLUSTER_INFO)))
     refuse(
       issues,
       'to be told which tokens to create',
-      'List them in `init.bootstrapTokens`, or make one with `createToken`.',
+      'List them in `init.bootstrapTokens`. Or make one with `createToken`, or with `tkadm token create`.',
     );
   const proxy = [...aim.needs.keys()].find(
     (path) => /(^|\/)kube-proxy$/.test(path) && aim.needs.get(path) === 'config',
   );
   if (proxy && !settings.proxy.disabled && !settings.controlPlaneEndpoint && !node.localAPIEndpoint.advertiseAddress)
-    refuse(proxy, "the API server's address, which the cluster does not publish", 'Give it as `controlPlaneEndpoint`.');
+    refuse(
+      proxy,
+      "the API server's address, which the cluster does not publish",
+      'Give it with the option `controlPlaneEndpoint`.',
+    );
 }

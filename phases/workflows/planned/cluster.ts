@@ -46,11 +46,11 @@ export function clusterProblems(cluster: ClusterConfiguration, nodes: readonly P
     family && other && other !== family ? [{ subject, message: `is IPv${other}, and the nodes are IPv${family}` }] : [],
   );
   if (!controlPlaneEndpoint) {
-    const hint = 'Give the address that all control planes share, with --control-plane-endpoint.';
+    const hint = 'Give the address that all control planes share, with the option `controlPlaneEndpoint`.';
     problems.push({ subject: 'controlPlaneEndpoint', message: 'is missing', hint });
   }
   if (withRole(nodes, 'control-plane').length === 0)
-    problems.push({ message: 'It has no control plane', hint: 'List one with --control-plane NAME=IP.' });
+    problems.push({ message: 'It has no control plane', hint: 'List one with the option `controlPlanes`.' });
   if (etcd?.external && withRole(nodes, 'etcd').length > 0)
     problems.push({ subject: 'etcd.external', message: 'is set, and the plan has etcd nodes', hint: 'Keep one.' });
   return problems;

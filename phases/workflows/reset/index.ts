@@ -33,7 +33,6 @@ const resetQuestion: BuiltInWorkflow['question'] = async ({ given, host, phases,
   const also = found?.length ? `, and also these:\n  ${found.join('\n  ')}\n` : '. ';
   return {
     question: `This deletes the node's keys, pods and etcd data${also}Reset it?`,
-    hint: 'Answer y, or pass --force.',
   };
 };
 

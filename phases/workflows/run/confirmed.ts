@@ -28,13 +28,13 @@ export async function runConfirmed(
     changes: [...(earlier?.changes ?? []), ...summary.changes],
   });
 
-  if (asked) await requireConsent(options, { question: asked.question }, { done, hint: asked.hint });
+  if (asked) await requireConsent(options, asked, done);
   if (!workflow.question) {
     const onEvent: RunOptions['onEvent'] = (event) => options.onEvent?.({ ...event, preview: true });
     const result = await runOnce(rest, { ...options, dryRun: true, onEvent }, isList);
     const { changes } = result;
     const question = workflow.questionAfter?.(result) ?? 'Make these changes?';
-    if (changes.length > 0) await requireConsent(options, { question, changes, result }, { done });
+    if (changes.length > 0) await requireConsent(options, { question, changes, result }, done);
     else if (workflow.endsAtEmptyPreview) return withEarlier(result);
   }
   return withEarlier(await runOnce(rest, options, isList));

@@ -56,7 +56,7 @@ export async function runOnce(asked: BuiltInWorkflow, options: RunOptions, isLis
       throw new TkadmError({
         code: 'unfinished-work',
         message: 'A dry run cannot tell what would change, since an earlier run has left work on this node',
-        hint: 'Run the command without --dry-run. That first finishes or undoes the work. `apply` and `upgrade apply` ask before they do, and again before any other change.',
+        hint: 'Run it without the option `dryRun`. That first finishes or undoes the work. `apply` and `upgrade apply` ask before they do, and again before any other change.',
       });
     }
     const earlier = first && (await runCourse(session, chartCourse(first, {}), waitForStaticPods));

@@ -8,7 +8,6 @@ export interface Choice<Result extends object> {
 
 interface Question {
   readonly question: string;
-  readonly hint?: string;
 }
 
 /** What tkadm's own workflows add to the engine's. Composing keeps these, and `run` acts on them. */

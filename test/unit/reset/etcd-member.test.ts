@@ -138,6 +138,6 @@ programTest('with one of three members down, force and all keep the quorum', asy
   await c.kill();
   const refused = await resetAs(t, etcd, b);
   t.like(refused, REFUSED);
-  t.regex(refused.error.hint, /--ignore-preflight-errors=EtcdQuorum/);
+  t.regex(refused.error.hint, /ignorePreflightErrors: \['EtcdQuorum'\]/);
   t.deepEqual(await names(etcd), ['a', 'b', 'c']);
 });

@@ -83,7 +83,7 @@ test('confirm is shown the diff, the events of the preview are marked, and no ch
 test('reset asks without a dry run, unless it is forced', async (t) => {
   const { options, asked } = await node(t, { answers: [false] });
   const error = await t.throwsAsync(run(reset, options), { code: 'not-confirmed' });
-  t.like(error, { hint: 'Answer y, or pass --force.' });
+  t.like(error, { hint: 'To go ahead, return true from `confirm`.' });
   await run(reset, { ...options, only: 'preflight', config: { reset: { force: true } } });
   t.deepEqual(
     asked.map(({ changes }) => changes),

@@ -1,0 +1,49 @@
+// The library's texts name its options, as "the option `dryRun`". A command shows its own flag in that place.
+
+import type { ErrorCode } from '../../lib/index.js';
+
+/** By option, the flag that sets it. */
+export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
+  advertiseAddress: 'apiserver-advertise-address',
+  allowExperimentalUpgrades: 'allow-experimental-upgrades',
+  allowRCUpgrades: 'allow-release-candidate-upgrades',
+  binDirectory: 'bin-dir',
+  caCertHashes: 'discovery-token-ca-cert-hash',
+  certificateKey: 'certificate-key',
+  config: 'config',
+  controlPlaneEndpoint: 'control-plane-endpoint',
+  controlPlanes: 'control-plane',
+  criSocket: 'cri-socket',
+  'discovery.file': 'discovery-file',
+  'discovery.tlsBootstrapToken': 'tls-bootstrap-token',
+  dryRun: 'dry-run',
+  forceUpgrade: 'force',
+  ignorePreflightErrors: 'ignore-preflight-errors',
+  kubeconfig: 'kubeconfig',
+  kubernetesVersion: 'kubernetes-version',
+  'nodeRegistration.name': 'node-name',
+  overwrite: 'overwrite',
+  passphrase: 'passphrase-file',
+  'patches.directory': 'patches',
+  programs: 'programs',
+  unsafeSkipCAVerification: 'discovery-token-unsafe-skip-ca-verification',
+  uploadCerts: 'upload-certs',
+};
+
+/** The text with each option as its flag. One that this command has no flag for is a field of its config file, and stays. */
+export function withFlagNames(text: string, flags: readonly string[]): string {
+  return text.replace(/the option `([\w.]+)(?:: \['(.*?)'\])?`/g, (whole, option: string, items?: string) => {
+    const flag = FLAGS_OF_OPTIONS[option] ?? '';
+    if (!flags.includes(flag)) return whole;
+    return items === undefined ? `--${flag}` : `--${flag}=${items.replaceAll("', '", ',')}`;
+  });
+}
+
+/** The hint of an error whose next step is another for a person than for a program. */
+export function hintForPeople(code: ErrorCode, flags: readonly string[]): string | undefined {
+  const hints: Partial<Record<ErrorCode, string>> = {
+    'not-confirmed': `Answer y, or pass --${flags.includes('yes') ? 'yes' : 'force'}.`,
+    unexpected: 'Run it again with -v 5 to see what led to this.',
+  };
+  return hints[code];
+}
