@@ -165,7 +165,9 @@ programTest('a second run leaves defaults, and what controllers fill in, as they
     webhooks: [{ name: webhook.name, clientConfig: { caBundle: 'eWVz' } }],
   });
   const versions = () =>
-    kubectl('get service,secret,clusterrole,validatingwebhookconfiguration quiet -o=jsonpath={.items[*].metadata.resourceVersion}');
+    kubectl(
+      'get service,secret,clusterrole,validatingwebhookconfiguration quiet -o=jsonpath={.items[*].metadata.resourceVersion}',
+    );
   const before = await versions();
   t.like(await apply('quiet', set, { dryRun: true }), { all: [], warnings: [] });
   t.like(await apply('quiet', set), { all: [], warnings: [] });

@@ -120,7 +120,9 @@ async function runEachPhase(host, kubeconfig) {
 
 hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and will not init over it', async (t, lab) => {
   const { cp1, w1, w2, w3 } = await lab.up({ cp1: 11, w1: 21, w2: 22, w3: 23 });
-  const join = joinArguments(await cp1.kubeadm('init', `--kubernetes-version=v${KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'));
+  const join = joinArguments(
+    await cp1.kubeadm('init', `--kubernetes-version=v${KUBERNETES_VERSION}`, '--pod-network-cidr=10.244.0.0/16'),
+  );
   const label = `note=it's "a" $b`;
   await w2.writeFile(
     '/root/bare.conf',
@@ -155,7 +157,8 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
   const elsewhere = await tkadmJson(w2, 'join', `--discovery-token-ca-cert-hash=sha256:${'0'.repeat(64)}`);
   t.like(elsewhere.json, { error: { code: 'already-set-up' } });
 
-  const objects = () => cp1.kubectl('get', '-nkube-system', 'cm/kubeadm-config', 'cm/kube-proxy', '-o=jsonpath={..data}');
+  const objects = () =>
+    cp1.kubectl('get', '-nkube-system', 'cm/kubeadm-config', 'cm/kube-proxy', '-o=jsonpath={..data}');
   const stored = await objects();
   await cp1.tkadm('init', 'phase', 'upload-config', 'all');
   await cp1.tkadm('init', 'phase', 'addon', 'kube-proxy');
@@ -167,7 +170,7 @@ hostTest('tkadm joins a cluster that kubeadm made, by token and by file, and wil
     t.is(json.error.code, 'already-set-up');
     t.deepEqual(
       json.error.problems.map(({ subject }) => subject),
-      host === cp1 ? ['networking.dnsDomain'] : [],
+      host === cp1 ? ['networking.dnsDomain', 'networking.podSubnet'] : [],
     );
     t.is(await nodeFiles(host), before);
   }

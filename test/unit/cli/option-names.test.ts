@@ -18,21 +18,36 @@ test('the library names flags of the CLI only within whole commands', (t) => {
   const flags = [...Object.values(FLAGS_OF_OPTIONS), 'yes', 'rootfs', 'prune', 'state-dir', 'token'];
   const bare = new RegExp(`[ ('"]--(${flags.join('|')})(?![\\w-])`);
   const found = library.flatMap(([file, text]) =>
-    OTHERS.test(file) ? [] : text.split('\n').filter((line) => !/^\s*(\/\/|\/?\*)/.test(line) && bare.test(line.replace(/[`'](tkadm|kubectl|kubeadm) [^`]*/g, ''))).map((line) => `${file}: ${line.trim()}`),
+    OTHERS.test(file)
+      ? []
+      : text
+          .split('\n')
+          .filter(
+            (line) =>
+              !/^\s*(\/\/|\/?\*)/.test(line) && bare.test(line.replace(/[`'](tkadm|kubectl|kubeadm) [^`]*/g, '')),
+          )
+          .map((line) => `${file}: ${line.trim()}`),
   );
   t.deepEqual(found, []);
 });
 
 test('each option that the CLI renames is named by the library, and has that flag', (t) => {
-  const [source, cli] = [library, textsUnder('cli/commands', 'cli/frame')].map((files) => files.join().replaceAll('\\', ''));
+  const [source, cli] = [library, textsUnder('cli/commands', 'cli/frame')].map((files) =>
+    files.join().replaceAll('\\', ''),
+  );
   const stale = Object.entries(FLAGS_OF_OPTIONS).filter(
-    ([option, flag]) => !(source.includes(`the option \`${option}`) || source.includes(`'${option}'`)) || !new RegExp(`\\b${flag}'?: `).test(cli),
+    ([option, flag]) =>
+      !(source.includes(`the option \`${option}`) || source.includes(`'${option}'`)) ||
+      !new RegExp(`\\b${flag}'?: `).test(cli),
   );
   t.deepEqual(stale, []);
 });
 
 test("an option is shown as the command's flag, with its values, or else stays", (t) => {
   const hint = `Use ${ignoring(['Swap', 'Port-6443'])} or the option \`dryRun\`.`;
-  t.is(withFlagNames(hint, ['ignore-preflight-errors', 'dry-run']), 'Use --ignore-preflight-errors=Swap,Port-6443 or --dry-run.');
+  t.is(
+    withFlagNames(hint, ['ignore-preflight-errors', 'dry-run']),
+    'Use --ignore-preflight-errors=Swap,Port-6443 or --dry-run.',
+  );
   t.is(withFlagNames(hint, []), hint);
 });
