@@ -3,10 +3,10 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ExecutionContext } from 'ava';
-import { definePhase, run } from 'tkadm';
+import { createMemoryHost, definePhase, run } from 'tkadm';
 import { init, reset, startControlPlane } from 'tkadm/phases';
 import { eventually, programTest, runCommand } from '../hosts/index.js';
-import { processesIn } from '../support/programs.js';
+import { pretendPlatform, processesIn } from '../support/programs.js';
 import { scratchFolder } from '../support/scratch.js';
 
 /** A component whose wrapper does not `exec`, around a program that first runs `preamble`. */
@@ -36,7 +36,16 @@ async function wrappedComponent(t: ExecutionContext, preamble = ':') {
   return { folder, binDirectory, phase, at, isRunning };
 }
 
-programTest(
+/** Also runs the test with the code for systems that have no /proc and no setsid, here on Linux's ps and bash. */
+function onEachSystem(title: string, body: (t: ExecutionContext) => Promise<void>): void {
+  programTest(title, body);
+  programTest(`${title}, as on macOS`, (t) => {
+    pretendPlatform(t, 'darwin');
+    return body(t);
+  });
+}
+
+onEachSystem(
   "reset of a copied state directory spares the original's processes, and a moved one keeps them",
   async (t) => {
     const { folder, phase, at, isRunning } = await wrappedComponent(t);
@@ -51,7 +60,7 @@ programTest(
   },
 );
 
-programTest('reset asks what a wrapper started to end, and kills it when it stays', async (t) => {
+onEachSystem('reset asks what a wrapper started to end, and kills it when it stays', async (t) => {
   const { folder, phase, at, isRunning } = await wrappedComponent(t, `trap ': >"$0.asked"' TERM`);
   await run([phase], at('state'));
   await run(reset, at('state'));
@@ -59,11 +68,31 @@ programTest('reset asks what a wrapper started to end, and kills it when it stay
   await t.notThrowsAsync(readFile(`${folder}/bin/inner.asked`));
 });
 
-programTest('stop() ends what a wrapper started', async (t) => {
+onEachSystem('stop() ends what a wrapper started', async (t) => {
   const { binDirectory, phase, isRunning } = await wrappedComponent(t);
   const workflow = { ...init, phases: [phase] };
   const plane = await startControlPlane({ binDirectory, workflow, skip: ['default-service-account'] });
   t.true(await isRunning());
   await plane.stop();
   t.false(await isRunning());
+});
+
+onEachSystem('a second run leaves a process alone, and reset spares one that started at another time', async (t) => {
+  const { folder, phase, at, isRunning } = await wrappedComponent(t);
+  await run([phase], at('state'));
+  const file = `${folder}/state/processes/mine.pid`;
+  const record = await readFile(file, 'utf8');
+  t.deepEqual((await run([phase], at('state'))).changes, []);
+  await writeFile(file, record.replace(' ', ' 1'));
+  await run([{ ...phase, run: async ({ executor }) => void (await executor.remove('mine')) }], at('state'));
+  t.true(await isRunning());
+  await writeFile(file, record);
+  await run(reset, at('state'));
+  t.false(await isRunning());
+});
+
+programTest('Windows is refused', async (t) => {
+  const host = await createMemoryHost({ facts: { platform: 'win32' } });
+  const executor = { kind: 'process', stateDirectory: '/state' } as const;
+  await t.throwsAsync(run(init, { host, executor }), { code: 'unsupported-platform' });
 });

@@ -1,5 +1,6 @@
 import { chmod, copyFile, link, mkdir, readdir, readFile, realpath } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import type { ExecutionContext } from 'ava';
 import { tryCommand } from '../hosts/command.js';
 import { programPath } from '../hosts/install/programs.js';
 
@@ -37,4 +38,18 @@ export async function processesIn(folder: string): Promise<Record<string, number
     line.includes(folder) ? [[basename(line.split('\0')[0] ?? ''), Number(pids[index])]] : [],
   );
   return Object.fromEntries(found);
+}
+
+/** The bytes of real programs, by name. */
+export async function realPrograms(...names: (typeof PROGRAMS)[number][]): Promise<Record<string, Buffer>> {
+  return Object.fromEntries(
+    await Promise.all(names.map(async (name) => [name, await readFile(await programPath(name))])),
+  );
+}
+
+/** Has tkadm take this machine for another system until the test ends, and so take that system's paths. */
+export function pretendPlatform(t: ExecutionContext, platform: string): void {
+  const real = process.platform;
+  Object.defineProperty(process, 'platform', { value: platform });
+  t.teardown(() => void Object.defineProperty(process, 'platform', { value: real }));
 }

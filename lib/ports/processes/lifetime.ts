@@ -1,39 +1,15 @@
-// Starting and stopping processes that outlive tkadm. A process is its id, its start time and the boot it started in,
-// since ids are used again. Its record also has the inode of its folder, so that a copy of the folder owns nothing.
+// Starting and stopping processes that outlive tkadm.
 
 import type { Gate } from '../../base/effects/gate.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { shellQuote } from '../../base/shell.js';
 import { stopwatch } from '../../base/time/clock.js';
 import type { HostPort } from '../host/port.js';
+import { dialectOf } from './dialects.js';
 import { PROCESSES_DIRECTORY, processFile } from './record.js';
 
 const GRACE = 2_000;
 const KILL_TIMEOUT = 10_000;
-
-/**
- * Shell functions, each of which fails for what has ended.
- * - `enter FOLDER` goes to the folder of the `.pid` files, and comes first.
- * - `identity PID` prints what a `.pid` file holds.
- * - `group_of RECORD` prints the process group of the recorded process, which also holds what a wrapper script started.
- * - `signal_group SIGNAL GROUP` signals a group. A zombie has ended, unless it still has other threads.
- */
-export const PROCESS_FUNCTIONS = `enter() { cd "$1" && tkadm_folder=$(stat -c %d:%i .); }
-identity() {
-  { read -r stat <"/proc/$1/stat"; } 2>/dev/null && read -r boot </proc/sys/kernel/random/boot_id || return 1
-  set -- "$1" \${stat##*) }
-  [ "$2" != Z ] || [ "\${19}" -gt 1 ] || return 1
-  echo "$1 \${21} $boot $tkadm_folder"
-}
-group_of() {
-  { read -r stat <"/proc/\${1%% *}/stat"; } 2>/dev/null && [ "$(identity "\${1%% *}")" = "$1" ] || return 1
-  set -- \${stat##*) }
-  [ "$3" -gt 1 ] && echo "$3"
-}
-signal_group() {
-  kill -s "$1" -- "-$2" 2>/dev/null
-  cat /proc/[0-9]*/stat 2>/dev/null | grep -aqE "\\) ([^Z] [0-9]+ $2|Z [0-9]+ $2( [^ ]+){14} ([2-9]|[1-9][0-9]+)) "
-}`;
 
 /** What a process is started with. */
 export interface Launch {
@@ -41,11 +17,13 @@ export interface Launch {
   readonly env: Readonly<Record<string, string>>;
 }
 
-/** Starts a process in a session of its own. The shell records it, so that killing tkadm cannot leave one unrecorded. */
+/** Starts a process in a group of its own. The shell records it, so that killing tkadm cannot leave one unrecorded. */
 export async function launch(host: HostPort, name: string, { argv, env }: Launch): Promise<void> {
   const file = (kind: Parameters<typeof processFile>[1]): string => shellQuote(host.locate(processFile(name, kind)));
+  const facts = await host.facts();
+  const { functions, detachedShell, needs } = dialectOf(facts.platform);
   const script = [
-    PROCESS_FUNCTIONS,
+    functions,
     `umask 077; enter ${shellQuote(host.locate(PROCESSES_DIRECTORY))} || exit`,
     `[ ! -f ${file('log')} ] || mv -f ${file('log')} ${file('previous.log')}`,
     ...Object.entries(env).map(([variable, value]) => `export ${shellQuote(`${variable}=${value}`)}`),
@@ -55,12 +33,12 @@ export async function launch(host: HostPort, name: string, { argv, env }: Launch
   const { code, stderr } = await host.query({
     // An empty environment: etcd, for one, reads its flags from variables too.
     command: 'env',
-    args: ['-i', `PATH=${(await host.facts()).env.PATH ?? ''}:/usr/bin:/bin`, 'setsid', 'sh', '-s'],
+    args: ['-i', `PATH=${facts.env.PATH ?? ''}:/usr/bin:/bin`, ...detachedShell],
     input: `{\n${script.join('\n')}\n}\n`,
     signal: undefined,
   });
   if (code === 0) return;
-  const hint = "Check the names of its environment variables, and that util-linux's setsid is installed.";
+  const hint = `Check the names of its environment variables, and that this host has ${needs}.`;
   throw new TkadmError({ code: 'command-failed', message: `Cannot start ${name}: ${stderr.trim()}`, hint });
 }
 
@@ -90,12 +68,14 @@ export async function stop(host: HostPort, gate: Gate, name: string): Promise<bo
 
 async function groupOf(host: HostPort, name: string): Promise<string | undefined> {
   const recorded = (await host.readText(processFile(name, 'pid')))?.trim() ?? '';
-  return /^[1-9]\d* \d+ \S+ \d+:\d+$/.test(recorded) ? callFunction(host, name, ['group_of', recorded]) : undefined;
+  const { record } = dialectOf((await host.facts()).platform);
+  return record.test(recorded) ? callFunction(host, name, ['group_of', recorded]) : undefined;
 }
 
 /** What one of the shell functions prints, or nothing if the process has ended. */
 async function callFunction(host: HostPort, name: string, call: readonly string[]): Promise<string | undefined> {
-  const script = `PATH=$PATH:/usr/bin:/bin\n${PROCESS_FUNCTIONS}\nenter "$1" || exit 2\nshift\n"$@"`;
+  const { functions } = dialectOf((await host.facts()).platform);
+  const script = `PATH=$PATH:/usr/bin:/bin\n${functions}\nenter "$1" || exit 2\nshift\n"$@"`;
   const args = ['-c', script, 'sh', host.locate(PROCESSES_DIRECTORY), ...call];
   const { code, stdout, stderr } = await host.query({ command: 'sh', args });
   if (code <= 1) return code === 0 ? stdout.trim() : undefined;

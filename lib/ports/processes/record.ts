@@ -97,20 +97,25 @@ export async function choosePorts<Name extends string>(
   const earlier = await readPlane(host);
   const ports: Record<string, number> = { ...earlier?.ports };
   for (const name of names) {
-    while (!Object.hasOwn(ports, name)) {
-      const port = randomInt(...PORT_RANGE);
-      if (!Object.values(ports).includes(port) && (await host.reservePort(port))) ports[name] = port;
-    }
+    if (!Object.hasOwn(ports, name)) ports[name] = await freePort(host, Object.values(ports));
   }
   return { ports, folders: [...new Set([...(earlier?.folders ?? []), ...folders])] };
+}
+
+/** A loopback port that nothing listens on, and that no other run has reserved. */
+export async function freePort(host: HostPort, taken: readonly number[] = []): Promise<number> {
+  for (;;) {
+    const port = randomInt(...PORT_RANGE);
+    if (!taken.includes(port) && (await host.reservePort(port))) return port;
+  }
 }
 
 /** Refuses a host or a folder that cannot hold a control plane of processes. */
 export async function requireStateDirectory(host: HostPort): Promise<void> {
   const { platform } = await host.facts();
-  if (platform !== 'linux') {
-    const message = `The process executor needs Linux, and this host runs ${platform}`;
-    throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Run it in a Linux container or machine.' });
+  if (platform === 'win32') {
+    const message = 'A control plane of processes needs Linux or macOS, and this host runs Windows';
+    throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Run it in WSL or a Linux container.' });
   }
   if ((await host.inputs.realPath(host.locate('/'))) !== '/') return;
   const hint = 'Give it a folder of its own.';

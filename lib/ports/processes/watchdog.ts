@@ -2,12 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { TkadmError } from '../../base/errors/error.js';
-import { PROCESS_FUNCTIONS } from './lifetime.js';
+import { dialectOf } from './dialects.js';
 import { PROCESSES_DIRECTORY, resetCommand } from './record.js';
 
 /** A line asks it to clean up. The end of its input means that this process is gone, perhaps while starting another. */
-const SCRIPT = `${PROCESS_FUNCTIONS}
-trap '' HUP INT TERM
+const SCRIPT = `trap '' HUP INT TERM
 read -r _ || sleep 1
 if [ -d "$1"${PROCESSES_DIRECTORY} ]; then
   enter "$1"${PROCESSES_DIRECTORY} || exit
@@ -26,7 +25,8 @@ rm -rf -- "$1"`;
  */
 export async function watchOver(stateDirectory: string): Promise<() => Promise<void>> {
   const env = { PATH: `${process.env.PATH}:/usr/bin:/bin` };
-  const watchdog = spawn('/bin/sh', ['-c', SCRIPT, 'tkadm-watchdog', stateDirectory], {
+  const script = `${dialectOf(process.platform).functions}\n${SCRIPT}`;
+  const watchdog = spawn('/bin/sh', ['-c', script, 'tkadm-watchdog', stateDirectory], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
     cwd: '/',
