@@ -8,12 +8,13 @@ import type { PhaseContext } from '../../engine/phase.js';
 import { streamDownload } from '../../ports/host/download.js';
 import type { HostPort } from '../../ports/host/port.js';
 
-type Context = Pick<PhaseContext, 'host' | 'report' | 'clock' | 'signal'>;
+export type Context = Pick<PhaseContext, 'host' | 'report' | 'clock' | 'signal'>;
 
 /** The release's names for what `uname -m` prints. */
 const ARCHITECTURES: Readonly<Record<string, string>> = {
   x86_64: 'amd64',
   aarch64: 'arm64',
+  arm64: 'arm64',
   ppc64le: 'ppc64le',
   s390x: 's390x',
 };
@@ -21,15 +22,48 @@ const ATTEMPTS = 5;
 const DOWNLOAD_TIMEOUT = 3_600_000;
 /** A server that sends nothing for this long has gone. */
 const SILENCE = 15_000;
-const LARGEST_CHECKSUM_FILE = 65_536;
+const LARGEST_TEXT = 2 ** 20;
+
+export const RELEASES_URL = 'https://dl.k8s.io/release';
+
+/** A file to download, with the digest that its publisher gives for it. */
+export interface CheckedFile {
+  readonly url: string;
+  readonly algorithm: 'sha256' | 'sha512';
+  readonly digest: string;
+}
+
+/** This host's processor, as releases name it. */
+export async function architectureOf(host: HostPort): Promise<string> {
+  const machine = (await host.query({ command: 'uname', args: ['-m'] })).stdout.trim();
+  const architecture = ARCHITECTURES[machine];
+  if (architecture) return architecture;
+  const message = `Kubernetes has no release for the processor "${machine}"`;
+  throw new TkadmError({
+    code: 'unsupported-platform',
+    message,
+    hint: 'Give a kubelet of your own with the option `programs`.',
+  });
+}
 
 /** The folder of the official release that has this host's programs. */
 export async function releaseUrl(host: HostPort, version: string): Promise<string> {
-  const machine = (await host.query({ command: 'uname', args: ['-m'] })).stdout.trim();
-  const architecture = ARCHITECTURES[machine];
-  if (architecture) return `https://dl.k8s.io/release/${version}/bin/linux/${architecture}`;
-  const message = `Kubernetes has no release for the processor "${machine}"`;
-  throw new TkadmError({ code: 'unsupported-platform', message, hint: 'Give a kubelet of your own with --programs.' });
+  return `${RELEASES_URL}/${version}/bin/linux/${await architectureOf(host)}`;
+}
+
+/** A small file, such as a list of checksums. */
+export async function downloadText(context: Context, url: string): Promise<string> {
+  return `${await withRetries(context, () => buffer(fetched(context, url, LARGEST_TEXT)))}`;
+}
+
+/** Writes a download to a file, whole and checked or not at all. */
+export function downloadFile(
+  context: Context,
+  { url, algorithm, digest }: CheckedFile,
+  target: { readonly path: string; readonly mode: number },
+): Promise<void> {
+  const content = (): AsyncIterable<Uint8Array> => checked(fetched(context, url), url, digest, algorithm);
+  return withRetries(context, () => context.host.writeStream({ ...target, content }));
 }
 
 /**
@@ -41,18 +75,16 @@ export async function installProgram(context: Context, source: string, path: str
   const isUrl = /^https?:\/\//i.test(source);
   if (isUrl ? !URL.canParse(source) : source.includes('://')) {
     const message = `${redact(source)} is neither a folder nor an http or https URL`;
-    throw new TkadmError({ code: 'invalid-usage', message, hint: 'Correct --programs.' });
+    throw new TkadmError({ code: 'invalid-usage', message, hint: 'Correct the option `programs`.' });
   }
   const from = `${source.replace(/\/+$/, '')}/${posix.basename(path)}`;
   if (!isUrl && (await host.stat(from))?.type !== 'file') {
-    const hint = `Give --programs the folder that holds ${posix.basename(path)}.`;
+    const hint = `Give the option \`programs\` the folder that holds ${posix.basename(path)}.`;
     throw new TkadmError({ code: 'missing-program', message: `There is no file ${from}`, hint });
   }
   const sumFile = `${from}.sha256`;
-  const sums = isUrl
-    ? await withRetries(context, () => buffer(fetched(context, sumFile, LARGEST_CHECKSUM_FILE)))
-    : await host.readFile(sumFile);
-  const expected = sums && checksumIn(sums.toString(), sumFile);
+  const sums = isUrl ? await downloadText(context, sumFile) : await host.readText(sumFile);
+  const expected = sums === undefined ? undefined : checksumIn(sums, sumFile);
   context.report.info(`Taking ${posix.basename(path)} from ${from}`);
   const content = (): AsyncIterable<Uint8Array> =>
     checked(isUrl ? fetched(context, from) : host.readStream(from), from, expected);
@@ -60,7 +92,7 @@ export async function installProgram(context: Context, source: string, path: str
 }
 
 /** The digest alone, as the release has it, or one line of sha256sum. */
-function checksumIn(text: string, file: string): string {
+export function checksumIn(text: string, file: string): string {
   const [digest, ...others] = text.match(/\b[0-9a-f]{64}\b/gi) ?? [];
   if (digest && others.length === 0) return digest.toLowerCase();
   throw new TkadmError({
@@ -74,8 +106,9 @@ async function* checked(
   chunks: AsyncIterable<Uint8Array>,
   from: string,
   expected?: string,
+  algorithm: CheckedFile['algorithm'] = 'sha256',
 ): AsyncGenerator<Uint8Array> {
-  const hash = createHash('sha256');
+  const hash = createHash(algorithm);
   for await (const chunk of chunks) {
     hash.update(chunk);
     yield chunk;
@@ -116,8 +149,8 @@ function downloadFailed(url: string, reason: string, mayPass: boolean): TkadmErr
     code: mayPass ? 'download-failed' : 'download-refused',
     message: redact(`Cannot download ${url}: ${reason}`),
     hint: mayPass
-      ? "Check the host's network and proxy settings, or give a folder or a mirror with --programs."
-      : 'Check --kubernetes-version, and that any --programs URL serves the program with its .sha256 file.',
+      ? "Check the host's network and proxy settings, or give a folder or a mirror with the option `programs`."
+      : 'Check the option `kubernetesVersion`, and that any URL in the option `programs` serves the program with its .sha256 file.',
   });
 }
 

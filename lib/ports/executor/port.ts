@@ -21,6 +21,10 @@ export interface ProcessExecutorOptions {
   readonly stateDirectory: string;
   /** Where programs are looked for before the PATH. */
   readonly binDirectory?: string;
+  /** @internal Where they are looked for after `binDirectory`. */
+  readonly assetsDirectory?: string;
+  /** @internal The version of the Kubernetes programs, if it is known. Asking them takes a tenth of a second or more. */
+  readonly knownVersion?: string;
 }
 
 /** The `when` of a phase that means nothing without a kubelet. */

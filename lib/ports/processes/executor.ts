@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Gate } from '../../base/effects/gate.js';
+import { together } from '../../base/effects/together.js';
 import { TkadmError } from '../../base/errors/error.js';
+import { stopwatch } from '../../base/time/clock.js';
 import { checkComponentName, type HealthEndpoint } from '../../model/components/component.js';
 import type { ResolvedConfig } from '../../model/config/resolved.js';
 import { preloadClient } from '../cluster/credentials.js';
@@ -27,6 +29,10 @@ interface Parts {
 
 /** Nothing restarts a process that gives up on the API, so all others start only once these are healthy. */
 export const SERVERS: readonly string[] = ['etcd', 'kube-apiserver'];
+
+const PROBE_INTERVAL = 50;
+/** Looking whether a process runs takes a shell, and so takes time from the programs that are starting. */
+const LOOK_INTERVAL = 500;
 
 /** Runs components as processes that outlive the run. */
 export function createProcessExecutor(parts: Parts): Executor {
@@ -77,28 +83,45 @@ export function createProcessExecutor(parts: Parts): Executor {
 
 /** Returns whether there was any to wait for: one whose phase was skipped has no record. */
 async function waitForProcesses(parts: Parts, names: readonly string[]): Promise<boolean> {
-  const { host, config } = parts;
+  const { host, gate, config } = parts;
   const records = await Promise.all(names.map(async (name) => ({ name, record: await readProcess(host, name) })));
   const processes = records.flatMap(({ name, record }) =>
     record ? [{ name, probe: probeOf(parts, record.health) }] : [],
   );
   if (processes.length === 0) return false;
+  let sinceLook = stopwatch(gate.clock);
   await host.waitFor({
+    interval: PROBE_INTERVAL,
     what: processes.length === 1 ? `${processes[0]?.name}` : 'the control plane',
     timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
     hint: `Read the logs in ${host.locate(PROCESSES_DIRECTORY)}, and run the same command again.`,
     async check(signal): Promise<Health> {
       await preloadClient();
+      let obstacle: string | undefined;
       for (const { name, probe } of processes) {
         const health = await probe(signal);
-        // Also when it looks healthy: the answer may be from whatever has taken its port.
-        if (!(await isRunning(host, name))) throw await whyEnded(parts, name);
-        if (health !== true) return processes.length === 1 ? health : `${name}: ${health}`;
+        if (health === true) continue;
+        obstacle = processes.length === 1 ? health : `${name}: ${health}`;
+        break;
       }
-      return true;
+      // Also when all look healthy: an answer may be from whatever has taken a port.
+      if (obstacle === undefined || sinceLook() >= LOOK_INTERVAL) {
+        await requireRunning(
+          parts,
+          processes.map(({ name }) => name),
+        );
+        sinceLook = stopwatch(gate.clock);
+      }
+      return obstacle ?? true;
     },
   });
   return true;
+}
+
+async function requireRunning(parts: Parts, names: readonly string[]): Promise<void> {
+  const running = await together(names.map((name) => isRunning(parts.host, name)));
+  const ended = names.find((_, index) => !running[index]);
+  if (ended) throw await whyEnded(parts, ended);
 }
 
 function probeOf({ host, apiAt }: Parts, health?: HealthEndpoint): (signal: AbortSignal) => Promise<Health> {

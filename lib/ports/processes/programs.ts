@@ -3,7 +3,7 @@ import { TkadmError } from '../../base/errors/error.js';
 import type { ProcessExecutorOptions } from '../executor/port.js';
 import type { HostPort } from '../host/port.js';
 
-type Search = Pick<ProcessExecutorOptions, 'binDirectory'>;
+type Search = Pick<ProcessExecutorOptions, 'binDirectory' | 'assetsDirectory'>;
 
 function sourceOf(program: string): string {
   if (program === 'etcd') return 'Get it from https://github.com/etcd-io/etcd/releases, or the package etcd-server.';
@@ -14,20 +14,22 @@ function sourceOf(program: string): string {
 
 /** The absolute path of each program. All that are missing are named at once. */
 export async function findPrograms(host: HostPort, names: readonly string[], search: Search): Promise<string[]> {
-  const folder = search.binDirectory === undefined ? undefined : posix.resolve(search.binDirectory);
+  const folders = [search.binDirectory, search.assetsDirectory].flatMap((folder) =>
+    folder === undefined ? [] : posix.resolve(folder),
+  );
   const paths = await Promise.all(
     names.map(async (name) => {
       if (posix.isAbsolute(name)) return host.findProgram(posix.basename(name), [posix.dirname(name)]);
-      return (folder && (await host.findProgram(name, [folder]))) ?? host.findProgram(name);
+      return (await host.findProgram(name, folders)) ?? host.findProgram(name);
     }),
   );
   const missing = names.filter((_, index) => !paths[index]);
   if (missing.length === 0) return paths.map((path) => posix.resolve(`${path}`));
   throw new TkadmError({
     code: 'missing-program',
-    message: `Cannot find ${missing.join(', ')} ${folder ? `in ${folder} or ` : ''}on the PATH`,
+    message: `Cannot find ${missing.join(', ')} ${folders.map((folder) => `in ${folder} or `).join('')}on the PATH`,
     problems: missing.map((subject) => ({ subject, message: 'is missing', hint: sourceOf(subject) })),
-    hint: 'Put the programs on the PATH, or name their folder with --bin-dir (in code, `binDirectory`).',
+    hint: 'Put the programs on the PATH, or name their folder with the option `binDirectory`.',
   });
 }
 

@@ -20,8 +20,14 @@ import {
 import { prepareInit } from './prepare.js';
 
 const LOOPBACK = '127.0.0.1';
-const KUBERNETES_PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
-const LISTENERS = [...KUBERNETES_PROGRAMS, 'etcd', 'etcd-peer', 'etcd-metrics'] as const;
+const LISTENERS = [
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'etcd',
+  'etcd-peer',
+  'etcd-metrics',
+] as const;
 
 type Ports = Record<(typeof LISTENERS)[number], number>;
 
@@ -67,13 +73,29 @@ export async function prepareProcesses(context: PrepareContext): Promise<Prepare
   }
 }
 
-async function findVersions({ given, host, options, report }: PrepareContext): Promise<Versions> {
-  const names = [...KUBERNETES_PROGRAMS, ...(given.cluster?.etcd?.external ? [] : ['etcd'])];
+/** The programs that a run of these phases needs. The API server's version is that of the whole control plane. */
+export function neededPrograms(given: Config, paths: readonly string[]): string[] {
+  const controllers = ['controller-manager', 'scheduler'].filter((name) => paths.includes(`control-plane/${name}`));
+  return [
+    'kube-apiserver',
+    ...controllers.map((name) => `kube-${name}`),
+    ...(given.cluster?.etcd?.external ? [] : ['etcd']),
+  ];
+}
+
+async function findVersions({ given, phases, host, options, report }: PrepareContext): Promise<Versions> {
+  const names = neededPrograms(given, phases);
   const paths = await findPrograms(host, names, options.executor ?? {});
-  const [api = '', manager, scheduler, etcd] = await Promise.all(paths.map((path) => programVersion(host, path)));
-  if (manager !== api || scheduler !== api)
-    report.warn(`kube-apiserver is ${api}, but kube-controller-manager is ${manager} and kube-scheduler ${scheduler}`);
-  return { kubernetes: withV(api), etcd };
+  const known = options.executor?.knownVersion;
+  const versions = await Promise.all(
+    paths.map((path, index) => (names[index] !== 'etcd' && known) || programVersion(host, path)),
+  );
+  const [api = ''] = versions;
+  for (const [index, name] of names.entries()) {
+    if (name !== 'etcd' && versions[index] !== api)
+      report.warn(`kube-apiserver is ${api}, but ${name} is ${versions[index]}`);
+  }
+  return { kubernetes: withV(api), etcd: versions[names.indexOf('etcd')] };
 }
 
 function warnOfOverruled({ cluster, init }: Config, { kubernetes }: Versions, report: Reporter): void {
@@ -126,7 +148,7 @@ function onLoopback({ cluster = {}, init }: Config, versions: Versions, ports: P
 }
 
 /** The user's flags, and after them those of ours that they do not set. */
-function withFlags(
+export function withFlags(
   { extraArgs = [] }: { readonly extraArgs?: readonly GivenArg[] } = {},
   flags: Readonly<Record<string, string>>,
 ): { extraArgs: GivenArg[] } {
