@@ -1,69 +1,93 @@
 import { once } from 'node:events';
-import { symlink } from 'node:fs/promises';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { readdir, writeFile } from 'node:fs/promises';
+import type { Socket } from 'node:net';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connectHost, createHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
 import { preflight } from 'tkadm/phases';
-import { programTest } from '../hosts/index.js';
+import { eventually, programTest } from '../hosts/index.js';
 import { imaginaryNode } from '../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
+import { scriptedApi } from '../support/scripted-api.js';
 
 const SHELL = ['sh', '-c'];
-const outcome = (work: Promise<unknown>) => work.catch(({ code }) => code);
 
-async function exercise(host: Host, folder: string) {
-  const file = `${folder}/a/b/it's é`;
-  await host.makeDirectory(`${folder}/a/b`, 0o700);
-  await host.writeFile(file, Uint8Array.of(0, 255, 10), 0o640);
-  await symlink(file, `${folder}/link`);
-  const seen = [
-    [...((await host.readFile(`${folder}/link`)) ?? [])],
-    await host.stat(file).then((stat) => ({ ...stat, modifiedAt: Math.abs(Date.now() - stat.modifiedAt) < 600_000 })),
-    (await host.stat(`${folder}/a/b`))?.mode,
-    [await host.readLink(`${folder}/link`), await host.realPath(`${folder}/link`)].map((path) => path === file),
-    await Promise.all(
-      [host.readFile, host.stat, host.list, host.realPath, host.readLink].map((read) => read(`${file}/none`)),
-    ),
-    await host.readLink(file),
-    await outcome(host.readFile(folder)),
-    await host.exec({ command: 'sh', args: ['-c', 'cat; echo "$0" >&2; exit 3', '$x y'], input: 'in' }),
-    await host.exec({ command: 'no-such-program' }),
-    await host.exec({ command: 'sleep', args: ['60'], signal: AbortSignal.timeout(50) }).catch(() => 'aborted'),
-  ];
-  await host.rename(`${folder}/a`, `${folder}/c`);
-  await host.remove(`${folder}/link`);
-  await host.remove(`${folder}/none`);
-  return [...seen, await host.list(folder)];
-}
-
-programTest('a remote host treats files and commands as the local one does', async (t) => {
-  await using remote = await connectHost({ shell: SHELL });
-  t.deepEqual(await exercise(remote, await scratchFolder(t)), await exercise(createHost(), await scratchFolder(t)));
-  const { hostname, kernel, isRoot, platform } = await createHost().facts();
-  t.like(await remote.facts(), { hostname, kernel, isRoot, platform });
-});
-
-programTest('a remote host connects from there, and its lock keeps off a tkadm that runs there', async (t) => {
-  const remote = await connectHost({ shell: SHELL });
-  const server = createServer((socket) => socket.once('data', (data) => socket.end(`heard ${data}`))).listen(
-    0,
-    '127.0.0.1',
-  );
-  await once(server, 'listening');
-  const address = { host: '127.0.0.1', port: (server.address() as AddressInfo).port };
-  const stream = await remote.connect(address);
-  stream.write('this');
-  t.is(await text(stream), 'heard this');
-  t.false(await remote.isPortFree(address.port, address.host));
-  await once(server.close(), 'close');
-  t.is(await outcome(remote.connect(address)), 'ECONNREFUSED');
-
+programTest("a remote host's lock keeps off a tkadm that runs there, until the host is closed", async (t) => {
+  const remote = await connectHost({ shell: SHELL, name: 'far' });
   const name = `test:${process.pid}`;
   t.truthy(await remote.lock(name));
   t.is(await createHost().lock(name), undefined);
   await remote.close();
   t.truthy(await createHost().lock(name));
-  t.is(await outcome(remote.stat('/')), 'host-unreachable');
+  t.like(await t.throwsAsync(remote.stat('/')), { code: 'host-unreachable', host: 'far' });
+});
+
+programTest('a stream is asked for no more than the other machine takes, and a close removes its draft', async (t) => {
+  const folder = await scratchFolder(t);
+  const host = await connectHost({ shell: SHELL });
+  let [pid, pulled] = [0, 0];
+  async function* endless() {
+    pid = await freeze(host);
+    for (; pulled < 100; pulled++) yield Buffer.alloc(2 ** 20);
+  }
+  const writing = t.throwsAsync(host.writeStream(`${folder}/file`, endless(), { mode: 0o600 }), { message: /closed/ });
+  await eventually(async () => pid, { interval: 10 });
+  await sleep(200);
+  t.true(pulled <= 3, `${pulled} MiB were asked for`);
+  t.deepEqual(await readdir(folder), ['.file.tkadm-new']);
+  const closing = host.close();
+  process.kill(pid, 'SIGCONT');
+  await Promise.all([closing, writing]);
+  t.deepEqual(await readdir(folder), []);
+});
+
+programTest('a write that the disk refuses halfway leaves the old file, and the connection works on', async (t) => {
+  const path = `${await scratchFolder(t)}/file`;
+  await using host = await connectHost({ shell: ['sh', '-c', 'ulimit -f 1000; eval "$0"'] });
+  await host.writeFile(path, Buffer.from('old'), 0o600);
+  for (const size of [2 ** 20 + 1, 2 ** 24]) {
+    await t.throwsAsync(host.writeFile(path, Buffer.alloc(size), 0o600), { code: 'EFBIG' });
+    t.deepEqual([await host.list(dirname(path)), `${await host.readFile(path)}`], [['file'], 'old']);
+  }
+});
+
+programTest('a broken python3, and another program that prints into the connection, are named', async (t) => {
+  const folder = await scratchFolder(t);
+  await writeFile(`${folder}/python3`, '#!/bin/sh\necho "No module named json" >&2; exit 1\n', { mode: 0o755 });
+  await t.throwsAsync(connectHost({ shell: ['env', `PATH=${folder}:/usr/bin:/bin`, ...SHELL] }), {
+    code: 'missing-program',
+    message: /cannot run tkadm's agent: No module named json/,
+  });
+  const chatty = `(until [ -e ${folder}/go ]; do sleep 0.02; done; echo You have new mail.) & eval "$0"`;
+  await using host = await connectHost({ shell: ['sh', '-c', chatty] });
+  const running = host.exec({
+    command: 'sh',
+    args: ['-c', `touch ${folder}/go; while kill -0 $PPID; do sleep 0.1; done`],
+  });
+  await t.throwsAsync(running, { code: 'host-unreachable', message: /Another program has written/ });
+});
+
+programTest('a lost connection ends a wait at once, and is not taken for a missing program', async (t) => {
+  const steps = [
+    ({ host }) => host.findProgram('sh', ['/bin']),
+    ({ cluster }) => cluster.get({ apiVersion: 'v1', kind: 'Namespace', name: 'default' }),
+  ];
+  const { kubeconfig } = await scriptedApi(t, []);
+  for (const step of steps) {
+    await using host = await connectHost({ shell: SHELL, name: 'far' });
+    const losing = definePhase({
+      name: 'lose',
+      summary: 'Loses the machine',
+      async run(context) {
+        await context.host.facts();
+        process.kill(await freeze(host), 'SIGKILL');
+        await step(context);
+      },
+    });
+    const options = { host, root: await scratchFolder(t), config: SELF_CONTAINED };
+    const error = await t.throwsAsync(run([losing], { ...options, kubeconfig }));
+    t.like(error, { code: 'host-unreachable', host: 'far', phase: 'lose' });
+  }
 });
 
 programTest('a command that cannot log in is quoted', async (t) => {

@@ -2,8 +2,7 @@ import { dirname } from 'node:path';
 import { connectHost, run } from 'tkadm';
 import { reset } from 'tkadm/phases';
 import { withCloudControllerManager, withExternalCloud } from '../../examples/cloud-controller-manager.js';
-import { runc } from '../hosts/container.js';
-import { eventually, hostTest, programTest, runCommand, WORKLOAD_IMAGE } from '../hosts/index.js';
+import { eventually, hostTest, programTest, runCommand, sshOptions, startSsh, WORKLOAD_IMAGE } from '../hosts/index.js';
 import { processCli } from '../support/process-cli.js';
 
 hostTest('the example runs a cloud-controller-manager as a static pod', async (t, lab) => {
@@ -30,7 +29,8 @@ hostTest('the example runs a cloud-controller-manager as a static pod', async (t
     mounts,
   });
 
-  await using host = await connectHost({ shell: runc('exec', cp1.name, 'sh', '-c') });
+  await startSsh([cp1]);
+  await using host = await connectHost(sshOptions(cp1));
   const options = { host, config: withExternalCloud({}, 'init'), signal: AbortSignal.timeout(120_000) };
   await run(workflow, options);
   t.regex(await cp1.readFile('/var/lib/kubelet/kubeadm-flags.env'), /--cloud-provider=external/);

@@ -1,5 +1,5 @@
-import { buffer } from 'node:stream/consumers';
 import type { Host } from './host.js';
+import { systemError } from './system-error.js';
 
 /** Streams for files that can only be read and written whole. */
 export function bufferedStreams(
@@ -7,16 +7,16 @@ export function bufferedStreams(
 ): Pick<Host, 'readStream' | 'writeStream'> {
   return {
     async *readStream(path): AsyncGenerator<Uint8Array> {
-      yield (await files.readFile(path)) ?? fail('ENOENT', 'no such file or directory');
+      const content = await files.readFile(path);
+      if (!content) throw systemError('ENOENT');
+      yield content;
     },
     async writeStream(path, content, { mode, exclusive }): Promise<void> {
-      const whole = await buffer(content);
-      if (exclusive && (await files.stat(path))) fail('EEXIST', 'file already exists');
-      await files.writeFile(path, whole, mode);
+      const copies: Buffer[] = [];
+      // The source may fill the same memory again.
+      for await (const chunk of content) copies.push(Buffer.from(chunk));
+      if (exclusive && (await files.stat(path))) throw systemError('EEXIST');
+      await files.writeFile(path, Buffer.concat(copies), mode);
     },
   };
-}
-
-function fail(code: string, reason: string): never {
-  throw Object.assign(new Error(`${code}: ${reason}`), { code });
 }

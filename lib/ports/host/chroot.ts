@@ -1,8 +1,9 @@
 import { posix, resolve } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
-import type { Command, CommandResult, Host } from './host.js';
+import { type Command, type CommandResult, draftOf, type Host } from './host.js';
 import { createHost } from './local.js';
 import { isKernelPath } from './rooted.js';
+import { systemError } from './system-error.js';
 
 /** Which system to act on. */
 export interface ChrootOptions {
@@ -39,6 +40,21 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
     return content && column !== undefined ? mountsInside(top, content, column) : content;
   }
 
+  async function isDangling(path: string): Promise<boolean> {
+    return (
+      (await machine.readLink(await unfollowed(path))) !== undefined && !(await machine.stat(await followed(path)))
+    );
+  }
+
+  /** A link to nothing is replaced. It may lead somewhere on this machine, so the machine is never asked to write to it. */
+  async function write(path: string, writeTo: (target: string) => Promise<void>): Promise<void> {
+    if (!(await isDangling(path))) return writeTo(await followed(path));
+    const link = await unfollowed(path);
+    await machine.remove(draftOf(link));
+    await writeTo(draftOf(link));
+    await machine.rename(draftOf(link), link);
+  }
+
   async function exec({ command, args = [], ...rest }: Command): Promise<CommandResult> {
     return machine.exec({ ...rest, command: 'chroot', args: [top, command, ...args] });
   }
@@ -57,9 +73,15 @@ export async function createChrootHost({ directory }: ChrootOptions): Promise<Ho
       const inside = await resolveInside(machine, top, path);
       return (await machine.stat(posix.join(top, inside))) && inside;
     },
-    writeFile: async (path, content, mode) => machine.writeFile(await followed(path), content, mode),
-    writeStream: async (path, content, options) => machine.writeStream(await followed(path), content, options),
-    makeDirectory: async (path, mode) => machine.makeDirectory(await followed(path), mode),
+    writeFile: (path, content, mode) => write(path, (target) => machine.writeFile(target, content, mode)),
+    async writeStream(path, content, options): Promise<void> {
+      if (options.exclusive && (await isDangling(path))) throw systemError('EEXIST');
+      await write(path, (target) => machine.writeStream(target, content, options));
+    },
+    async makeDirectory(path, mode): Promise<void> {
+      if (await isDangling(path)) throw systemError('EEXIST');
+      await machine.makeDirectory(await followed(path), mode);
+    },
     remove: async (path) => machine.remove(await unfollowed(path)),
     rename: async (from, to) => machine.rename(await unfollowed(from), await unfollowed(to)),
     connect: async (address, signal) =>

@@ -32,7 +32,7 @@ export const localFiles: FileOperations = {
   writeFile: (path, content, mode) => writeAtomically(path, content, { mode }),
   writeStream: writeAtomically,
   makeDirectory,
-  remove: (path) => rm(path, { recursive: true, force: true }),
+  remove: (path) => unlessMissing(rm(path, { recursive: true, force: true })),
   rename,
 };
 
@@ -86,8 +86,9 @@ async function writeAtomically(
   await rm(draft, { force: true });
   try {
     await withFile(open(draft, 'wx', mode), async (file) => {
-      await file.chmod(mode);
       if (previous && process.getuid?.() === 0) await file.chown(previous.uid, previous.gid);
+      // A change of owner clears the setuid and setgid bits, so the mode comes after it.
+      await file.chmod(mode);
       await writeFile(file, content);
       await file.sync();
     });

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Host, HostFacts } from './host.js';
-import { overlayFiles } from './overlay.js';
+import { memoryFiles } from './memory-files.js';
 
 /** What a host in memory starts with. */
 export interface MemoryHostOptions {
@@ -34,17 +34,16 @@ const ROUTES =
 
 /** A machine that exists only in memory, for testing phases. It refuses every connection, and nothing reaches this one. */
 export async function createMemoryHost(options: MemoryHostOptions = {}): Promise<MemoryHost> {
-  const nothing = async (): Promise<undefined> => undefined;
-  const files = overlayFiles({ readFile: nothing, stat: nothing, list: nothing, realPath: nothing });
+  const files = memoryFiles();
   for (const [path, content] of Object.entries({ '/proc/net/route': ROUTES, ...options.files })) {
     await files.makeDirectory(posix.dirname(path), 0o755);
     await files.writeFile(path, Buffer.from(content), 0o644);
   }
-  const locks = new Set<string>();
+  const locks = new Map<string, symbol>();
   return {
     ...files,
     readText: (path) => files.readFile(path).then((bytes) => bytes && Buffer.from(bytes).toString()),
-    readLink: nothing,
+    readLink: async () => undefined,
     facts: async () => ({ ...FACTS, ...options.facts }),
     exec: options.exec ?? (async ({ command }) => ({ code: 127, stdout: '', stderr: `${command}: not found` })),
     connect: () => Promise.reject(Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' })),
@@ -52,8 +51,11 @@ export async function createMemoryHost(options: MemoryHostOptions = {}): Promise
     resolveName: async () => [],
     async lock(name): ReturnType<Host['lock']> {
       if (locks.has(name)) return undefined;
-      locks.add(name);
-      return async () => void locks.delete(name);
+      const holder = Symbol(name);
+      locks.set(name, holder);
+      return async () => {
+        if (locks.get(name) === holder) locks.delete(name);
+      };
     },
   };
 }

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { Gate, Wait } from '../../base/effects/gate.js';
 import type { Uninterrupted } from '../../base/effects/interruption.js';
 import { redact } from '../../base/effects/redact.js';
-import { TkadmError } from '../../base/errors/error.js';
+import { codeOf, TkadmError } from '../../base/errors/error.js';
 import { createRuntimeClient } from '../cri/client.js';
 import type { ContainerRuntime } from '../cri/runtime.js';
 import { createHttpClient, type HttpClient } from '../net/http.js';
@@ -97,12 +97,11 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     query,
     perform,
     async findProgram(name, folders): Promise<string | undefined> {
-      for (const folder of folders ?? ((await facts()).env.PATH ?? '').split(':').filter(Boolean)) {
-        const path = posix.join(folder, name);
-        const stat = await machine.stat(path).catch(() => undefined);
-        if (stat?.type === 'file' && stat.mode & 0o111) return path;
-      }
-      return undefined;
+      const searched = folders ?? ((await facts()).env.PATH ?? '').split(':').filter(Boolean);
+      const paths = searched.map((folder) => posix.join(folder, name));
+      // All at once, since each look at another machine takes a round trip.
+      const found = await Promise.all(paths.map((path) => isProgram(machine, path)));
+      return paths[found.indexOf(true)];
     },
     services: createServices({
       async query(command) {
@@ -133,6 +132,14 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     waitFor: gate.waitFor,
     uninterrupted: gate.uninterrupted,
   };
+}
+
+/** A folder that may not be searched holds no program. A lost connection tells nothing of that. */
+async function isProgram(host: Host, path: string): Promise<boolean> {
+  const stat = await host.stat(path).catch((error: unknown) => {
+    if (codeOf(error) === 'host-unreachable') throw error;
+  });
+  return stat?.type === 'file' && (stat.mode & 0o111) !== 0;
 }
 
 function noMounts(root: string): Mounts {

@@ -28,7 +28,8 @@ const EARLIER = {
 async function everything(host: Host, folder = ''): Promise<Record<string, string>> {
   const found = {};
   for (const name of (await host.list(folder || '/')) ?? []) {
-    const content = await host.readFile(`${folder}/${name}`);
+    const content =
+      (await host.stat(`${folder}/${name}`)).type === 'file' && (await host.readFile(`${folder}/${name}`));
     Object.assign(
       found,
       content ? { [`${folder}/${name}`]: `${Buffer.from(content)}` } : await everything(host, `${folder}/${name}`),

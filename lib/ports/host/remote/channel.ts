@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
-import { getSystemErrorMap } from 'node:util';
 import type { TkadmError } from '../../../base/errors/error.js';
+import { systemError } from '../system-error.js';
 import { closed, dropped, garbled, notConnected, notStarted, silent } from './failures.js';
 import { frameStart, GREETING, type Reply, replyReader } from './frames.js';
 import { type Login, startScript } from './login.js';
@@ -12,6 +12,8 @@ export type Call = <Result = undefined>(operation: string, ...args: unknown[]) =
 export interface Channel {
   /** Settles when the agent is ready, or the login has failed. */
   readonly ready: Promise<void>;
+  /** Aborts when the connection has ended, in whatever way. */
+  readonly ended: AbortSignal;
   readonly call: Call;
   /** For calls that run in the order in which they were made, so that none need wait for the answer to another. */
   inLane(lane: string): Call;
@@ -49,13 +51,14 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
   let lastId = GREETING_ID;
   let [stderr, banner, isConnected] = ['', '', false];
   let lost: (() => TkadmError) | undefined;
+  const ending = new AbortController();
   let lastWrite = Promise.resolve();
 
   function settle({ id, result, hasBytes, error, code }: Reply, body: Buffer[]): void {
     const caller = id === undefined ? undefined : waiting.get(id);
     if (id !== undefined) waiting.delete(id);
     if (error === undefined) caller?.resolve(hasBytes ? body : (result ?? undefined));
-    else caller?.reject(systemError(error, code ?? undefined));
+    else caller?.reject(code ? systemError(code, error) : new Error(error));
   }
 
   /** Each caller gets an error of its own, since a run writes its phase into it. */
@@ -64,6 +67,7 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
     lost ??= why;
     for (const { reject } of waiting.values()) reject(lost());
     waiting.clear();
+    ending.abort(lost());
     // What the command started, such as a proxy, may hold the pipes open.
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     if (child.pid !== undefined && !child.kill('SIGKILL')) child.unref();
@@ -123,6 +127,7 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
 
   return {
     ready: replyTo(GREETING_ID) as Promise<void>,
+    ended: ending.signal,
     call: inLane(undefined),
     inLane,
     newKey: () => `key-${++lastId}`,
@@ -136,11 +141,4 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
       ended();
     },
   };
-}
-
-/** Worded as Node.js words the same error on this machine. */
-function systemError(reason: string, code: string | undefined): Error {
-  if (code === undefined) return new Error(reason);
-  const wording = [...getSystemErrorMap().values()].find(([name]) => name === code)?.[1];
-  return Object.assign(new Error(`${code}: ${wording ?? reason}`), { code });
 }

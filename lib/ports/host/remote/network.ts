@@ -1,5 +1,5 @@
 import { Duplex } from 'node:stream';
-import { codeOf } from '../../../base/errors/error.js';
+import { codeOf, TkadmError } from '../../../base/errors/error.js';
 import type { Host, SocketAddress } from '../host.js';
 import { lockAddress } from '../local.js';
 import type { Channel } from './channel.js';
@@ -31,10 +31,21 @@ async function wasFree(listening: Promise<unknown>): Promise<boolean> {
   }
 }
 
+/** As Node.js words a failure to connect. */
+function withAddress(error: unknown, address: SocketAddress): unknown {
+  const code = codeOf(error);
+  if (error instanceof TkadmError || code === undefined) return error;
+  const place = 'path' in address ? address.path : `${address.host}:${address.port}`;
+  return Object.assign(new Error(`connect ${code} ${place}`), { code });
+}
+
 async function connect(channel: Channel, address: SocketAddress, signal?: AbortSignal): Promise<Duplex> {
   const key = channel.newKey();
   const inOrder = channel.inLane(key);
-  await unlessAborted(inOrder('connect', key, address), signal, () => inOrder('close', key));
+  const opening = inOrder('connect', key, address).catch((error: unknown) => {
+    throw withAddress(error, address);
+  });
+  await unlessAborted(opening, signal, () => inOrder('close', key));
   const sender = createSender(channel, 'send', key);
   const incoming = readAhead(channel.inLane(`${key}-incoming`), 'receive', key);
   const stream: Duplex = new Duplex({
