@@ -5,11 +5,10 @@ import { init, join } from 'tkadm/phases';
 const [first = '', ...others] = process.argv.slice(2);
 
 await using controlPlane = await connectHost({ ssh: first });
-const { token, caCertHashes, server } = await run(init, { host: controlPlane });
+const { joinConfig } = await run(init, { host: controlPlane });
 
 for (const address of others) {
   await using host = await connectHost({ ssh: address });
-  const bootstrapToken = { token, caCertHashes, apiServerEndpoint: server.replace('https://', '') };
-  const { nodeName } = await run(join, { host, config: { join: { discovery: { bootstrapToken } } } });
+  const { nodeName } = await run(join, { host, config: joinConfig });
   console.log(`${nodeName} has joined`);
 }

@@ -8,7 +8,7 @@ import { type CheckedArchive, readArchive } from './read.js';
 
 /** Which archive to read. */
 export interface ArchiveSource {
-  /** Its path on the host. */
+  /** Its path on the host, which is not the caller's machine if `host` is another. */
   readonly file: string;
   /**
    * Text, or the bytes of a file whose first line it is. Either also demands that the archive be encrypted.
@@ -32,7 +32,7 @@ export async function openArchive(host: Files, source: ArchiveSource): Promise<A
   const { file } = source;
   const type = (await host.stat(file))?.type;
   if (type !== 'file') {
-    const message = type ? `${file} is not a plain file` : `There is no file ${file}`;
+    const message = type ? `${file} is not a plain file` : `There is no file ${file} on this host`;
     const hint = 'Give the path of an archive from `tkadm backup`. It is read twice, so it cannot be a pipe.';
     throw new TkadmError({ code: 'unreadable-file', message, hint });
   }
@@ -72,7 +72,7 @@ async function passphraseOf({ file, passphrase }: ArchiveSource): Promise<Passph
   throw new TkadmError({
     code: 'passphrase-needed',
     message: `${file} is encrypted, and no passphrase was given`,
-    hint: 'Give it with --passphrase-file or in TKADM_BACKUP_PASSPHRASE, or run this on a terminal to be asked.',
+    hint: 'Give it with the option `passphrase`. The tkadm command also reads TKADM_BACKUP_PASSPHRASE, or asks on a terminal.',
   });
 }
 
@@ -81,6 +81,6 @@ function notEncrypted(file: string): TkadmError {
   return new TkadmError({
     code: 'not-encrypted',
     message: `A passphrase was given, but ${file} is not encrypted`,
-    hint: 'If it is the right file, leave out --passphrase-file and unset TKADM_BACKUP_PASSPHRASE.',
+    hint: 'If it is the right file, leave out the option `passphrase`. For the tkadm command, also unset TKADM_BACKUP_PASSPHRASE.',
   });
 }

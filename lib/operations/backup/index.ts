@@ -16,7 +16,7 @@ import type { BackupSummary } from './summary.js';
 
 /** Where to write a backup, and how. */
 export interface BackupOptions extends SessionOptions {
-  /** The archive's path on the host. Its folder must exist. */
+  /** The archive's path on the host, which is not the caller's machine if `host` is another. Its folder must exist. */
   readonly file: string;
   /** Encrypts the archive. It is text, or the bytes of a text file whose first line is the passphrase. */
   readonly passphrase?: string | Uint8Array;
@@ -69,7 +69,7 @@ export function backup(options: BackupOptions): Promise<BackupResult> {
 async function checkDestination(host: HostPort, file: string, overwrite: boolean): Promise<void> {
   const type = (await host.stat(file))?.type;
   if (type === 'file' && !overwrite) {
-    const hint = 'Choose another name, or pass --overwrite.';
+    const hint = 'Choose another name, or set the option `overwrite`.';
     throw new TkadmError({ code: 'file-exists', message: `${file} already exists, and was left alone`, hint });
   }
   const hasFolder = !file.endsWith('/') && (await host.stat(posix.dirname(file)))?.type === 'directory';

@@ -61,7 +61,7 @@ export async function readStoredFacts(
     throw new TkadmError({
       code: 'config-absent',
       message: `Cannot read the cluster's config, which etcd has encrypted or not at all. The API server cannot tell: ${reason}`,
-      hint: "Give the cluster's config file with --config.",
+      hint: "Give the cluster's config with the option `config`.",
     });
   }
   const taints = await nodeTaints(await read(`minions/${observed.name}`));

@@ -83,7 +83,7 @@ async function chooseAddress(
   throw new TkadmError({
     code: 'address-not-here',
     message: `This host does not have ${old}, where the cluster's workers and clients look for the API server`,
-    hint: 'Give the host that address. To restore under another all the same, pass --apiserver-advertise-address.',
+    hint: 'Give the host that address. To restore under another all the same, give that one with the option `advertiseAddress`.',
   });
 }
 

@@ -58,7 +58,7 @@ test("replies are read after any banner, however the agent's output is cut", (t)
       const read = replyReader({
         onBanner: () => {},
         onGreeting: () => seen.push('ready'),
-        onReply: ({ id }, body) => seen.push([id, ...Buffer.concat(body)]),
+        onReply: ({ id }, body) => seen.push([id, ...body]),
       });
       for (let [start, turn] = [0, 0]; start < output.length; turn++) {
         const end = start + sizes[turn % sizes.length];

@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process';
 import type { TkadmError } from '../../../base/errors/error.js';
-import { systemError } from '../system-error.js';
 import { closed, dropped, garbled, notConnected, notStarted, silent } from './failures.js';
-import { frameStart, GREETING, type Reply, replyReader } from './frames.js';
+import { frameStart, GREETING, replyReader } from './frames.js';
 import { type Login, startScript } from './login.js';
+import { WaitingCalls } from './waiting.js';
 
-/** Calls an operation of the agent. Bytes may be the last argument, and come back as a list of pieces. */
+/** Calls an operation of the agent. Only the last argument may be bytes. */
 export type Call = <Result = undefined>(operation: string, ...args: unknown[]) => Promise<Result>;
 
 /** The connection to the agent on another machine. */
@@ -45,28 +45,18 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
     ...(login.isSsh && { detached: true, env: { ...process.env, SSH_ASKPASS_REQUIRE: 'never' } }),
     windowsHide: true,
   });
-  const waiting = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
-  const replyTo = (id: number): Promise<unknown> =>
-    new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
+  const waiting = new WaitingCalls();
   let lastId = GREETING_ID;
   let [stderr, banner, isConnected] = ['', '', false];
   let lost: (() => TkadmError) | undefined;
   const ending = new AbortController();
   let lastWrite = Promise.resolve();
 
-  function settle({ id, result, hasBytes, error, code }: Reply, body: Buffer[]): void {
-    const caller = id === undefined ? undefined : waiting.get(id);
-    if (id !== undefined) waiting.delete(id);
-    if (error === undefined) caller?.resolve(hasBytes ? body : (result ?? undefined));
-    else caller?.reject(code ? systemError(code, error) : new Error(error));
-  }
-
   /** Each caller gets an error of its own, since a run writes its phase into it. */
   function lose(why: () => TkadmError): void {
     clearInterval(watch);
     lost ??= why;
-    for (const { reject } of waiting.values()) reject(lost());
-    waiting.clear();
+    waiting.failAll(lost);
     ending.abort(lost());
     // What the command started, such as a proxy, may hold the pipes open.
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
@@ -78,9 +68,9 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
     onGreeting(): void {
       isConnected = true;
       stderr = '';
-      settle({ id: GREETING_ID }, []);
+      waiting.settle({ id: GREETING_ID });
     },
-    onReply: settle,
+    onReply: (reply, body) => waiting.settle(reply, body),
   });
   // Counting beats, and not the time, keeps a pause of this process from looking like silence.
   let missed = 0;
@@ -121,12 +111,12 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
       if (body) lastWrite = new Promise((resolve) => child.stdin.write(body, () => resolve()));
       // Calls that are made together travel together.
       process.nextTick(() => child.stdin.uncork());
-      return replyTo(request.id) as Promise<Result>;
+      return waiting.replyTo(request.id) as Promise<Result>;
     };
   }
 
   return {
-    ready: replyTo(GREETING_ID) as Promise<void>,
+    ready: waiting.replyTo(GREETING_ID) as Promise<void>,
     ended: ending.signal,
     call: inLane(undefined),
     inLane,

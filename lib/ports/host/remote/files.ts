@@ -7,10 +7,7 @@ import { createSender, inBackground, readAhead } from './flow.js';
 export function remoteFiles(channel: Channel): FileOperations & Pick<Host, 'readLink'> {
   const { call } = channel;
   return {
-    async readFile(path): Promise<Uint8Array | undefined> {
-      const pieces = await call<Buffer[] | undefined>('readFile', path, LARGEST_FILE);
-      return pieces && Buffer.concat(pieces);
-    },
+    readFile: (path) => call('readFile', path, LARGEST_FILE),
     readStream: (path) => readStream(channel, path),
     stat: (path) => call('stat', path),
     list: (path) => call('list', path),

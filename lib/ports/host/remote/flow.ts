@@ -14,12 +14,12 @@ export function inBackground<T>(work: Promise<T>): Promise<T> {
 
 /** What an operation such as `read` returns, call after call, until it returns nothing. */
 export async function* readAhead(call: Call, operation: string, key: string): AsyncGenerator<Buffer> {
-  const asked: Promise<Buffer[]>[] = [];
+  const asked: Promise<Buffer>[] = [];
   for (;;) {
-    while (asked.length < WINDOW / PIECE) asked.push(inBackground(call<Buffer[]>(operation, key, PIECE)));
-    const pieces = (await asked.shift()) ?? [];
-    if (pieces.length === 0) return;
-    yield* pieces;
+    while (asked.length < WINDOW / PIECE) asked.push(inBackground(call<Buffer>(operation, key, PIECE)));
+    const piece = await asked.shift();
+    if (!piece?.length) return;
+    yield piece;
   }
 }
 

@@ -41,47 +41,30 @@ export interface ReplyListener {
   /** The end of what was printed before the greeting, so far. */
   onBanner(text: string): void;
   onGreeting(): void;
-  /** The body stays in the pieces that it came in, since joining them would copy every byte of a large file. */
-  onReply(reply: Reply, body: Buffer[]): void;
+  onReply(reply: Reply, body: Buffer): void;
 }
 
-/** Returns a function to give the agent's output to, in pieces of any size. It throws at anything that is no frame. */
+/**
+ * Returns a function to give the agent's output to, in chunks of any size. It keeps no chunk, and throws at anything
+ * that is no frame.
+ */
 export function replyReader({ onBanner, onGreeting, onReply }: ReplyListener): (chunk: Buffer) => void {
   let banner: Buffer | undefined = Buffer.alloc(0);
-  const pending: Buffer[] = [];
-  let size = 0;
-  let lengths: { head: number; body: number } | undefined;
+  const frames = readFrames(onReply);
+  let part = frames.next().value;
+  let filled = 0;
 
-  function take(wanted: number): Buffer[] {
-    const pieces: Buffer[] = [];
-    size -= wanted;
-    for (let missing = wanted; missing > 0; ) {
-      const first = pending.shift() as Buffer;
-      if (first.length > missing) pending.unshift(first.subarray(missing));
-      pieces.push(first.subarray(0, missing));
-      missing -= first.length;
-    }
-    return pieces;
-  }
-
-  function readFrames(chunk: Buffer): void {
-    if (chunk.length > 0) pending.push(chunk);
-    size += chunk.length;
-    while (size >= (lengths ? lengths.head + lengths.body : LENGTHS)) {
-      if (lengths) {
-        const { head, body } = lengths;
-        lengths = undefined;
-        onReply(JSON.parse(Buffer.concat(take(head)).toString()), take(body));
-      } else {
-        const start = Buffer.concat(take(LENGTHS));
-        lengths = { head: start.readUInt32BE(0), body: start.readUInt32BE(4) };
-        if (Math.max(lengths.head, lengths.body) > LONGEST_PART) throw new Error('not a frame');
-      }
+  function fill(chunk: Buffer): void {
+    for (let taken = 0; taken < chunk.length || filled === part.length; ) {
+      const copied = chunk.copy(part, filled, taken);
+      taken += copied;
+      filled += copied;
+      if (filled === part.length) [part, filled] = [frames.next().value, 0];
     }
   }
 
   return (chunk) => {
-    if (!banner) return readFrames(chunk);
+    if (!banner) return fill(chunk);
     const seen = Buffer.concat([banner, chunk]);
     const found = seen.indexOf(GREETING);
     if (found < 0) {
@@ -90,6 +73,20 @@ export function replyReader({ onBanner, onGreeting, onReply }: ReplyListener): (
     }
     banner = undefined;
     onGreeting();
-    readFrames(seen.subarray(found + GREETING.length));
+    fill(seen.subarray(found + GREETING.length));
   };
+}
+
+/** Yields each part of each frame, and goes on once that has been filled. */
+function* readFrames(onReply: ReplyListener['onReply']): Generator<Buffer, never> {
+  const lengths = Buffer.alloc(LENGTHS);
+  for (;;) {
+    yield lengths;
+    const [headSize, bodySize] = [lengths.readUInt32BE(0), lengths.readUInt32BE(4)];
+    if (Math.max(headSize, bodySize) > LONGEST_PART) throw new Error('not a frame');
+    const [head, body] = [Buffer.allocUnsafe(headSize), Buffer.allocUnsafeSlow(bodySize)];
+    yield head;
+    yield body;
+    onReply(JSON.parse(head.toString()), body);
+  }
 }
