@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectHost, createHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
 import { preflight } from 'tkadm/phases';
+import { withSession } from '../../lib/engine/session.js';
 import { eventually, programTest } from '../hosts/index.js';
 import { imaginaryNode } from '../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
@@ -67,7 +68,7 @@ programTest('a broken python3, and another program that prints into the connecti
   await t.throwsAsync(running, { code: 'host-unreachable', message: /Another program has written/ });
 });
 
-programTest('a lost connection ends a wait at once, and is not taken for a missing program', async (t) => {
+programTest('a lost connection is not taken for a missing program, or for an API server that is down', async (t) => {
   const steps = [
     ({ host }) => host.findProgram('sh', ['/bin']),
     ({ cluster }) => cluster.get({ apiVersion: 'v1', kind: 'Namespace', name: 'default' }),
@@ -75,18 +76,12 @@ programTest('a lost connection ends a wait at once, and is not taken for a missi
   const { kubeconfig } = await scriptedApi(t, []);
   for (const step of steps) {
     await using host = await connectHost({ shell: SHELL, name: 'far' });
-    const losing = definePhase({
-      name: 'lose',
-      summary: 'Loses the machine',
-      async run(context) {
-        await context.host.facts();
-        process.kill(await freeze(host), 'SIGKILL');
-        await step(context);
-      },
+    const losing = withSession({ host, kubeconfig }, async (session) => {
+      await session.host.facts();
+      process.kill(await freeze(host), 'SIGKILL');
+      await step(session);
     });
-    const options = { host, root: await scratchFolder(t), config: SELF_CONTAINED };
-    const error = await t.throwsAsync(run([losing], { ...options, kubeconfig }));
-    t.like(error, { code: 'host-unreachable', host: 'far', phase: 'lose' });
+    t.like(await t.throwsAsync(losing), { code: 'host-unreachable', host: 'far' });
   }
 });
 
