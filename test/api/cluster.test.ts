@@ -6,7 +6,10 @@ import test from 'ava';
 import { createKubeconfig, createToken, deleteToken, listTokens, type PhaseContext, type RunOptions, run } from 'tkadm';
 import { fetchKubeletConfig, fetchKubeProxyConfig } from 'tkadm/componentconfigs';
 import { type EmbeddedControlPlane, startControlPlane } from 'tkadm/phases';
+import { builtInScope } from '../../lib/model/objects/built-in.js';
+import { collectionPath } from '../../lib/model/objects/refs.js';
 import { eventually, programTest, runCommand } from '../hosts/index.js';
+import { definition, hurriedClock, object } from '../support/manifests.js';
 import { linkPrograms } from '../support/programs.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
 
@@ -193,4 +196,56 @@ programTest("kube-proxy's ConfigMap without its key is an error, and unknown fie
   const config = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration', future: { x: 1 } };
   await store({ 'config.conf': JSON.stringify(config) });
   t.deepEqual(await fetchKubeProxyConfig({ kubeconfig }), { status: 'found', config });
+});
+
+programTest('each call finds the plural and the scope of a kind whose CRD was only just made', async (t) => {
+  const redis = { apiVersion: 'kinds.test/v1', kind: 'Redis', name: 'r' };
+  const work = async ({ cluster }: PhaseContext) => {
+    t.deepEqual([await cluster.get(redis), await cluster.remove(redis)], [undefined, false]);
+    const until = (found) => found?.spec.size === 2 || 'it is not';
+    const waiting = cluster.waitFor(redis, { what: 'a size of 2', timeout: 20_000, until });
+    await cluster.ensure(definition('kinds.test', 'Redis', 'redis'));
+    await cluster.ensure(definition('kinds.test', 'Goose', 'geese', { scope: 'Cluster' }));
+    await cluster.ensure(object('kinds.test/v1', 'Redis', 'r', { spec: { size: 1 } }));
+    await cluster.ensure(object('kinds.test/v1', 'Redis', 'kube-public/r'), { plural: 'redis' });
+    await cluster.ensure(object('kinds.test/v1', 'Goose', 'ignored/g'));
+    await cluster.update(redis, () => ({ spec: { size: 2 } }));
+    await waiting;
+    t.is((await cluster.list(redis)).length, 2);
+    t.is((await cluster.list({ ...redis, kind: 'Goose', namespace: 'ignored' })).length, 1);
+    t.is(await cluster.get({ ...redis, plural: 'others', namespace: 'default' }), undefined);
+    t.true(await cluster.remove(redis));
+  };
+  const rehearsed = await phase(work, { dryRun: true });
+  t.deepEqual(rehearsed.slice(2), [
+    'create Redis default/r',
+    'create Redis kube-public/r',
+    'create Goose g',
+    'update Redis default/r',
+    'delete Redis default/r',
+  ]);
+  t.deepEqual(await phase(work), rehearsed);
+});
+
+programTest('an unknown kind is an error that names the nearest, and in a dry run a warning', async (t) => {
+  const ensure = ({ cluster }: PhaseContext) => cluster.ensure(object('v1', 'Configmap', 'default/a'));
+  const { hint } = await t.throwsAsync(phase(ensure, { clock: hurriedClock() }), {
+    code: 'unknown-kind',
+    message: /Configmap in v1/,
+  });
+  t.regex(hint, /It serves ConfigMap in v1/);
+  const kinds: string[] = [];
+  await phase(ensure, { dryRun: true, onEvent: ({ kind }) => kinds.push(kind) });
+  t.true(kinds.includes('warning') && kinds.includes('change'));
+});
+
+programTest('the table of built-in kinds agrees with the API server', async (t) => {
+  await phase(async ({ cluster }) => {
+    const known = (await cluster.storedKinds()).filter(builtInScope);
+    t.true(known.length > 40);
+    for (const { plural, namespaced, ...type } of known) {
+      t.is(builtInScope(type) === 'namespaced', namespaced, type.kind);
+      t.is(collectionPath(type), collectionPath({ ...type, plural }));
+    }
+  });
 });

@@ -5,7 +5,7 @@ import test from 'ava';
 import { type RunOptions, run } from 'tkadm';
 import { type EmbeddedControlPlane, init, manifests, startControlPlane } from 'tkadm/phases';
 import { eventually, programTest, runCommand } from '../hosts/index.js';
-import { core, definition, deployment, documents, object } from '../support/manifests.js';
+import { core, definition, deployment, documents, hurriedClock, object } from '../support/manifests.js';
 import { linkPrograms } from '../support/programs.js';
 import { SELF_CONTAINED } from '../support/scratch.js';
 
@@ -62,15 +62,6 @@ async function kubectl(words: string, ...objects: object[]) {
   ]);
 }
 const get = async (words: string) => JSON.parse(await kubectl(`get ${words} -o=json`));
-
-/** A clock whose pauses take no time. */
-function hurried() {
-  let skipped = 0;
-  const sleep = async (milliseconds: number) => {
-    skipped += milliseconds;
-  };
-  return { now: () => new Date(Date.now() + skipped), sleep };
-}
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const map = (path: string, data?: object) => core('ConfigMap', path, { data });
@@ -228,10 +219,10 @@ programTest('mistakes name their line, and those that need no write to be seen w
     t.throwsAsync(apply('wrong', [map('unwritten'), second], options), { code, message });
   const old = object('policy/v1beta1', 'PodDisruptionBudget', 'old');
   const { hint } = await refused('unknown-kind', /yaml:4:1: .* PodDisruptionBudget in policy\/v1beta1/, old, {
-    clock: hurried(),
+    clock: hurriedClock(),
   });
   t.regex(hint, /It serves PodDisruptionBudget in policy\/v1\./);
-  await refused('unknown-kind', /yaml:4:1/, old, { clock: hurried(), dryRun: true });
+  await refused('unknown-kind', /yaml:4:1/, old, { clock: hurriedClock(), dryRun: true });
   await refused(
     'invalid-object',
     /yaml:4:1: ConfigMap default\/unwritten is also at .*yaml:2:1/,

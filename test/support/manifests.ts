@@ -61,3 +61,12 @@ export function deployment(path: string, container = {}, spec = {}) {
     status: {},
   });
 }
+
+/** A clock whose pauses take no time. */
+export function hurriedClock() {
+  let skipped = 0;
+  const sleep = async (milliseconds: number) => {
+    skipped += milliseconds;
+  };
+  return { now: () => new Date(Date.now() + skipped), sleep };
+}

@@ -98,3 +98,19 @@ test('a slow API server is not taken for a dead one, whose config is replaced by
   );
   t.is(cluster.certificatesDir, '/srv/pki');
 });
+
+test('discovery is asked once for a custom kind, and never for a built-in one', async (t) => {
+  const resources = [
+    { name: 'redis/status', kind: 'Redis', namespaced: true },
+    { name: 'redis', kind: 'Redis', namespaced: true },
+  ];
+  const requests = await against(t, [{ body: { resources } }, { status: 404 }], async (cluster) => {
+    for (const name of ['a', 'b']) await cluster.get({ apiVersion: 'x.test/v1', kind: 'Redis', name });
+    await cluster.get({ ...nodeRef('n'), namespace: 'ignored' });
+  });
+  const redis = '/apis/x.test/v1/namespaces/default/redis';
+  t.deepEqual(
+    requests.map(({ url }) => url),
+    ['/apis/x.test/v1', `${redis}/a`, `${redis}/b`, '/api/v1/nodes/n'],
+  );
+});
