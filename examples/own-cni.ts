@@ -3,7 +3,7 @@ import type { V1Node } from '@kubernetes/client-node';
 import { definePhase, replacePhase, run } from 'tkadm';
 import { init } from 'tkadm/phases';
 
-// A bridge is enough for one node. For Cilium and the like, hand its objects to `cluster.ensure` instead.
+// A bridge is enough for one node. For a CNI that comes as YAML, use `manifests({ name: 'cni', files })` instead.
 const cni = definePhase({
   name: 'cni',
   summary: 'Set up the pod network',

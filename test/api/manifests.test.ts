@@ -7,7 +7,6 @@ import { type EmbeddedControlPlane, init, manifests, startControlPlane } from 't
 import { eventually, programTest, runCommand } from '../hosts/index.js';
 import { core, definition, deployment, documents, hurriedClock, object } from '../support/manifests.js';
 import { linkPrograms } from '../support/programs.js';
-import { SELF_CONTAINED } from '../support/scratch.js';
 
 let started: Promise<EmbeddedControlPlane> | undefined;
 const folder = await mkdtemp(join(tmpdir(), 'tkadm-test-'));
@@ -31,8 +30,6 @@ async function fileOf(objects: object[]) {
 async function apply(name: string, objects: object[], { prune, ...options }: RunOptions = {}) {
   const warnings: string[] = [];
   const { changes: all } = await run([manifests({ name, files: [await fileOf(objects)], prune })], {
-    root: folder,
-    config: SELF_CONTAINED,
     kubeconfig: (await shared()).kubeconfig,
     ...options,
     onEvent(event) {
@@ -91,7 +88,8 @@ programTest('a custom resource before its CRD, an irregular plural and a List ap
   ];
   t.like(await apply('shop', set, { dryRun: true }), { changes: expected, warnings: [] });
   t.is(await kubectl('get namespace shop --ignore-not-found'), '');
-  t.deepEqual((await apply('shop', set)).changes, expected);
+  // The files are this machine's, and not under the root.
+  t.deepEqual((await apply('shop', set, { root: folder })).changes, expected);
   t.deepEqual((await get('redis cache -n shop')).spec, { size: 1 });
   t.deepEqual((await apply('shop', set, { prune: true })).all, []);
   t.deepEqual((await apply('shop', set, { dryRun: true })).all, []);
@@ -130,13 +128,16 @@ programTest('a second run leaves defaults, and what controllers fill in, as they
       { resources: { limits: { cpu: 0.5 } }, env: [{ name: 'A', value: '' }], ports: [{ containerPort: 80 }] },
       { replicas: 1 },
     ),
-    { ...deployment('quiet', {}, { volumeClaimTemplates: [claim] }), kind: 'StatefulSet' },
+    {
+      ...deployment('quiet', { env: null, resources: null, args: [] }, { volumeClaimTemplates: [claim] }),
+      kind: 'StatefulSet',
+    },
     core('Service', 'quiet', {
       metadata: { creationTimestamp: null, annotations: null },
       spec: { clusterIP: '', ports: [{ port: 80 }] },
     }),
     core('Secret', 'quiet', { stringData: { password: 'hunter22' }, data: { filled: '' } }),
-    map('quiet', { odd: '\u007f\u0085\u2028😀' }),
+    map('quiet', { odd: '\u007f\u0085\u2028😀', blank: null }),
     object(RBAC, 'ClusterRole', 'quiet', {
       aggregationRule: { clusterRoleSelectors: [{ matchLabels: { quiet: 'y' } }] },
       rules: [],
@@ -145,7 +146,7 @@ programTest('a second run leaves defaults, and what controllers fill in, as they
     object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'quiet', { webhooks: [webhook] }),
   ];
   await apply('quiet', set);
-  t.deepEqual((await get('configmap quiet')).data, set[4].data);
+  t.is((await get('configmap quiet')).data.odd, set[4].data.odd);
   await eventually(async () => (await get('clusterrole quiet')).rules ?? undefined);
   await kubectl(
     'patch deployment quiet --subresource=scale --type=merge --field-manager=autoscaler -p {"spec":{"replicas":2}}',
@@ -186,7 +187,7 @@ programTest('objects from kubectl are taken over, so that a field removed from t
     );
   const { diff } = await apply('taken', set('A', 'B'), { dryRun: true });
   t.deepEqual(
-    diff.filter((line) => !/last-applied|apiVersion|labels:|manifests.tkadm/.test(line)),
+    diff.filter((line) => !/annotations:|last-applied|apiVersion|labels:|manifests.tkadm/.test(line)),
     ['-- name: OLD', '-value: x', '-- name: OLD', '-value: x'],
   );
   await apply('taken', set('A', 'B'));
@@ -352,11 +353,15 @@ programTest("pruning leaves a Namespace, a CRD or a claim while it holds others'
 });
 
 programTest("pruning waits for a resource's finalizers before it deletes their controller", async (t) => {
-  const held = object('final.test/v1', 'Hold', 'h', { metadata: { finalizers: ['final.test/x'] } });
+  const held = object('final.test/v1', 'Hold', 'h');
   await apply('final', [definition('final.test', 'Hold', 'holds'), held, deployment('operator')]);
+  await kubectl('apply --server-side --field-manager=operator', {
+    ...held,
+    metadata: { name: 'h', finalizers: ['final.test/x'] },
+  });
   let clearing: Promise<string> | undefined;
   const onEvent = (event) => {
-    if (event.kind === 'wait')
+    if (event.kind === 'wait' && /to be deleted/.test(event.what))
       clearing ??= kubectl('get deployment operator').then(() =>
         kubectl('patch holds.final.test h --type=merge -p {"metadata":{"finalizers":null}}'),
       );
@@ -394,7 +399,12 @@ programTest('a record of a later format, or a damaged one, stops the run', async
 programTest("a user of one namespace can apply in the kubeconfig's namespace, but cannot prune", async (t) => {
   await apply('team', [
     core('Namespace', 'team'),
-    object(RBAC, 'Role', 'team/dev', { rules: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['*'] }] }),
+    object(RBAC, 'Role', 'team/dev', {
+      rules: [
+        { apiGroups: [''], resources: ['configmaps'], verbs: ['*'] },
+        { apiGroups: [''], resources: ['services'], verbs: ['get'] },
+      ],
+    }),
     object(RBAC, 'RoleBinding', 'team/dev', {
       roleRef: { kind: 'Role', name: 'dev' },
       subjects: [{ kind: 'User', name: 'dev' }],
@@ -407,5 +417,7 @@ programTest("a user of one namespace can apply in the kubeconfig's namespace, bu
   const { changes, warnings } = await apply('dev', [map('here')], { kubeconfig });
   t.deepEqual(changes, ['create ConfigMap team/here']);
   t.regex(warnings.join(), /cannot be recorded/);
+  const unchecked = await apply('dev', [core('Service', 'read-only')], { kubeconfig, dryRun: true });
+  t.regex(unchecked.warnings.join(), /Service team\/read-only, so its diff is an estimate/);
   await t.throwsAsync(apply('dev', [map('here')], { kubeconfig, prune: true }), { code: 'forbidden' });
 });

@@ -15,12 +15,12 @@ export function unionOf(sets: readonly FieldSet[]): FieldSet {
   return Object.fromEntries([...parts].map((part) => [part, unionOf(sets.flatMap((set) => set[part] ?? []))]));
 }
 
-/** The names of the fields that a set owns whole. */
-export function leavesOf(fields: FieldSet): string[] {
-  return Object.entries(fields).flatMap(([part, inner]) => {
-    if (partsOf(inner).length > 0) return leavesOf(inner);
-    return part === '.' ? [] : [part.slice(2)];
-  });
+/** Whether a set owns any field but those of these names, at whatever depth they are. */
+export function ownsMoreThan(fields: FieldSet, names: readonly string[]): boolean {
+  return Object.entries(fields).some(
+    ([part, inner]) =>
+      part !== '.' && !names.includes(part.slice(2)) && (partsOf(inner).length === 0 || ownsMoreThan(inner, names)),
+  );
 }
 
 /** The part of a set that stands for this item of a list. */

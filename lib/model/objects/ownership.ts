@@ -4,7 +4,7 @@ import type { KubernetesObject, V1ManagedFieldsEntry } from '@kubernetes/client-
 import { mergePatch } from '../../base/yaml/merge.js';
 import { valueAt } from '../../base/yaml/value.js';
 import { builtInKind } from './built-in.js';
-import { estimateApply, type FieldSet, isApplied, leavesOf, unionOf } from './fields.js';
+import { estimateApply, type FieldSet, isApplied, ownsMoreThan, unionOf } from './fields.js';
 import { LAST_APPLIED, secretValues } from './secrets.js';
 
 type Entry = V1ManagedFieldsEntry;
@@ -94,7 +94,7 @@ export function withoutYielded(wanted: KubernetesObject, live: KubernetesObject,
 }
 
 /** What controllers apply to objects that are not theirs. `name` is the key of the webhook that has the `caBundle`. */
-const INJECTED = ['caBundle', 'name'];
+const INJECTED = ['finalizers', 'caBundle', 'name'];
 const TOOLS = ['helm', 'kubectl-replace', 'argocd-controller', 'argocd-application-controller', 'kubeadm', 'tkadm'];
 const CLAIMS = [
   ['annotations', 'meta.helm.sh/release-name'],
@@ -109,7 +109,7 @@ export function rivalOf(live: KubernetesObject, manager: string): string | undef
   return entriesOf(live).find((entry) => {
     if (entry.subresource || [manager, 'clusterrole-aggregation-controller'].includes(entry.manager ?? ''))
       return false;
-    if (entry.operation === 'Apply') return leavesOf(fieldsOf(entry)).some((name) => !INJECTED.includes(name));
+    if (entry.operation === 'Apply') return ownsMoreThan(fieldsOf(entry), INJECTED);
     if (isKubectlApply(entry) || TOOLS.includes(entry.manager ?? '')) return true;
     return CLAIMS.some((path) => owns(entry, 'metadata', ...path));
   })?.manager;

@@ -8,7 +8,7 @@ import { intentOf } from '../../model/objects/intent.js';
 import { duplicatesIn, type Manifest } from '../../model/objects/manifests.js';
 import { inStages } from '../../model/objects/order.js';
 import { appliedBy, isFromKubectl } from '../../model/objects/ownership.js';
-import { refOf } from '../../model/objects/refs.js';
+import { collectionPath, refOf } from '../../model/objects/refs.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
 import { waitUntilServed } from './definitions.js';
 import { inParallel } from './parallel.js';
@@ -32,7 +32,8 @@ export async function applyManifests(context: Context, set: ManifestSet): Promis
   const names = namesOfSet(set.name);
   const manifests = await prepare(cluster, set.manifests, names);
   const roll = await enrol(cluster, manifests, names).catch((error: unknown) => {
-    if (set.prune || codeOf(error) !== 'forbidden' || !messageOf(error).includes('configmaps')) throw error;
+    const isRecordRefused = codeOf(error) === 'forbidden' && messageOf(error).includes(collectionPath(names.record));
+    if (set.prune || !isRecordRefused) throw error;
     report.warn(
       `The objects of ${set.name} cannot be recorded, so a later run will not prune them: ${messageOf(error)}`,
       {

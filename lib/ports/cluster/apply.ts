@@ -7,7 +7,6 @@ import { messageOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import { valueAt } from '../../base/yaml/value.js';
 import { builtInScope } from '../../model/objects/built-in.js';
-import { isSameKind, kindsDefinedBy } from '../../model/objects/definitions.js';
 import {
   appliedBy,
   autoscalerOf,
@@ -35,7 +34,7 @@ interface Applying {
 
 /** Controllers give a new namespace its default account, and finish deleting an old one, in their own time. */
 const PASSING = /error looking up service account \S+\/default:|because it is being terminated|is terminating/;
-const NOT_IN_SCHEMA = /field not declared in schema|unknown field/;
+const NO_RIGHT = /forbidden: User |attempting to grant/;
 const WEBHOOK_FAILURE = /failed calling webhook|does not support dry run/;
 
 export async function applyObject(
@@ -59,9 +58,9 @@ export async function applyObject(
     if (!(error instanceof ApiError)) throw error;
     if (PASSING.test(error.reason)) throw new NotYet(error.reason, { code: 'api-refused' });
     // A CustomResourceDefinition's new schema takes a moment to reach the server's handlers.
-    if (NOT_IN_SCHEMA.test(error.reason) && !builtInScope(ref)) throw new Unsettled(error);
+    if ([422, 500].includes(error.status) && objects.hasDefined(ref)) throw new Unsettled(error);
     // The status is that of missing rights, whose hint would mislead.
-    if (error.status !== 403 || /forbidden: User |attempting to grant/.test(error.reason)) throw error;
+    if (error.status !== 403 || NO_RIGHT.test(error.reason)) throw error;
     const hint = 'Change the object so that admission accepts it.';
     throw new TkadmError({ code: 'api-refused', message: error.message, hint });
   });
@@ -122,11 +121,9 @@ async function preview(
   live: KubernetesObject | undefined,
   takesOver: boolean,
 ): Promise<KubernetesObject> {
-  const { client, gate, rehearsal, ref, manager, signal } = applying;
+  const { client, gate, rehearsal, objects, ref, manager, signal } = applying;
   const estimated = live ? estimate(wanted, live, manager) : wanted;
   const written = [...rehearsal.objects.values()];
-  // The server has neither what this run would have written, nor the schema that it would have given the kind.
-  const isRedefined = written.flatMap(kindsDefinedBy).some((kind) => isSameKind(kind, ref));
   if (rehearsal.isEmpty || rehearsal.objects.has(objectPath(ref))) return estimated;
   try {
     if (!takesOver) return await send(applying, withVersionOf(live, wanted), { dryRun: 'All' });
@@ -135,16 +132,17 @@ async function preview(
     return await client.call({ method: 'PUT', path, body: estimated, signal });
   } catch (error) {
     const reason = error instanceof ApiError ? error.reason : messageOf(error);
-    if (WEBHOOK_FAILURE.test(reason) || PASSING.test(reason)) {
+    if ([WEBHOOK_FAILURE, PASSING, NO_RIGHT].some((pattern) => pattern.test(reason))) {
       gate.report.warn(`The API server could not check ${describeRef(ref)}, so its diff is an estimate: ${reason}`);
       return estimated;
     }
     if (!(error instanceof ApiError)) throw error;
+    // The server has neither what this run would have written, nor the schema that it would have given the kind.
     const words = reason.split(/[\s"]+/);
     const lacksWritten =
       /(not|was) found/.test(reason) && written.some((one) => words.includes(one?.metadata?.name ?? '?'));
     const lacksKind = error.status === 404 && !builtInScope(ref) && !reason.startsWith('namespaces ');
-    if (isRedefined || lacksWritten || lacksKind) return estimated;
+    if (objects.hasDefined(ref) || lacksWritten || lacksKind) return estimated;
     throw error;
   }
 }

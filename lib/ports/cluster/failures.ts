@@ -33,15 +33,16 @@ const FINAL = /^(failed to create typed patch object|Apply failed with \d+ confl
 
 /** Why a status is no success: for now, or for good. */
 export function failureOf({ status, headers, body }: HttpResponse, request: string, sent?: unknown): NotYet | ApiError {
-  const reason = withoutValuesOf(sent, reasonIn(body));
+  const reason = reasonIn(body);
+  const shown = withoutValuesOf(sent, reason);
   const isPassing = (status >= 500 || [408, 409, 429].includes(status)) && !FINAL.test(reason);
   // The system namespaces appear a moment after the API server starts to answer.
-  const isTooEarly = status === 404 && /^namespaces "kube-(system|public)" not found/.test(reason);
-  if (!isPassing && !isTooEarly) return new ApiError(status, request, reason);
+  const isTooEarly = status === 404 && /^namespaces "(default|kube-system|kube-public)" not found/.test(reason);
+  if (!isPassing && !isTooEarly) return new ApiError(status, request, shown);
   const hint = /failed calling webhook/.test(reason)
     ? 'An admission webhook is down. Bring it back or delete its configuration, and run the same command again.'
     : "Look at the API server's log, and run the same command again.";
-  return new NotYet(`it answered ${status}: ${reason}`, {
+  return new NotYet(`it answered ${status}: ${shown}`, {
     after: retryAfter(headers['retry-after']),
     code: 'api-unavailable',
     hint,

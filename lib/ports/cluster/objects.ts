@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../../base/effects/gate.js';
 import { mergePatch } from '../../base/yaml/merge.js';
+import { isSameKind, kindsDefinedBy } from '../../model/objects/definitions.js';
 import {
   type Collection,
   collectionPath,
@@ -28,6 +29,8 @@ export interface Objects {
     after: T,
     perform: () => Promise<T>,
   ): Promise<T>;
+  /** Whether this run has written the kind's CustomResourceDefinition, or would have. */
+  hasDefined(type: Collection): boolean;
   ensure<T extends KubernetesObject>(ref: ObjectRef, object: T, policy: WritePolicy, signal: AbortSignal): Promise<T>;
   update<T extends KubernetesObject>(ref: ObjectRef, edit: (current: T) => object, signal: AbortSignal): Promise<void>;
   updateQuietly<T extends KubernetesObject>(
@@ -44,6 +47,7 @@ export interface Objects {
 
 export function createObjects(client: ApiClient, gate: Gate, rehearsal: Rehearsal): Objects {
   const isImagined = gate.dryRun && rehearsal.isEmpty;
+  const defined: Collection[] = [];
   const send = <T>(request: ApiRequest): Promise<T> =>
     client.call<T>({ ...request, path: `${request.path}?fieldManager=tkadm` });
 
@@ -69,6 +73,7 @@ export function createObjects(client: ApiClient, gate: Gate, rehearsal: Rehearsa
       },
     );
     if (gate.dryRun) rehearsal.objects.set(objectPath(ref), after);
+    defined.push(...kindsDefinedBy(after));
     return result;
   }
 
@@ -94,6 +99,7 @@ export function createObjects(client: ApiClient, gate: Gate, rehearsal: Rehearsa
   return {
     read,
     write,
+    hasDefined: (type) => defined.some((kind) => isSameKind(kind, type)),
     async list<T extends KubernetesObject>(query: Collection & Selectors, signal: AbortSignal): Promise<T[]> {
       const { apiVersion, kind, labelSelector = '', fieldSelector = '' } = query;
       const path = `${collectionPath(query)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;

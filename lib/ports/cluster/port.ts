@@ -148,7 +148,7 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     getInAnyVersion: (ref) => persist(about(describeRef(ref)), (signal) => readInAnyVersion(ref, signal)),
     get: <T extends KubernetesObject>(ref: ObjectRef) => ifServed(ref, objects.read<T>),
     list: (query) =>
-      persist(about(`the list of ${query.kind}s`), (signal) =>
+      persist(about(`the ${query.kind} list`), (signal) =>
         kinds.within(query, signal, ({ plural, namespaced }) =>
           objects.list({ ...query, plural, namespace: namespaced ? query.namespace : undefined }, signal),
         ),
