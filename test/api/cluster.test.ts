@@ -1,28 +1,14 @@
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { V1ConfigMap, V1Service } from '@kubernetes/client-node';
-import test from 'ava';
 import { createKubeconfig, createToken, deleteToken, listTokens, type PhaseContext, type RunOptions, run } from 'tkadm';
 import { fetchKubeletConfig, fetchKubeProxyConfig } from 'tkadm/componentconfigs';
-import { type EmbeddedControlPlane, startControlPlane } from 'tkadm/phases';
 import { builtInScope } from '../../lib/model/objects/built-in.js';
 import { collectionPath } from '../../lib/model/objects/refs.js';
 import { eventually, programTest, runCommand } from '../hosts/index.js';
 import { definition, hurriedClock, object } from '../support/manifests.js';
-import { linkPrograms } from '../support/programs.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
-
-let started: Promise<EmbeddedControlPlane> | undefined;
-const folder = await mkdtemp(join(tmpdir(), 'tkadm-test-'));
-function shared() {
-  started ??= linkPrograms(folder).then((binDirectory) => startControlPlane({ binDirectory }));
-  return started;
-}
-test.after.always(async () => {
-  await rm(folder, { recursive: true });
-  await (await started)?.stop();
-});
+import { folder, shared } from '../support/shared-plane.js';
 
 /** Runs a phase against the shared API server, and returns its changes. */
 async function phase(work: (context: PhaseContext) => Promise<unknown>, options: RunOptions = {}) {
