@@ -33,6 +33,8 @@ export type {
   Config,
   ConfigSource,
   InitConfiguration,
+  Inventory,
+  InventoryHost,
   JoinConfiguration,
   NodePlan,
   ResetConfiguration,

@@ -57,7 +57,7 @@ export function createContexts(
       host,
       gate,
       connection,
-      rehearsal: { objects: new Map(), isEmpty: clusterIsAbsent },
+      rehearsal: session.rehearsal ?? { objects: new Map(), isEmpty: clusterIsAbsent },
     });
     const waitUntilHealthy = (names: readonly string[]): Promise<void> => waitForPods(context, names);
     const timeout = config.node.timeouts.etcdAPICall;

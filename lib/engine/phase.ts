@@ -24,6 +24,8 @@ export interface PhaseOptions {
   readonly programs?: string;
   /** Makes apply remove what the config does not mention, and the edits in this node's files. */
   readonly prune?: boolean;
+  /** @internal The caller holds the cluster's Lease, so a rollout does not wait for it. */
+  readonly hasTurn?: boolean;
 }
 
 /** What phases hand to later phases and to the result. Secrets travel here, and never in events. */

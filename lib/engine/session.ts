@@ -10,6 +10,7 @@ import type { ResolvedConfig } from '../model/config/resolved.js';
 import { kubeconfigPath } from '../model/paths.js';
 import type { KubeconfigSource } from '../ports/cluster/credentials.js';
 import { type ClusterConnection, type ClusterPort, createClusterPort } from '../ports/cluster/port.js';
+import type { Rehearsal } from '../ports/cluster/rehearsal.js';
 import { createEtcdPort, type EtcdPort } from '../ports/etcd/port.js';
 import type { Host } from '../ports/host/host.js';
 import { createHost } from '../ports/host/local.js';
@@ -30,6 +31,8 @@ export interface SessionOptions {
   /** Stops the call. If a program is being restarted with new files, its old files are put back first. */
   readonly signal?: AbortSignal;
   readonly clock?: Clock;
+  /** @internal Lets a dry run see what earlier dry runs would have done to the cluster. */
+  readonly rehearsal?: Rehearsal;
 }
 
 /** What code may use before it has a config. */
@@ -45,6 +48,8 @@ export interface Ports extends Pick<Gate, 'report' | 'clock' | 'signal' | 'retry
 /** The ports of one call into the library. Nothing in it is shared with another call. */
 export interface Session extends Ports {
   readonly gate: Gate;
+  /** The one that it shares with other dry runs, if any. */
+  readonly rehearsal: Rehearsal | undefined;
   /** The path that events are stamped with. */
   phase: string | undefined;
   emit(event: EventBody): void;
@@ -61,7 +66,7 @@ export async function withSession<T>(
   options: SessionOptions & PhaseOptions & { readonly apiTimeout?: number },
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const { host: machine = createHost(), clock = systemClock, dryRun = false } = options;
+  const { host: machine = createHost(), clock = systemClock, dryRun = false, rehearsal } = options;
   const root = options.root === undefined ? undefined : resolve(options.root);
   const { signal, uninterrupted, end } = createInterruption(options.signal);
   setMaxListeners(0, signal);
@@ -100,15 +105,21 @@ export async function withSession<T>(
     ...callersConnection(options, host),
     timeout: options.apiTimeout,
   };
-  const cluster = createClusterPort({ host, gate, connection, rehearsal: { objects: new Map(), isEmpty: false } });
-  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune } = options;
+  const cluster = createClusterPort({
+    host,
+    gate,
+    connection,
+    rehearsal: rehearsal ?? { objects: new Map(), isEmpty: false },
+  });
+  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn } = options;
   const session: Session = {
-    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune },
+    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn },
     report: gate.report,
     retry: gate.retry,
     clock,
     signal,
     gate,
+    rehearsal,
     host,
     cluster,
     etcd: createEtcdPort({ host, gate, cluster }),

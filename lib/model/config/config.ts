@@ -3,6 +3,7 @@ import type { Problem } from '../../base/errors/error.js';
 import type { tkadmSchema } from '../schema/documents.js';
 import type { KubeProxyConfiguration } from '../schema/generated/kube-proxy.js';
 import type { KubeletConfiguration } from '../schema/generated/kubelet.js';
+import type { inventorySchema } from '../schema/inventory.js';
 import type { planSchema } from '../schema/plan.js';
 import type { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from '../schema/v1beta4.js';
 
@@ -22,6 +23,11 @@ export type UpgradeConfiguration = DeepReadonly<z.infer<typeof upgradeSchema>>;
 export type TkadmConfiguration = DeepReadonly<z.infer<typeof tkadmSchema>>;
 /** One node's part of a plan, as `createPlan` writes it. */
 export type NodePlan = DeepReadonly<z.infer<typeof planSchema>>;
+
+/** The hosts of a whole cluster, and what `tkadm cluster` installs on it. */
+export type Inventory = DeepReadonly<z.infer<typeof inventorySchema>>;
+/** One host of an Inventory. */
+export type InventoryHost = NonNullable<Inventory['hosts']>[number];
 
 /** Where a config came from. Paths start with the document's name: `cluster.networking.podSubnet`. */
 export interface ConfigSource {
@@ -45,6 +51,7 @@ export interface Config {
   readonly kubeProxy?: KubeProxyConfiguration;
   readonly tkadm?: TkadmConfiguration;
   readonly plan?: NodePlan;
+  readonly inventory?: Inventory;
   readonly source?: ConfigSource;
 }
 

@@ -10,13 +10,23 @@ import { locate } from '../config/locate.js';
 import { quote, type Report } from '../config/report.js';
 import type { Patch } from '../patches/patch.js';
 
-type WrittenPatch = NonNullable<TkadmConfiguration['patches']>[number];
+export type WrittenPatch = NonNullable<TkadmConfiguration['patches']>[number];
 
 /** The document's patches in order, or nothing if it has no such field. What is wrong with them goes in the report. */
 export function inlinePatches(config: Pick<Config, 'tkadm' | 'source'>, report: Report): Patch[] | undefined {
+  return config.tkadm?.patches && patchesAt(config, 'tkadm.patches', config.tkadm.patches, report);
+}
+
+/** The same, for a list at any path of a config. */
+export function patchesAt(
+  config: Pick<Config, 'source'>,
+  field: string,
+  written: readonly WrittenPatch[],
+  report: Report,
+): Patch[] {
   const targets = [...new Set([...releaseFor(NEWEST_VERIFIED_VERSION).patchTargets, 'kubeproxydaemonset'])];
-  return config.tkadm?.patches?.flatMap(({ target, type = 'strategic', patch, ...container }, index) => {
-    const path = `tkadm.patches[${index}]`;
+  return written.flatMap(({ target, type = 'strategic', patch, ...container }, index) => {
+    const path = `${field}[${index}]`;
     const location = locate(config, path) ?? path;
     const patches: Patch[] = [];
     if (!targets.includes(target))
@@ -26,10 +36,10 @@ export function inlinePatches(config: Pick<Config, 'tkadm' | 'source'>, report: 
     } catch (error) {
       report.error(`${path}.patch`, messageOf(error), 'Write the patch as YAML, in a block that starts with |.');
     }
-    const [field] = Object.keys(container);
-    if (field && !COMPONENT_NAMES.includes(target))
-      report.error(`${path}.${field}`, `is only for ${COMPONENT_NAMES.join(', ')}`, 'Use the field patch.');
-    return field ? [...patches, { target, type: 'container', body: container, location }] : patches;
+    const [extra] = Object.keys(container);
+    if (extra && !COMPONENT_NAMES.includes(target))
+      report.error(`${path}.${extra}`, `is only for ${COMPONENT_NAMES.join(', ')}`, 'Use the field patch.');
+    return extra ? [...patches, { target, type: 'container', body: container, location }] : patches;
   });
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { args, CURRENT_API_VERSION, flag, gates, header, integer, listOf, text, texts } from './fields.js';
+import { CURRENT_API_VERSION, flag, gates, header, inlinePatch, integer, text, texts } from './fields.js';
+import { inventorySchema } from './inventory.js';
 import { planSchema } from './plan.js';
 import { protectionFields } from './protections.js';
 import { clusterSchema, initSchema, joinSchema, resetSchema, upgradeSchema } from './v1beta4.js';
@@ -26,19 +27,12 @@ const TKADM_API_VERSION = 'tkadm/v1alpha1';
 export const tkadmSchema = z.strictObject({
   ...header(TKADM_API_VERSION, 'TkadmConfiguration'),
   ...protectionFields,
-  patches: listOf({
-    target: z.string(),
-    type: z.optional(z.enum(['strategic', 'merge', 'json'])),
-    patch: text,
-    extraArgs: args,
-    withoutArgs: texts,
-    imageName: text,
-  }),
+  patches: z.optional(z.array(inlinePatch)),
 });
 
 /** The part of a `Config` that each kind of document becomes. */
 export type DocumentName =
-  'init' | 'cluster' | 'join' | 'reset' | 'upgrade' | 'kubelet' | 'kubeProxy' | 'tkadm' | 'plan';
+  'init' | 'cluster' | 'join' | 'reset' | 'upgrade' | 'kubelet' | 'kubeProxy' | 'tkadm' | 'plan' | 'inventory';
 
 export const DOCUMENT_TYPES: Readonly<Record<DocumentName, DocumentType>> = {
   init: { kind: 'InitConfiguration', apiVersion: CURRENT_API_VERSION, schema: initSchema },
@@ -78,6 +72,7 @@ export const DOCUMENT_TYPES: Readonly<Record<DocumentName, DocumentType>> = {
   }),
   tkadm: { kind: 'TkadmConfiguration', apiVersion: TKADM_API_VERSION, schema: tkadmSchema },
   plan: { kind: 'NodePlan', apiVersion: TKADM_API_VERSION, schema: planSchema },
+  inventory: { kind: 'Inventory', apiVersion: TKADM_API_VERSION, schema: inventorySchema },
 };
 
 /** In the order that documents are printed. */

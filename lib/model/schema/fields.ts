@@ -73,3 +73,13 @@ export const taints = listOf({
   effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
   timeAdded: timestamp,
 });
+
+/** A patch that is written in a config file. */
+export const inlinePatch = z.strictObject({
+  target: requiredText,
+  type: z.optional(z.enum(['strategic', 'merge', 'json'])),
+  patch: text,
+  extraArgs: args,
+  withoutArgs: texts,
+  imageName: text,
+});

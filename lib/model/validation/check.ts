@@ -1,3 +1,4 @@
+import type * as z from 'zod/mini';
 import { type FieldPath, formatPath, isRecord, valueAt } from '../../base/yaml/value.js';
 import type { Config } from '../config/config.js';
 import type { Report } from '../config/report.js';
@@ -13,10 +14,10 @@ function clearUnset(value: unknown, parentKey = ''): unknown {
   // The one quantity in kubeadm's documents.
   if (parentKey === 'divisor' && typeof value === 'number') return String(value);
   if (!isRecord(value)) return value;
-  const zero = /extraArgs$/i.test(parentKey) ? '' : parentKey === 'featureGates' ? false : undefined;
+  const zero = /extraArgs$|^labels$/i.test(parentKey) ? '' : parentKey === 'featureGates' ? false : undefined;
   const entries = Object.entries(value).flatMap(([key, field]) => {
     // An empty token is most likely a template's missing variable, and must not turn into a random one.
-    const unset = field === null || (field === '' && key !== 'token');
+    const unset = field === null || (field === '' && (key !== 'token' || parentKey === 'labels'));
     return field === undefined ? [] : [[key, unset ? zero : clearUnset(field, key)]];
   });
   return Object.fromEntries(entries);
@@ -33,6 +34,13 @@ function removalPath(path: FieldPath): FieldPath {
   return index < 0 ? path : path.slice(0, index);
 }
 
+/** A field that takes one of several types is judged as the type that it has, or else as the first. */
+function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const inner = issue.errors.find((issues) => issues.every(({ path }) => path.length > 0)) ?? issue.errors[0] ?? [];
+  return inner.map((one) => ({ ...one, path: [...issue.path, ...one.path] }));
+}
+
 /** Reports what does not fit a document's schema, and returns the part that does. A raw document stays whole. */
 export function checkDocument(options: {
   name: DocumentName;
@@ -44,7 +52,7 @@ export function checkDocument(options: {
   const { name, type, value, report, strict } = options;
   const document = clearUnset(value);
   const removals: FieldPath[] = [];
-  for (const issue of type.schema.safeParse(document).error?.issues ?? []) {
+  for (const issue of (type.schema.safeParse(document).error?.issues ?? []).flatMap(withinUnion)) {
     if (issue.code !== 'unrecognized_keys') {
       const { message, hint } = explainIssue(issue, valueAt(document, issue.path));
       report.error(formatPath([name, ...issue.path]), message, hint);

@@ -42,7 +42,11 @@ function checkControlPlane(report: Report, path: string, given: JoinConfiguratio
   }
 }
 
-function checkNewNode(report: Report, name: 'init' | 'join', document: InitConfiguration | JoinConfiguration): void {
+export function checkNewNode(
+  report: Report,
+  name: 'init' | 'join',
+  document: InitConfiguration | JoinConfiguration,
+): void {
   const path = `${name}.nodeRegistration`;
   const { nodeRegistration: registration = {} } = document;
   checkDnsName(report, `${path}.name`, registration.name?.trim().toLowerCase());

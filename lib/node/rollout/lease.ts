@@ -21,13 +21,21 @@ export interface Lease {
   release(): Promise<void>;
 }
 
-/** @param isRepair the API may be down until this rollout is over */
-export function createLease(context: RolloutContext, isRepair: boolean): Lease {
+export interface LeaseOptions {
+  /** The API may be down until the work is done, so it is not waited for. */
+  readonly isRepair?: boolean;
+  /** The name to hold it under, and others that only a killed run can have left. The node's own by default. */
+  readonly holders?: readonly string[];
+}
+
+export function createLease(context: RolloutContext, options: LeaseOptions = {}): Lease {
   const { config, host, clock, report, signal } = context;
-  const { name, timeouts } = config.node;
+  const { isRepair = false, holders = [config.node.name] } = options;
+  const [name = ''] = holders;
+  const { timeouts } = config.node;
   const store = leaseStore(context);
   // The host's lock admits one run at a time, so a Lease in this node's name is ours, or a killed run's.
-  const isAnothers = ({ holder }: LeaseState): boolean => holder !== '' && holder !== name;
+  const isAnothers = ({ holder }: LeaseState): boolean => holder !== '' && !holders.includes(holder);
   let heartbeat: NodeJS.Timeout | undefined;
   let renewal: Promise<boolean> | undefined;
   let mayHold = false;

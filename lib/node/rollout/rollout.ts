@@ -5,12 +5,13 @@ import type { Step } from '../../model/steps.js';
 import { waitForKubelet } from '../diagnosis/wait.js';
 import { type BegunStep, closeJournal, writeJournal } from '../store/journal.js';
 import { checkQuorum } from './etcd.js';
+import type { LeaseOptions } from './lease.js';
 import { digestOf } from './request.js';
 import { stopsApiServer } from './restart-pod.js';
 import type { RolloutContext } from './step.js';
 import { refuseStrayManifests } from './strays.js';
 import { begin, hurried, inOrder, reviveApiServer, take } from './take-step.js';
-import { inTurn, type Turn, type TurnOptions, until } from './turn.js';
+import { inTurn, type Turn, until } from './turn.js';
 import { rollBack, undo } from './undo.js';
 
 /** How long a run that was told to stop still waits for a program. The files are right by then, whatever comes of it. */
@@ -24,7 +25,7 @@ const LAST_WAIT = 45_000;
 export async function rollOut(
   context: RolloutContext,
   wanted: readonly Step[],
-  options: TurnOptions = {},
+  options: LeaseOptions = {},
 ): Promise<string[]> {
   if ((await inOrder(context, wanted)).length === 0) return [];
   return inTurn(context, options, (turn) => takeSteps(context, turn, wanted));

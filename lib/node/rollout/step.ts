@@ -9,6 +9,7 @@ import type { HostPort } from '../../ports/host/port.js';
 export interface RolloutContext
   extends Pick<PhaseContext, 'config' | 'host' | 'cluster' | 'report' | 'clock' | 'signal'> {
   readonly etcd: Pick<EtcdPort, 'health' | 'notes'>;
+  readonly options?: Pick<PhaseContext['options'], 'hasTurn'>;
   /** Absent outside a workflow. */
   readonly request?: PhaseContext['request'];
 }

@@ -1,5 +1,5 @@
 import { messageOf, TkadmError } from '../../base/errors/error.js';
-import { createLease } from './lease.js';
+import { createLease, type LeaseOptions } from './lease.js';
 import type { RolloutContext } from './step.js';
 
 /** A node's time to restart its programs. The ports keep working during it, even if the run is told to stop. */
@@ -10,19 +10,17 @@ export interface Turn {
   keep(): Promise<void>;
 }
 
-export interface TurnOptions {
-  /** The API may be down until the work is done, so it is not waited for. */
-  readonly isRepair?: boolean;
-}
-
 /** Does the work while no other control plane or etcd node does any. A worker does not wait for anyone. */
 export function inTurn<T>(
   context: RolloutContext,
-  { isRepair = false }: TurnOptions,
+  options: LeaseOptions,
   work: (turn: Turn) => Promise<T>,
 ): Promise<T> {
   return context.host.uninterrupted(async (stop) => {
-    const lease = context.config.node.role === 'worker' ? undefined : createLease(until(stop, context), isRepair);
+    const { role } = context.config.node;
+    // The cluster's Lease does not stand for that of the etcd nodes.
+    const mayGo = role === 'worker' || (role === 'control-plane' && context.options?.hasTurn);
+    const lease = mayGo ? undefined : createLease(until(stop, context), options);
     try {
       await lease?.take();
       return await work({ stop, keep: async () => lease?.keep() });

@@ -1,0 +1,1 @@
+export type { ClusterOptions, ConnectOptions } from './options.js';

@@ -1,0 +1,97 @@
+// The cluster's API, through any control plane whose own API server answers.
+
+import type { V1Node } from '@kubernetes/client-node';
+import { together } from '../../../lib/base/effects/together.js';
+import { TkadmError } from '../../../lib/base/errors/error.js';
+import { withDeadline } from '../../../lib/base/time/retry.js';
+import { type Context, contextFor, type SessionOptions, withSession } from '../../../lib/engine/session.js';
+import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
+import { kubeconfigPath } from '../../../lib/model/paths.js';
+import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
+import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
+import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
+import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
+import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
+import type { Fleet } from './fleet.js';
+import { isControlPlane, type Member } from './member.js';
+
+const ANSWER_WITHIN = 3_000;
+
+/** The control planes that are set up. */
+export function controlPlanesOf({ members }: Pick<Fleet, 'members'>): Member[] {
+  return members.filter(({ state, observed }) => state === 'node' && observed.role === 'control-plane');
+}
+
+/** The first of these control planes whose API server is ready, or else the first. */
+export async function chooseLead(fleet: Pick<Fleet, 'on'>, candidates: readonly Member[]): Promise<Member> {
+  await preloadClient();
+  for (const member of candidates.length > 1 ? candidates : []) {
+    const ready = throughLead(fleet.on(member), member, ({ cluster, signal }) =>
+      withDeadline(signal, ANSWER_WITHIN, (soon) => cluster.probe('/readyz', soon)),
+    );
+    if ((await ready.catch(() => undefined))?.status === 200) return member;
+  }
+  if (candidates[0]) return candidates[0];
+  throw new TkadmError({
+    code: 'not-a-control-plane',
+    message: 'No listed host that answers is a control plane',
+    hint: 'Check that the control planes are up. To create the cluster, run `tkadm cluster apply`.',
+  });
+}
+
+/**
+ * Works with the API server of a control plane. That goes past the shared endpoint, which may not be up yet. The
+ * context's config is what the node's own files tell.
+ */
+export function throughLead<T>(
+  options: SessionOptions,
+  lead: Pick<Member, 'observed'>,
+  work: (context: Context) => Promise<T>,
+): Promise<T> {
+  return withSession(options, async (session) => {
+    // It may have become a control plane since it was observed.
+    const observed = apiServerAddress(lead.observed) ? lead.observed : await observeNode(session.host);
+    const server = apiServerAddress(observed);
+    const cluster = session.cluster.using({
+      kubeconfig: kubeconfigPath('admin'),
+      server: server && `https://${server}`,
+      proxy: false,
+    });
+    const config = { cluster: observed.cluster, node: await nodeSettingsOf(session.host, observed), given: {} };
+    return work(contextFor({ ...session, cluster, etcd: session.etcd.using({ cluster }) }, config));
+  });
+}
+
+/** What a cluster says of itself. */
+export interface ClusterFacts {
+  readonly stored: ResolvedCluster;
+  readonly nodes: ReadonlyMap<string, V1Node>;
+}
+
+export async function readClusterFacts({ cluster }: Pick<Context, 'cluster'>): Promise<ClusterFacts> {
+  const [stored, nodes] = await together([
+    readClusterConfiguration(cluster),
+    cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
+  ]);
+  return { stored, nodes: new Map(nodes.map((node) => [`${node.metadata?.name}`, node])) };
+}
+
+/** Does the work while this run holds the cluster's Lease. Give the workflows that it runs `hasTurn`. */
+export function withLease<T>(fleet: Fleet, lead: Member, work: (turn: Turn) => Promise<T>): Promise<T> {
+  // This run has these hosts' locks, so whoever took the Lease on one of them is gone.
+  const locked = fleet.members.filter(isControlPlane).map(({ name }) => name);
+  const holders = [lead.name, ...locked].map((name) => `tkadm cluster on ${name}`).concat(locked);
+  const failure: { error?: unknown } = {};
+  return throughLead(fleet.on(lead), lead, (context) =>
+    inTurn(context, { holders }, (turn) =>
+      work(turn).catch((error: unknown) => {
+        failure.error = error;
+        return undefined as T;
+      }),
+    ),
+  ).then((result) => {
+    // Thrown out here, it is not taken for a failure of the lead.
+    if ('error' in failure) throw failure.error;
+    return result;
+  });
+}
