@@ -36,6 +36,7 @@ export function manifests({ name, files, prune }: ManifestsOptions): Phase {
   return definePhase({
     name,
     summary: `Apply the manifests of ${name}`,
+    needs: 'api',
     usesCluster: () => true,
     async run(context): Promise<void> {
       await applyManifests(context, { name, prune, manifests: await readManifests(paths, context.report) });

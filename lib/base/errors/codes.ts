@@ -60,7 +60,7 @@ export const ERROR_MEANINGS = {
   'invalid-config': 'The config has mistakes. `problems` has each, with its position.',
   'invalid-key': 'A private key cannot be read or used.',
   'invalid-kubeconfig': 'A kubeconfig cannot be read or used.',
-  'invalid-object': 'An API object lacks its apiVersion, kind or name.',
+  'invalid-object': 'An API object lacks its apiVersion, kind or name, or a manifest is malformed or given twice.',
   'invalid-passphrase': 'The passphrase for a new archive is not valid text.',
   'invalid-patch': 'A patch cannot be read or applied.',
   'invalid-phase': 'A phase has a bad name, does nothing, or shares its path with another.',

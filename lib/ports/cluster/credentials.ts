@@ -46,7 +46,7 @@ export async function loadKubeConfig(source: KubeconfigSource, files: FileReader
     throw new TkadmError({
       code: 'missing-kubeconfig',
       message: `There is no kubeconfig at ${name}`,
-      hint: 'On a control plane, `tkadm init phase kubeconfig all` writes them. Elsewhere, give one with --kubeconfig.',
+      hint: 'On a control plane, `tkadm init phase kubeconfig all` writes them. Elsewhere, give one with the option `kubeconfig`.',
     });
   }
   const entry = await embedFiles(currentEntry(document, name), files, name);

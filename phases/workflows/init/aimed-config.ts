@@ -26,6 +26,8 @@ import { advertisedEndpoint, chosenComponentConfigs, servedVersion } from './sto
 
 /** Phases that set a host up may be about to start the API server. */
 const BRIEFLY = { timeout: 1_500, awaitsAnswer: true };
+/** The needs of the phases that write to the cluster what its config says. */
+const FROM_CONFIG = ['config', 'keys', 'node', 'tokens'] as const;
 /** It only gets a config through its checks, and is taken out again. */
 const NO_ADDRESS = '192.0.2.1';
 
@@ -36,7 +38,9 @@ export async function aimedConfig(
   observed: ObservedNode,
 ): Promise<Pick<Prepared, 'config' | 'stored'> | undefined> {
   const timeout = resolveTimeouts(outer.given.init?.timeouts).kubernetesAPICall;
-  const patience = phaseThatNeeds(aim, 'host') && !aim.isElsewhere ? BRIEFLY : { timeout };
+  // For a caller's own phases a refusal is no failure, and so not worth waiting out.
+  const grace = phaseThatNeeds(aim, ...FROM_CONFIG) ? undefined : 0;
+  const patience = phaseThatNeeds(aim, 'host') && !aim.isElsewhere ? BRIEFLY : { timeout, grace };
   const context = { ...outer, cluster: outer.cluster.using({ ...aim.connection, ...patience }) };
   const asks = [...aim.needs.values()].some((need) => need !== 'api');
   const cluster = asks && !replacesStored(context) ? await storedCluster(context, aim) : undefined;
@@ -75,7 +79,7 @@ async function storedCluster(context: PrepareContext, aim: Aim): Promise<Resolve
     // admin.conf gets its rights in this very run, so nothing has been stored yet.
     if (code === 'config-forbidden' && context.options.kubeconfig === undefined) return undefined;
     const isOnlyThisConfig = code === 'config-forbidden' || code === 'invalid-config';
-    if (!isOnlyThisConfig || phaseThatNeeds(aim, 'config', 'keys', 'node', 'tokens')) throw error;
+    if (!isOnlyThisConfig || phaseThatNeeds(aim, ...FROM_CONFIG)) throw error;
     context.report.warn(
       `The phases get the default configuration, since the cluster's cannot be used. ${messageOf(error)}`,
       {
