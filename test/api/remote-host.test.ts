@@ -3,10 +3,12 @@ import { readdir, writeFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { build } from 'esbuild';
 import { connectHost, createHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
 import { preflight } from 'tkadm/phases';
 import { withSession } from '../../lib/engine/session.js';
-import { eventually, programTest } from '../hosts/index.js';
+import { CLI_BUNDLE } from '../../scripts/bundling.js';
+import { eventually, programTest, runCommand } from '../hosts/index.js';
 import { imaginaryNode } from '../support/imaginary-node.js';
 import { SELF_CONTAINED, scratchFolder } from '../support/scratch.js';
 import { scriptedApi } from '../support/scripted-api.js';
@@ -82,6 +84,17 @@ programTest('a lost connection is not taken for a missing program, or for an API
       await step(session);
     });
     t.like(await t.throwsAsync(losing), { code: 'host-unreachable', host: 'far' });
+  }
+});
+
+programTest("the agent is inside a bundle, in the CLI's format and in the single executable's", async (t) => {
+  const folder = await scratchFolder(t);
+  const contents = `import { connectHost } from './dist/lib/ports/host/remote/host.js';
+    connectHost({ shell: ['sh', '-c'] }).then((host) => host.realPath('/.').then(console.log).finally(host.close));`;
+  for (const [format, ending] of Object.entries({ esm: '.mjs', cjs: '.cjs' })) {
+    const output = { outdir: folder, format, splitting: format === 'esm', outExtension: { '.js': ending } };
+    await build({ ...CLI_BUNDLE, ...output, entryPoints: [], stdin: { contents, resolveDir: process.cwd() } });
+    t.is(await runCommand([process.execPath, `stdin${ending}`], { cwd: folder }), '/\n');
   }
 });
 

@@ -21,14 +21,16 @@ import { ALL_RULES } from '../support/host-contract/index.js';
 import { nodeNames } from '../support/hosts.js';
 import { manifest, serverVersion, TARGET } from '../support/rollouts.js';
 
-const MOST_BYTES = 150e6;
+const MOST_FOR_FILES = 150e6;
+/** A workflow also loads the Kubernetes client. */
+const MOST_FOR_WORKFLOWS = 250e6;
 
 /** Runs one step of transfer.ts on the workstation, in a process of its own. */
-async function transfer(t: ExecutionContext, desk: TestHost, step: string, file: string) {
+async function transfer(t: ExecutionContext, desk: TestHost, step: string, file: string, most = MOST_FOR_FILES) {
   const printed = await desk.run(['node', '/src/dist/test/support/transfer.js', 'ops@cp1', step, file]);
   const { seconds, digest, client, agent } = JSON.parse(printed);
   t.log(`${step}: ${seconds} s, ${Math.round(client / 1e6)} MB here and ${Math.round(agent / 1e6)} MB in the agent`);
-  t.true(client < MOST_BYTES && agent < MOST_BYTES);
+  t.true(client < most && agent < 50e6);
   return digest;
 }
 
@@ -48,6 +50,7 @@ for (const [title, rule] of ALL_RULES) {
 }
 
 sshTest('a gibibyte goes each way in less than 150 MB of memory', async (t, { cp1, desk }) => {
+  t.is(await desk.sh('ssh ops@cp1 sudo whoami'), 'root\n');
   const sent = await transfer(t, desk, 'up', '/root/large');
   t.is(await cp1.sh('stat -c %s /root/large; sha256sum </root/large'), `${2 ** 30}\n${sent}  -\n`);
   t.is(await transfer(t, desk, 'down', '/root/large'), sent);
@@ -112,16 +115,16 @@ hostTest('init, join, apply, upgrade, backup and restore work over SSH', async (
   t.is(await eventually(probe, { what: 'the API' }), 'saved');
 });
 
-hostTest('300 MB of etcd data is backed up and restored over SSH in less than 150 MB of memory', async (t, lab) => {
+hostTest('300 MB of etcd data is backed up and restored over SSH without being held in memory', async (t, lab) => {
   const { cp1, desk } = await lab.up({ cp1: 11, desk: 31 });
   await startSsh([cp1], { clients: [desk] });
   await cp1.tkadm('init', `--kubernetes-version=${TARGET}`);
   const pki = '/etc/kubernetes/pki/etcd';
   const etcdctl = `etcdctl --cacert=${pki}/ca.crt --cert=${pki}/server.crt --key=${pki}/server.key`;
   await cp1.sh(`for key in $(seq 300); do head -c 1000000 /dev/urandom | ${etcdctl} put "filler/$key"; done`);
-  await transfer(t, desk, 'backup', ARCHIVE);
+  await transfer(t, desk, 'backup', ARCHIVE, MOST_FOR_WORKFLOWS);
   t.true(Number(await cp1.sh(`stat -c %s ${ARCHIVE}`)) > 300e6);
   await cp1.sh(`${etcdctl} del filler/300`);
-  await transfer(t, desk, 'restore', ARCHIVE);
+  await transfer(t, desk, 'restore', ARCHIVE, MOST_FOR_WORKFLOWS);
   t.is((await cp1.sh(`${etcdctl} get --keys-only filler/300`)).trim(), 'filler/300');
 });

@@ -1,4 +1,4 @@
-// Moves a large file over SSH, and prints the time and memory that it took: node transfer.js DESTINATION STEP ARGUMENT
+// Moves a large file over SSH, and prints the time and memory that it took: node transfer.js DESTINATION STEP FILE
 import { createHash, randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { connectHost } from 'tkadm';

@@ -59,8 +59,6 @@ export type SocketAddress = { readonly host: string; readonly port: number } | {
 export interface Host {
   /** What events and errors call it. This machine has none. */
   readonly name?: string;
-  /** @internal Aborts, with the error as its reason, once the machine can no longer be reached. */
-  readonly lost?: AbortSignal;
   facts(): Promise<HostFacts>;
   readFile(path: string): Promise<Uint8Array | undefined>;
   /** A file of any size, in pieces. Here a missing file is an error too. */

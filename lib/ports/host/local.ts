@@ -18,10 +18,9 @@ import { localFiles } from './local-files.js';
 export function createHost(overrides?: Partial<Host>): Host {
   const local = { ...localFiles, readLink, facts, exec, connect: connectTo, isPortFree, resolveName, lock };
   if (overrides === undefined) return local;
-  const names = Object.keys(local) as Exclude<keyof Host, 'name' | 'lost'>[];
+  const names = Object.keys(local) as Exclude<keyof Host, 'name'>[];
   const operations = names.map((name) => [name, overrides[name]?.bind(overrides) ?? (() => refuseMissing(name))]);
-  const { name, lost } = overrides;
-  const host: Host = { ...Object.fromEntries(operations), ...(name && { name }), ...(lost && { lost }) };
+  const host: Host = { ...Object.fromEntries(operations), ...(overrides.name && { name: overrides.name }) };
   // Streams follow the whole-file operations that were given, unless they were given too.
   const buffered = bufferedStreams(host);
   const follows = (stream: keyof typeof buffered, whole: 'readFile' | 'writeFile'): boolean =>

@@ -12,8 +12,6 @@ export type Call = <Result = undefined>(operation: string, ...args: unknown[]) =
 export interface Channel {
   /** Settles when the agent is ready, or the login has failed. */
   readonly ready: Promise<void>;
-  /** Aborts when the connection has ended, in whatever way. */
-  readonly ended: AbortSignal;
   readonly call: Call;
   /** For calls that run in the order in which they were made, so that none need wait for the answer to another. */
   inLane(lane: string): Call;
@@ -49,7 +47,6 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
   let lastId = GREETING_ID;
   let [stderr, banner, isConnected] = ['', '', false];
   let lost: (() => TkadmError) | undefined;
-  const ending = new AbortController();
   let lastWrite = Promise.resolve();
 
   /** Each caller gets an error of its own, since a run writes its phase into it. */
@@ -57,7 +54,6 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
     clearInterval(watch);
     lost ??= why;
     waiting.failAll(lost);
-    ending.abort(lost());
     // What the command started, such as a proxy, may hold the pipes open.
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     if (child.pid !== undefined && !child.kill('SIGKILL')) child.unref();
@@ -117,7 +113,6 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
 
   return {
     ready: waiting.replyTo(GREETING_ID) as Promise<void>,
-    ended: ending.signal,
     call: inLane(undefined),
     inLane,
     newKey: () => `key-${++lastId}`,

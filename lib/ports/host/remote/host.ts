@@ -58,7 +58,6 @@ export async function connectHost(options: RemoteHostOptions): Promise<RemoteHos
   }
   return {
     name: login.name,
-    lost: channel.ended,
     ...remoteFiles(channel),
     ...remoteNetwork(channel),
     facts: () => channel.call<HostFacts>('facts'),
