@@ -63,7 +63,8 @@ export function notTheApi(expected: string): NotYet {
   return new NotYet(`its answer is not ${expected}`, { code: 'api-unavailable', hint });
 }
 
-function reasonIn(body: Buffer): string {
+/** The server's own words in a refusal. */
+export function reasonIn(body: Buffer): string {
   try {
     const status: unknown = JSON.parse(body.toString());
     if (isRecord(status) && typeof status.message === 'string') return status.message;

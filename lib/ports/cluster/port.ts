@@ -9,6 +9,7 @@ import type { HttpResponse } from '../net/http.js';
 import { applyObject } from './apply.js';
 import { type ApiRequest, createApiClient } from './client.js';
 import type { KubeconfigSource } from './credentials.js';
+import { type Eviction, evictPod, type PodIdentity } from './eviction.js';
 import { createKinds, UNKNOWN_KIND_HINT } from './kinds.js';
 import { createObjects } from './objects.js';
 import { createPersistence, SHORT_PATIENCE } from './persistence.js';
@@ -82,6 +83,8 @@ export interface ClusterPort {
   getInAnyVersion(ref: ObjectRef): Promise<KubernetesObject | undefined>;
   /** @internal `update` for bookkeeping. It is not reported, and a dry run leaves it out. */
   updateQuietly<T extends KubernetesObject>(ref: ObjectRef, edit: (current: T) => object): Promise<void>;
+  /** @internal Asks once that a pod be evicted. Only a request that gets no answer from the API is repeated. */
+  evict(pod: PodIdentity): Promise<Eviction>;
   /** @internal With the plural and the namespace that requests would use. `kind` is for one that is not served yet. */
   locate<R extends Collection>(ref: R, kind?: ServedKind): Promise<R>;
   /** @internal The kinds that can be listed and deleted, each in its preferred version. */
@@ -165,6 +168,10 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
     updateQuietly: (ref, edit) => at(ref, (located, signal) => objects.updateQuietly(located, edit, signal)),
     remove: async (ref, how = {}) =>
       (await ifServed(ref, (located, signal) => objects.remove(located, how, signal))) ?? false,
+    evict: (pod) =>
+      persist(about(`Pod ${pod.namespace}/${pod.name}`), (signal) =>
+        evictPod({ client, gate, rehearsal, signal }, pod),
+      ),
     async waitFor(ref, { until, ...attempts }): Promise<void> {
       if (gate.dryRun) return gate.report.info(`Would wait for ${attempts.what}`, { topic: 'would-wait' });
       let follow: ((signal: AbortSignal) => Promise<void>) | undefined;

@@ -1,6 +1,6 @@
-// Label and field selectors, for the objects of a dry run, which the API server never sees.
+// Label and field selectors, where the API server cannot apply them, as to the objects of a dry run.
 
-import type { KubernetesObject } from '@kubernetes/client-node';
+import type { KubernetesObject, V1LabelSelector } from '@kubernetes/client-node';
 import { TkadmError } from '../../base/errors/error.js';
 import { valueAt } from '../../base/yaml/value.js';
 
@@ -28,6 +28,19 @@ export function isSelected(object: KubernetesObject, { labelSelector = '', field
   const labelTerms = labelSelector.trim().match(/(?:\([^)]*\)|[^,])+/g) ?? [];
   const fieldTerms = fieldSelector.match(/(?:\\.|[^,])+/gs) ?? [];
   return labelTerms.every((term) => hasLabel(object, term)) && fieldTerms.every((term) => hasField(object, term));
+}
+
+/** The same for a selector in an object's spec. An empty one selects everything, and a missing one nothing. */
+export function matchesLabels({ metadata }: KubernetesObject, selector: V1LabelSelector | undefined): boolean {
+  if (!selector) return false;
+  const labels = new Map(Object.entries(metadata?.labels ?? {}));
+  return (
+    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels.get(key) === value) &&
+    (selector.matchExpressions ?? []).every(({ key, operator, values }) => {
+      const isListed = values?.length ? values.some((value) => value === labels.get(key)) : labels.has(key);
+      return isListed === (operator === 'In' || operator === 'Exists');
+    })
+  );
 }
 
 function hasLabel({ metadata }: KubernetesObject, term: string): boolean {
