@@ -20,7 +20,7 @@ export const generate = defineCommand({
     'pod-network-cidr': initFlags['pod-network-cidr'],
     'service-cidr': text('The range of Service addresses', { default: '10.96.0.0/12, or fd00:10:96::/112' }),
     'service-dns-domain': initFlags['service-dns-domain'],
-    'control-plane': pairs('The control planes, as NAME=IP'),
+    'control-plane': pairs('The control planes, as NAME=IP; or list all nodes in an Inventory in --config'),
     etcd: pairs('Nodes that run only etcd, as NAME=IP; without any, the control planes run it'),
     worker: pairs('The workers, as NAME=IP'),
     'found-within': duration('How long from now the first node may found the cluster', { default: '24h' }),

@@ -3,7 +3,13 @@ import { NEWEST_VERIFIED_VERSION } from '../../base/versions/table.js';
 import { isVersionLabel, withV } from '../../base/versions/version.js';
 import { dumpGoYaml, dumpYaml } from '../../base/yaml/dump.js';
 import { compact, completeCluster } from '../config/cluster-defaults.js';
-import type { ClusterConfiguration, Config, InitConfiguration, JoinConfiguration } from '../config/config.js';
+import type {
+  ClusterConfiguration,
+  Config,
+  InitConfiguration,
+  Inventory,
+  JoinConfiguration,
+} from '../config/config.js';
 import {
   completeInitNode,
   completeJoinNode,
@@ -18,6 +24,7 @@ import { completeReset, completeUpgrade } from './maintenance.js';
 type NodeDocument = InitConfiguration | JoinConfiguration;
 
 const NO_HOST = { hostname: '', criSocket: DEFAULT_CRI_SOCKET };
+const FIRST_KEYS = 'apiVersion kind name role ssh address labels taints target type key value'.split(' ');
 const EXAMPLE_TOKEN = 'abcdef.0123456789abcdef';
 
 function withTimeouts<Document extends Pick<NodeDocument, 'timeouts'>>(document: Document): Document {
@@ -117,6 +124,7 @@ export function defaultConfig(options: { command: 'init' | 'join' | 'reset' | 'u
 export function dumpConfig(config: Config): string {
   const documents = DOCUMENT_NAMES.filter((name) => config[name]).map((name) => {
     const { apiVersion, kind } = DOCUMENT_TYPES[name];
+    if (name === 'inventory') return dumpInventory({ ...config.inventory, apiVersion, kind } as Inventory);
     if (DOCUMENT_TYPES[name].raw) return dumpGoYaml({ ...config[name], apiVersion, kind });
     const registration = name === 'init' || name === 'join' ? config[name]?.nodeRegistration : undefined;
     // kubeadm writes null for unset taints, and scripts replace that line.
@@ -124,4 +132,22 @@ export function dumpConfig(config: Config): string {
     return dumpYaml({ ...config[name], ...(nodeRegistration && { nodeRegistration }), apiVersion, kind });
   });
   return documents.join('---\n');
+}
+
+/** People read and edit this document most, so a host starts with its name and a patch with its target. */
+function dumpInventory(inventory: Inventory): string {
+  const rank = (key: string): number => (FIRST_KEYS.includes(key) ? FIRST_KEYS.indexOf(key) : FIRST_KEYS.length);
+  const asItem = (item: object): string => `- ${inOrder(item).replace(/\n(?=[^\n])/g, '\n  ') || '{}\n'}`;
+  const inOrder = (fields: object): string =>
+    Object.entries(fields)
+      .filter(([, value]) => value !== undefined)
+      .sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b))
+      .map(([key, value]) =>
+        ['hosts', 'patches', 'taints'].includes(key) && Array.isArray(value) && value.length > 0
+          ? `${key}:\n${value.map(asItem).join('')}`
+          : // A text that ends in empty lines is followed by the mark of a document's end.
+            dumpYaml({ [key]: value }).replace(/^\.\.\.\n/m, ''),
+      )
+      .join('');
+  return inOrder(inventory);
 }

@@ -3,7 +3,13 @@ import type { Problem } from '../../../lib/base/errors/error.js';
 import { tryParseDuration } from '../../../lib/base/time/duration.js';
 import { SHARED_ENCRYPTION_KEY } from '../../../lib/model/catalogs/shared.js';
 import { DEFAULT_CERTIFICATES_DIR } from '../../../lib/model/config/cluster-defaults.js';
-import type { Config, InitConfiguration, JoinConfiguration, NodePlan } from '../../../lib/model/config/config.js';
+import type {
+  Config,
+  InitConfiguration,
+  InventoryHost,
+  JoinConfiguration,
+  NodePlan,
+} from '../../../lib/model/config/config.js';
 import { DEFAULT_BIND_PORT } from '../../../lib/model/config/node-defaults.js';
 import { dumpConfig } from '../../../lib/model/documents/print.js';
 import { validateConfig } from '../../../lib/model/documents/validate.js';
@@ -19,6 +25,7 @@ import {
 } from '../../../lib/model/plan/nodes.js';
 import { SEALED_ETCD_TOKEN, SEALED_TOKEN, sealAll, sealedTokenName } from '../../../lib/model/plan/sealing.js';
 import { clusterProblems, evenMembersWarning, forControlPlanes, withFamilyDefaults } from './cluster.js';
+import { readInventory, withHostPatches, withHostSettings } from './inventory.js';
 import { checkSecrets, type PlanSecrets } from './secrets.js';
 
 /** A machine of a plan. */
@@ -31,9 +38,10 @@ export interface PlanHost {
 /** What {@link createPlan} takes. */
 export interface PlanOptions {
   readonly secrets: PlanSecrets;
-  /** What every file starts from. It must have a `cluster.controlPlaneEndpoint`. */
+  /** What every file starts from. It must have a `cluster.controlPlaneEndpoint`. Its `inventory` may list the nodes. */
   readonly config: Config;
-  readonly controlPlanes: readonly PlanHost[];
+  /** This and the two other lists cannot be given beside an Inventory. */
+  readonly controlPlanes?: readonly PlanHost[];
   /** Without any, each control plane runs etcd. */
   readonly etcdNodes?: readonly PlanHost[];
   readonly workers?: readonly PlanHost[];
@@ -63,9 +71,10 @@ const TIMEOUTS = { discovery: '30m0s' };
 export function createPlan(options: PlanOptions): Plan {
   const { secrets, controlPlanes = [], etcdNodes = [], workers = [], foundWithin = '24h' } = options;
   checkSecrets(secrets);
+  const inventory = readInventory(options.config ?? {}, [...controlPlanes, ...etcdNodes, ...workers]);
   const lists = { etcd: etcdNodes, 'control-plane': controlPlanes, worker: workers };
   const nodes = (['etcd', 'control-plane', 'worker'] as const).flatMap((role) =>
-    lists[role].map(({ name = '', address = '' }) => ({
+    (inventory?.hosts.filter((host) => host.role === role) ?? lists[role]).map(({ name = '', address = '' }) => ({
       name: name.toLowerCase(),
       address: canonicalIp(address) ?? address,
       role,
@@ -84,12 +93,16 @@ export function createPlan(options: PlanOptions): Plan {
   const inputs = { base, secrets, nodes, foundBefore };
   const anyWorker = workerConfig(inputs);
   validateConfig({ ...anyWorker, source: base.source });
-  const configOf = (node: PlannedNode): Config => (node.role === 'worker' ? workerConfig : equalConfig)(inputs, node);
+  const configOf = (node: PlannedNode): Config => {
+    const host = inventory?.hosts.find(({ name }) => name === node.name);
+    const own = { ...inputs, host, base: { ...base, tkadm: withHostPatches(base.tkadm, host) } };
+    return (node.role === 'worker' ? workerConfig : equalConfig)(own, node);
+  };
   return {
     certificateKey: secrets.certificateKey,
     nodes: nodes.map((node) => ({ ...node, file: dumpConfig(configOf(node)) })),
     anyWorker: dumpConfig(anyWorker),
-    warnings: [...warnings, ...evenMembersWarning(base.cluster, nodes)],
+    warnings: [...warnings, ...(inventory?.warnings ?? []), ...evenMembersWarning(base.cluster, nodes)],
   };
 }
 
@@ -98,6 +111,8 @@ interface Inputs {
   readonly secrets: PlanSecrets;
   readonly nodes: readonly PlannedNode[];
   readonly foundBefore: string;
+  /** The Inventory's entry for the node whose file is being made. */
+  readonly host?: InventoryHost;
 }
 
 /** The file of a control plane or an etcd node. */
@@ -108,7 +123,7 @@ function equalConfig(inputs: Inputs, node: PlannedNode): Config {
   const registration = registrationOf(inputs, common, node);
   const init: InitConfiguration = {
     ...common,
-    nodeRegistration: isEtcd ? { ...registration, taints: [{ key: ETCD_ROLE, effect: 'NoSchedule' }] } : registration,
+    nodeRegistration: isEtcd ? { ...registration, taints: etcdTaints(inputs.host) } : registration,
     localAPIEndpoint: { ...common.localAPIEndpoint, advertiseAddress: node.address },
     timeouts: { ...TIMEOUTS, ...common.timeouts },
     bootstrapTokens:
@@ -127,6 +142,11 @@ function equalConfig(inputs: Inputs, node: PlannedNode): Config {
   return isEtcd
     ? { init, cluster, kubelet, tkadm, plan }
     : { init, cluster: forControlPlanes(cluster, nodes), kubelet, kubeProxy, tkadm, plan };
+}
+
+function etcdTaints(host: InventoryHost | undefined): InventoryHost['taints'] {
+  const others = host?.taints?.filter(({ key, effect }) => key !== ETCD_ROLE || effect !== 'NoSchedule') ?? [];
+  return [{ key: ETCD_ROLE, effect: 'NoSchedule' }, ...others];
 }
 
 function setsUpApi({ nodes }: Inputs, node: PlannedNode): boolean {
@@ -175,10 +195,11 @@ function workerConfig(inputs: Inputs, node?: PlannedNode): Config {
 
 /** Left alone, a kubelet prefers IPv4 and the default route. One address would take a family from a dual-stack Node. */
 function registrationOf(
-  { base, nodes }: Inputs,
-  { nodeRegistration = {} }: InitConfiguration | JoinConfiguration,
+  { base, nodes, host }: Inputs,
+  { nodeRegistration: shared = {} }: InitConfiguration | JoinConfiguration,
   node: PlannedNode | undefined,
 ): InitConfiguration['nodeRegistration'] {
+  const nodeRegistration = withHostSettings(shared, host);
   const { kubeletExtraArgs: args = [] } = nodeRegistration;
   const { podSubnet, serviceSubnet } = base.cluster.networking ?? {};
   const isLeftAlone = `${podSubnet}${serviceSubnet}`.includes(',') || args.some(({ name }) => name === 'node-ip');
