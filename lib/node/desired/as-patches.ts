@@ -16,18 +16,30 @@ const LOCATION = 'config export';
 /** A patch can have a side effect that takes another, as when it renames the port that the probes name. */
 const MOST_PASSES = 3;
 
-export function kubeletPatches(wanted: RawDocument, present: RawDocument): Patch[] {
-  const { differences } = mergeKubelet({ written: [wanted], present, wanted });
+/** Chooses the differences that become patches. */
+export type DifferenceFilter = (difference: Difference) => boolean;
+
+export function kubeletPatches(
+  wanted: RawDocument,
+  present: RawDocument,
+  takes: DifferenceFilter = () => true,
+): Patch[] {
+  const differences = mergeKubelet({ written: [wanted], present, wanted }).differences.filter(takes);
   const body = documentOf(differences.map((difference) => asChange(difference, kubeletFields(present))));
   return differences.length > 0 ? [{ target: 'kubeletconfiguration', type: 'merge', body, location: LOCATION }] : [];
 }
 
-export function podPatches(target: string, wanted: V1Pod, present: V1Pod): Patch[] {
+export function podPatches(
+  target: string,
+  wanted: V1Pod,
+  present: V1Pod,
+  takes: DifferenceFilter = () => true,
+): Patch[] {
   const patches: Patch[] = [];
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const pod = applyPatches(target, wanted, patches);
     const { differences } = mergePod({ written: [pod], present, wanted: pod });
-    const edits = differences.filter(({ outcome }) => outcome === 'kept');
+    const edits = differences.filter(({ outcome }) => outcome === 'kept').filter(takes);
     const bodies = { strategic: strategicBody(edits, pod, present), container: containerBody(edits) };
     for (const type of ['strategic', 'container'] as const)
       if (bodies[type]) patches.push({ target, type, body: bodies[type], location: LOCATION });

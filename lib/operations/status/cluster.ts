@@ -86,7 +86,7 @@ export async function clusterInfoStatus(context: StatusContext): Promise<Finding
   return { detail: 'another CA', problems: [error(message, 'Run `tkadm apply`, which publishes ca.crt.')] };
 }
 
-export async function csrStatus({ cluster }: StatusContext): Promise<Finding> {
+export async function csrStatus({ cluster }: Pick<StatusContext, 'cluster'>): Promise<Finding> {
   const pending = (await cluster.list<V1CertificateSigningRequest>(CSRS)).filter(
     ({ status }) => !status?.conditions?.length,
   );

@@ -1,6 +1,6 @@
-import { type SessionOptions, withSession } from '../../engine/session.js';
+import { type Session, type SessionOptions, withSession } from '../../engine/session.js';
 import { componentsFor } from '../../model/components/catalog.js';
-import { observeNode, requireIntact } from '../../node/observe/observe.js';
+import { type ObservedNode, observeNode, requireIntact } from '../../node/observe/observe.js';
 import { STATE_FILE } from '../../node/store/state.js';
 import { hasApprover } from '../approver/service.js';
 import { approverStatus } from './approver.js';
@@ -25,45 +25,51 @@ export interface NodeStatus {
 
 /** Says how this node is doing, and how to mend what is wrong. It only reads, and needs no API server. */
 export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promise<NodeStatus> {
-  return withSession(options, async (session) => {
-    const { host } = session;
-    const observed = await observeNode(host);
-    requireIntact(observed, [STATE_FILE]);
-    if (observed.role === 'none' && observed.run?.status !== 'unfinished') {
-      const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
-      const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
-      return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
-    }
+  return withSession(options, async (session) => statusOf(session, await observeNode(session.host)));
+}
 
-    const { context, api } = await survey(session, observed);
-    const { config, hasStoredConfig } = context;
-    const { role } = config.node;
-    const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
-    const checks = await Promise.all([
-      check('setup', () => setupStatus(context)),
-      check('runtime', () => runtimeStatus(context)),
-      check('kubelet', () => kubeletStatus(context)),
-      check('certificates', () => certificateStatus(context)),
-      ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
-      ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
-      api,
-      ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
-      check('versions', () => versionStatus(context)),
-      ...(hasStoredConfig
-        ? [
-            check('node', () => nodeObjectStatus(context)),
-            ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
-            check('CSRs', () => csrStatus(context)),
-            check('files', () => driftStatus(context)),
-          ]
-        : []),
-    ]);
-    session.gate.signal.throwIfAborted();
-    return {
-      nodeName: config.node.name,
-      role: config.node.role,
-      healthy: checks.every(({ state }) => state !== 'error'),
-      checks,
-    };
-  });
+/** The same for a node that has been observed. Whoever asks many nodes lists the cluster's CSRs once, and not on each. */
+export async function statusOf(
+  session: Session,
+  observed: ObservedNode,
+  { listsCsrs = true }: { readonly listsCsrs?: boolean } = {},
+): Promise<NodeStatus> {
+  const { host } = session;
+  requireIntact(observed, [STATE_FILE]);
+  if (observed.role === 'none' && observed.run?.status !== 'unfinished') {
+    const problems = [error('This host is not a node: it has no kubelet.conf', 'Run `tkadm init` or `tkadm join`.')];
+    const checks = [await check('setup', async () => ({ detail: 'none', problems }))];
+    return { nodeName: (await host.facts()).hostname, role: 'none', healthy: false, checks };
+  }
+
+  const { context, api } = await survey(session, observed);
+  const { config, hasStoredConfig } = context;
+  const { role } = config.node;
+  const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
+  const checks = await Promise.all([
+    check('setup', () => setupStatus(context)),
+    check('runtime', () => runtimeStatus(context)),
+    check('kubelet', () => kubeletStatus(context)),
+    check('certificates', () => certificateStatus(context)),
+    ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
+    ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
+    api,
+    ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
+    check('versions', () => versionStatus(context)),
+    ...(hasStoredConfig
+      ? [
+          check('node', () => nodeObjectStatus(context)),
+          ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
+          ...(listsCsrs ? [check('CSRs', () => csrStatus(context))] : []),
+          check('files', () => driftStatus(context)),
+        ]
+      : []),
+  ]);
+  session.gate.signal.throwIfAborted();
+  return {
+    nodeName: config.node.name,
+    role: config.node.role,
+    healthy: checks.every(({ state }) => state !== 'error'),
+    checks,
+  };
 }
