@@ -26,7 +26,7 @@ export async function labelNode({ cluster, report }: NodeContext, name: string, 
     return plan.patch;
   });
   if (kept.length === 0) return;
-  const message = `${name} keeps ${kept.join(', ')}, which the inventory no longer lists. The option \`prune\` removes them.`;
+  const message = `${name} keeps ${kept.join(', ')}, which the inventory no longer lists. To remove that, use the option \`prune\`.`;
   report.info(message, { topic: 'kept' });
 }
 

@@ -3,10 +3,8 @@ import { valueAt } from '../../base/yaml/value.js';
 import { splitImage } from '../../model/objects/containers.js';
 
 // Multus, Istio and others write to the CNI's folders too, and give pods no network. So the agents are known by name.
-const AGENT_CONTAINER =
-  /^(kube-flannel|calico-node|cilium-agent|antrea-agent|kube-router|kindnet-cni|weave|ovnkube-node|aws-node)$/;
-const AGENT_IMAGE =
-  /(^|[/-])(flannel|calico[/-]node|cilium|antrea-agent-\w+|kube-router|kindnetd?|weave-kube|kube-ovn)$/;
+const AGENT_CONTAINER = /^(kube-flannel|calico-node|cilium-agent|antrea-agent|kube-router|kindnet-cni)$/;
+const AGENT_IMAGE = /(^|[/-])(flannel|calico[/-]node|cilium|antrea-agent-\w+|kube-router|kindnetd?)$/;
 /** kube-router can be only a firewall or a service proxy, beside another network. */
 const NO_ROUTING = /^--(run-router|enable-cni)=false$/;
 

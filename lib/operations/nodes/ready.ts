@@ -75,8 +75,8 @@ async function whyNotReady(
   const ready = readyCondition(node);
   if (ready?.status === 'True') return undefined;
   const cause = ready?.message || ready?.reason || 'its kubelet has not reported yet';
-  if (!NO_NETWORK.test(cause)) return { message: `${name} is not Ready: ${cause}` };
   const message = `${name} is not Ready: ${cause}`;
+  if (!NO_NETWORK.test(cause)) return { message };
   const failing = (await podsOn(context, name)).flatMap((pod) => {
     const failure = failureOf(pod);
     return failure ? [{ pod, failure }] : [];
