@@ -88,8 +88,12 @@ async function describeCluster({ local: { report }, api, lead, login, options }:
   const others = linuxNodes(report, nodes)
     .filter(([name]) => name !== own.name)
     .map(([name, node]) => ({ name, role: roleOf(node), ssh: destinationOf(internalIp(node) ?? name) }));
-  const read = (member: Member, ports: Pick<Context, 'host'>): Promise<ImportedHost> =>
-    importHost({ ...context, host: ports.host }, member, internalIp(nodes.get(member.listed.name)));
+  const read = (member: Member, ports: Pick<Context, 'host' | 'report'>): Promise<ImportedHost> =>
+    importHost(
+      { ...context, host: ports.host, report: ports.report },
+      member,
+      internalIp(nodes.get(member.listed.name)),
+    );
   const found: (ImportedHost | Stranger | Absent)[] = [
     await read({ ...lead, listed: own }, api),
     ...(await visitAll(others, options, async (member, session) => strangerAt(member, lead) ?? read(member, session))),
@@ -164,7 +168,6 @@ function warnOfUnread(report: Reporter, one: Stranger | Absent, ssh: string): vo
       ? [one.stranger, `If ${name} is gone, delete its Node. Otherwise check that its \`ssh\`, ${ssh}, leads to it.`]
       : [one.error.message, one.error.hint ?? 'Mend that.'];
   report.warn(`${name} is listed without its kubelet's flags and its patches. ${reason}`, {
-    subject: name,
     hint: `${step} Then import again. Until then, \`tkadm cluster apply\` keeps what the file does not mention.`,
   });
 }
