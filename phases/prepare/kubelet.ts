@@ -3,7 +3,7 @@ import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
 import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
-import { installProgram, releaseUrl } from '../../lib/node/prepare/programs.js';
+import { offeredProgram, releaseUrl } from '../../lib/node/prepare/programs.js';
 import { ensureService, findTool } from '../../lib/node/prepare/system.js';
 import { unitCommandLine } from '../../lib/ports/host/own-command.js';
 
@@ -18,7 +18,7 @@ export const kubelet: Phase = {
     const installed = await findTool(host, 'kubelet');
     if (!installed) {
       const source = options.programs ?? (await releaseUrl(host, config.cluster.kubernetesVersion));
-      await installProgram(context, source, KUBELET);
+      await (await offeredProgram(context, source, 'kubelet')).copyTo(KUBELET);
     }
     const program = await findTool(host, 'kubelet');
     const problem = program && (await problemWith(context, program, !installed));

@@ -17,7 +17,7 @@ interface PackageManager {
 
 /** A new machine often runs its own updates first. */
 const LOCK_TIMEOUT = 600_000;
-const LOCKED = /Could not get lock|Unable to lock|System management is locked/;
+const LOCKED = /Could not get lock|Unable to lock|System management is locked|(?:was|is) locked by another process/;
 
 const MANAGERS: readonly PackageManager[] = [
   {
@@ -56,10 +56,10 @@ export async function installPackages(context: Context, packages: readonly strin
   if (manager.refresh && !refreshed.has(host)) {
     refreshed.add(host);
     // One dead repository fails the refresh, though the others may have all that is needed.
-    const failure = await attempt(context, manager.refresh);
+    const failure = await tryPackageCommand(context, manager.refresh);
     if (failure) report.warn(failure, { hint: 'The lists of packages that the host has are used.' });
   }
-  const failure = await attempt(context, manager.install(names));
+  const failure = await tryPackageCommand(context, manager.install(names));
   if (!failure) return;
   const source = names.includes('containerd') ? " On RHEL and its relatives, Docker's repository has containerd." : '';
   const hint = `Check that the host reaches a repository with ${names.join(' and ')}, and run the same command again.${source}`;
@@ -76,9 +76,10 @@ async function findManager(host: HostPort, packages: readonly string[]): Promise
 }
 
 /** Runs the package manager once no other is at work, and returns why it failed, if it did. */
-async function attempt({ host, report, clock, signal }: Context, command: Command): Promise<string | undefined> {
+export async function tryPackageCommand(context: Context, command: Command): Promise<string | undefined> {
+  const { host, report, clock, signal } = context;
   const what = 'another package manager to end';
-  return retry({ what, timeout: LOCK_TIMEOUT, interval: 5_000, hasOwnDeadline: true, clock, signal }, async () => {
+  return retry({ what, timeout: LOCK_TIMEOUT, interval: 2_000, hasOwnDeadline: true, clock, signal }, async () => {
     try {
       // Without the attempt's deadline: killing an installation would leave packages half set up.
       await host.perform(command);

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
-import { posix } from 'node:path';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { redact } from '../../base/effects/redact.js';
 import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import { NotYet, retry } from '../../base/time/retry.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { streamDownload } from '../../ports/host/download.js';
+import { ownFiles, type SourceFiles } from '../../ports/host/own-files.js';
 import type { HostPort } from '../../ports/host/port.js';
 
 export type Context = Pick<PhaseContext, 'host' | 'report' | 'clock' | 'signal'>;
@@ -66,29 +68,50 @@ export function downloadFile(
   return withRetries(context, () => context.host.writeStream({ ...target, content }));
 }
 
+/** A program that a folder or a server has. */
+export interface OfferedProgram {
+  readonly from: string;
+  /** Writes it to a file of the host, whole and checked or not at all. */
+  copyTo(path: string, mode?: number): Promise<void>;
+}
+
 /**
- * Installs the program that `path` names from a folder or a URL, whole and checked or not at all. Its checksum is in
- * `NAME.sha256` beside it, which only a folder may lack.
+ * Finds a program in a folder of the host, at an http or https URL, or in the folder of this machine that a `file:` URL
+ * names. Its checksum is in `NAME.sha256` beside it, which only a folder may lack.
  */
-export async function installProgram(context: Context, source: string, path: string): Promise<void> {
-  const { host } = context;
-  const isUrl = /^https?:\/\//i.test(source);
-  if (isUrl ? !URL.canParse(source) : source.includes('://')) {
-    const message = `${redact(source)} is neither a folder nor an http or https URL`;
-    throw new TkadmError({ code: 'invalid-usage', message, hint: 'Correct the option `programs`.' });
-  }
-  const from = `${source.replace(/\/+$/, '')}/${posix.basename(path)}`;
-  if (!isUrl && (await host.stat(from))?.type !== 'file') {
-    const hint = `Give the option \`programs\` the folder that holds ${posix.basename(path)}.`;
-    throw new TkadmError({ code: 'missing-program', message: `There is no file ${from}`, hint });
+export async function offeredProgram(context: Context, source: string, name: string): Promise<OfferedProgram> {
+  const { host, report } = context;
+  const { from, files } = placeOf(host, source, name);
+  if (files && (await files.stat(from))?.type !== 'file') {
+    const message = `There is no file ${from}${files === host ? '' : ' on the machine that runs tkadm'}`;
+    const hint = `Give the option \`programs\` the folder that holds ${name}.`;
+    throw new TkadmError({ code: 'missing-program', message, hint });
   }
   const sumFile = `${from}.sha256`;
-  const sums = isUrl ? await downloadText(context, sumFile) : await host.readText(sumFile);
+  const sums = files ? await files.readText(sumFile) : await downloadText(context, sumFile);
   const expected = sums === undefined ? undefined : checksumIn(sums, sumFile);
-  context.report.info(`Taking ${posix.basename(path)} from ${from}`);
   const content = (): AsyncIterable<Uint8Array> =>
-    checked(isUrl ? fetched(context, from) : host.readStream(from), from, expected);
-  await withRetries(context, () => host.writeStream({ path, mode: 0o755, content }));
+    checked(files?.readStream(from) ?? fetched(context, from), from, expected);
+  return {
+    from: redact(from),
+    copyTo(path, mode = 0o755): Promise<void> {
+      report.info(`Taking ${name} from ${from}`);
+      return withRetries(context, () => host.writeStream({ path, mode, content }));
+    },
+  };
+}
+
+/** Where a source has a program, and whose files to read for it. A server has none. */
+function placeOf(host: HostPort, source: string, name: string): { from: string; files?: SourceFiles } {
+  const from = `${source.replace(/\/+$/, '')}/${name}`;
+  if (/^https?:\/\//i.test(source) && URL.canParse(source)) return { from };
+  if (!/^file:|:\/\//i.test(source)) return { from, files: host };
+  try {
+    return { from: join(fileURLToPath(source), name), files: ownFiles };
+  } catch (cause) {
+    const message = `${redact(source)} is neither a folder, nor an http or https URL, nor the file: URL of a folder`;
+    throw new TkadmError({ code: 'invalid-usage', message, hint: 'Correct the option `programs`.', cause });
+  }
 }
 
 /** The digest alone, as the release has it, or one line of sha256sum. */

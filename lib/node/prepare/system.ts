@@ -50,6 +50,15 @@ export async function ensureService(host: HostPort, name: string, unit: string):
   if (!status?.enabled) await host.perform({ command: 'systemctl', args: ['enable', name] });
 }
 
+/** Checks what an earlier change has brought about. A dry run has not made that change, and so skips the check. */
+export function verify(host: HostPort, what: string, check: () => Promise<void> | void): Promise<void> {
+  const once = async (): Promise<true> => {
+    await check();
+    return true;
+  };
+  return host.waitFor({ what, timeout: 120_000, check: once });
+}
+
 /** A shell's `*` and `?`, neither of which matches a slash. */
 export function globPattern(glob: string): RegExp {
   const escaped = glob.replace(/[^\w*?]/g, '\\$&');
