@@ -5,9 +5,9 @@ import { readManifests } from '../lib/operations/manifests/read.js';
 import { namesOfSet } from '../lib/operations/manifests/record.js';
 
 /** What {@link manifests} takes. */
-export interface ManifestsOptions {
+export interface ManifestsOptions<Name extends string = string> {
   /** Names the phase, and its objects in the cluster. Lower-case letters, digits and dashes. */
-  readonly name: string;
+  readonly name: Name;
   /**
    * YAML or JSON files, and folders of them. They are on the machine that runs this program, whatever the run's `host`
    * and `root`. A relative path starts at the current directory.
@@ -23,7 +23,7 @@ export interface ManifestsOptions {
  * @example
  * await run([manifests({ name: 'cni', files: ['calico.yaml'] })], { kubeconfig });
  */
-export function manifests({ name, files, prune }: ManifestsOptions): Phase {
+export function manifests<Name extends string>({ name, files, prune }: ManifestsOptions<Name>): Phase<object, Name> {
   namesOfSet(name);
   const paths = [files].flat();
   if (paths.length === 0 || !paths.every((path) => path instanceof URL || (typeof path === 'string' && path !== ''))) {

@@ -1,12 +1,13 @@
-// The library's texts name its options, as "the option `dryRun`". A command shows its own flag in that place.
+// The library's texts name "the option `dryRun`" or "the config field `criSocket`". A command shows its own flag in that place.
 
 import type { ErrorCode } from '../../lib/index.js';
 
-/** By option, the flag that sets it. */
+/** By option or field, the flag that sets it. */
 export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
   advertiseAddress: 'apiserver-advertise-address',
   allowExperimentalUpgrades: 'allow-experimental-upgrades',
   allowRCUpgrades: 'allow-release-candidate-upgrades',
+  batchSize: 'batch-size',
   binDirectory: 'bin-dir',
   caCertHashes: 'discovery-token-ca-cert-hash',
   certificateKey: 'certificate-key',
@@ -16,6 +17,7 @@ export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
   criSocket: 'cri-socket',
   'discovery.file': 'discovery-file',
   'discovery.tlsBootstrapToken': 'tls-bootstrap-token',
+  drainTimeout: 'drain-timeout',
   dryRun: 'dry-run',
   forceUpgrade: 'force',
   ignorePreflightErrors: 'ignore-preflight-errors',
@@ -26,17 +28,21 @@ export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
   passphrase: 'passphrase-file',
   'patches.directory': 'patches',
   programs: 'programs',
+  prune: 'prune',
   unsafeSkipCAVerification: 'discovery-token-unsafe-skip-ca-verification',
   uploadCerts: 'upload-certs',
 };
 
 /** The text with each option as its flag. One that this command has no flag for is a field of its config file, and stays. */
 export function withFlagNames(text: string, flags: readonly string[]): string {
-  return text.replace(/the option `([\w.]+)(?:: \['(.*?)'\])?`/g, (whole, option: string, items?: string) => {
-    const flag = FLAGS_OF_OPTIONS[option] ?? '';
-    if (!flags.includes(flag)) return whole;
-    return items === undefined ? `--${flag}` : `--${flag}=${items.replaceAll("', '", ',')}`;
-  });
+  return text.replace(
+    /the (?:option|config field) `([\w.]+)(?:: \['(.*?)'\])?`/g,
+    (whole, option: string, items?: string) => {
+      const flag = FLAGS_OF_OPTIONS[option] ?? '';
+      if (!flags.includes(flag)) return whole;
+      return items === undefined ? `--${flag}` : `--${flag}=${items.replaceAll("', '", ',')}`;
+    },
+  );
 }
 
 /** The hint of an error whose next step is another for a person than for a program. */

@@ -6,6 +6,6 @@ export const downloadCerts: Phase = definePhase({
   name: 'download-certs',
   summary: 'Fetch and decrypt the certificates that control planes share',
   rerun: 'skip',
-  when: ({ config }) => config.node.certificateKey !== undefined || 'the option `certificateKey` was not given',
+  when: ({ config }) => config.node.certificateKey !== undefined || 'the config field `certificateKey` was not given',
   run: async (context) => writeSharedFiles(context, await gatherSharedFiles(context)),
 });

@@ -5,7 +5,7 @@ import { DESCRIPTIONS } from '../../lib/model/schema/descriptions.js';
 import { DOCUMENT_TYPES } from '../../lib/model/schema/documents.js';
 import type { GoFields, GoType } from '../../lib/model/schema/go-types.js';
 
-export const COMMAND = 'npm run build && node dist/scripts/component-types/main.js';
+export const COMMAND = 'npm run types';
 
 const COMPONENTS = [
   { name: 'kubelet', file: 'kubelet', owner: "The kubelet's" },

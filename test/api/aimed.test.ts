@@ -125,6 +125,13 @@ programTest('credentials that may not read the config run no phase that writes f
   t.regex(warnings.join(), /default configuration/);
 });
 
+programTest('a slip in a component config that a program gives is named', async (t) => {
+  const warnings = [];
+  const onEvent = (event) => event.kind === 'warning' && warnings.push(event.hint);
+  await run(kubeProxy, { ...(await workstation()), dryRun: true, onEvent, config: { kubeProxy: { mode: 'ipvss' } } });
+  t.deepEqual(warnings, ['Write ipvs.']);
+});
+
 programTest("what is missing is made from the cluster's config", async (t) => {
   const { kubectl, entry, server } = await shared();
   await kubectl('delete', 'cm/coredns', 'cm/kube-proxy');

@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdir, writeFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
@@ -23,6 +24,20 @@ programTest("a remote host's lock keeps off a tkadm that runs there, until the h
   await remote.close();
   t.truthy(await createHost().lock(name));
   t.like(await t.throwsAsync(remote.stat('/')), { code: 'host-unreachable', host: 'far' });
+});
+
+programTest('a caller that falls silent loses its lock, and one that only waits does not', async (t) => {
+  const name = `silent:${process.pid}`;
+  const program = `import { connectHost } from 'tkadm';
+    await (await connectHost({ shell: ['sh', '-c'], timeout: 1_500 })).lock('${name}');
+    console.log('locked');`;
+  const caller = spawn(process.execPath, ['--input-type=module', '-e', program]);
+  t.teardown(() => caller.kill('SIGKILL'));
+  await once(caller.stdout, 'data');
+  await sleep(3_500);
+  t.is(await createHost().lock(name), undefined);
+  caller.kill('SIGSTOP');
+  t.truthy(await eventually(() => createHost().lock(name)));
 });
 
 programTest('a stream is asked for no more than the other machine takes, and a close removes its draft', async (t) => {

@@ -40,7 +40,11 @@ function checkVersionedCluster(cluster: ClusterConfiguration, found: string | un
 function checkFoundValues(node: ResolvedNode, document: 'init' | 'join', given: Config, report: Report): void {
   if (given[document]?.nodeRegistration?.name === undefined && !isDnsName(node.name)) {
     const message = `the host's name ${quote(node.name)} cannot be a node's, since it is not a DNS name`;
-    report.error(`${document}.nodeRegistration.name`, message, 'Give another with the option `nodeRegistration.name`.');
+    report.error(
+      `${document}.nodeRegistration.name`,
+      message,
+      'Give another with the config field `nodeRegistration.name`.',
+    );
   }
   if (node.role === 'worker') return;
   const path = `${document === 'init' ? 'init' : 'join.controlPlane'}.localAPIEndpoint.advertiseAddress`;
@@ -51,7 +55,7 @@ function checkFoundValues(node: ResolvedNode, document: 'init' | 'join', given: 
     const message = `${advertiseAddress} is a loopback address, which no pod or other node can reach, and the interface lo has no other`;
     report.error(path, message, 'Give an address that other nodes reach this one at, or leave it out.');
   } else {
-    const hint = 'Give it with the option `advertiseAddress`.';
+    const hint = 'Give it with the config field `advertiseAddress`.';
     report.error(path, 'is not set, and no address was found on the host', hint);
   }
 }

@@ -27,7 +27,7 @@ export function sealAll(contents: Readonly<Record<string, string>>, certificateK
 
 /** What is sealed in a planned file, by name. */
 export function unsealAll({ plan }: Config, certificateKey: string | undefined): Map<string, string> {
-  const hint = `Give the key from the plan's certificate-key file, with the option \`certificateKey\` or in ${KEY_VARIABLE}.`;
+  const hint = `Give the key from the plan's certificate-key file, with the config field \`certificateKey\` or in ${KEY_VARIABLE}.`;
   if (certificateKey === undefined)
     throw new TkadmError({ code: 'missing-certificate-key', message: 'The keys in this file are sealed', hint });
   const entries = Object.entries(plan?.sealed ?? {});

@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
+import type { Problem } from '../../base/errors/error.js';
 import { nearest } from '../../base/errors/nearest.js';
 import { INEXACT_INTEGER, inexactIntegers, LARGEST_INT64 } from '../../base/yaml/integers.js';
-import { formatPath } from '../../base/yaml/value.js';
-import { quote, type Report } from '../config/report.js';
+import { formatPath, isRecord } from '../../base/yaml/value.js';
+import type { Config } from '../config/config.js';
+import { quote, Report } from '../config/report.js';
 import { COMPONENT_CHOICES, COMPONENT_FIELDS } from '../schema/component-types.js';
 import { DOCUMENT_TYPES, type DocumentName, type DocumentType } from '../schema/documents.js';
 import { duration, flag, integer, text } from '../schema/fields.js';
@@ -79,4 +81,15 @@ export function checkComponentFields(options: {
     if (strict && guess) report.error(`${name}.${key}`, message, `Did you mean ${guess}?`);
     else report.warn(`${name}.${key}`, `${message}, and passes it on`, guess && `Did you mean ${guess}?`);
   }
+}
+
+/** The likely slips in the two configs that a program has built. Those of a file were told when it was read. */
+export function slipsInComponentConfigs(config: Config): Problem[] {
+  const report = new Report(undefined);
+  for (const name of ['kubelet', 'kubeProxy'] as const) {
+    const value = config[name];
+    if (isRecord(value) && !config.source?.positions[name])
+      checkComponentFields({ name, value, report, strict: false });
+  }
+  return report.warnings;
 }

@@ -49,7 +49,7 @@ function checkTokenDiscovery(given: NonNullable<GivenDiscovery['bootstrapToken']
   }
   if (caCertHashes.length === 0 && !given.unsafeSkipCAVerification) {
     const hint =
-      "Give the CA's pin with the option `caCertHashes`, or accept the risk with the option `unsafeSkipCAVerification`.";
+      "Give the CA's pin with the config field `caCertHashes`, or accept the risk with the config field `unsafeSkipCAVerification`.";
     report.error(`${path}.caCertHashes`, 'is missing, so anyone who has the token could pose as the cluster', hint);
   }
   for (const [index, pin] of caCertHashes.entries()) {

@@ -69,5 +69,5 @@ export async function runChecks(
 
 /** How a hint names the option that ignores these checks. */
 export function ignoring(names: readonly string[]): string {
-  return `the option \`ignorePreflightErrors: ['${names.join("', '")}']\``;
+  return `the config field \`ignorePreflightErrors: ['${names.join("', '")}']\``;
 }

@@ -13,7 +13,7 @@ export function nodeNameLength({ name, kubeletExtraArgs }: ResolvedNode): Check 
       const hasOwnLabel = argValue(kubeletExtraArgs, 'node-labels')?.includes(`${HOSTNAME_LABEL}=`);
       if (name.length <= LONGEST_LABEL_VALUE || hasOwnLabel) return [];
       const message = `The node's name has ${name.length} characters, but its label ${HOSTNAME_LABEL} takes at most ${LONGEST_LABEL_VALUE}, so the node could not register`;
-      const hint = `Give a shorter name with the option \`nodeRegistration.name\`. To keep this one, set node-labels to ${HOSTNAME_LABEL}=SHORT-NAME in kubeletExtraArgs.`;
+      const hint = `Give a shorter name with the config field \`nodeRegistration.name\`. To keep this one, set node-labels to ${HOSTNAME_LABEL}=SHORT-NAME in kubeletExtraArgs.`;
       return [error(message, hint)];
     },
   };

@@ -12,7 +12,7 @@ export async function detectCriSocket(host: Pick<HostPort, 'connect'>): Promise<
   throw new TkadmError({
     code: 'several-runtimes',
     message: `More than one container runtime listens on this host: ${found.join(', ')}`,
-    hint: 'Choose one with the option `criSocket`.',
+    hint: 'Choose one with the config field `criSocket`.',
   });
 }
 

@@ -17,7 +17,7 @@ export async function discover(context: Ports, discovery: Discovery, timeout: nu
   throw new TkadmError({
     code: 'no-credentials',
     message: 'The discovery file has no credentials, and no token was given',
-    hint: 'Add the option `discovery.tlsBootstrapToken`, or use a file with a user in it.',
+    hint: 'Add the config field `discovery.tlsBootstrapToken`, or use a file with a user in it.',
   });
 }
 

@@ -85,7 +85,7 @@ function refusal(response: HttpResponse, server: string): Error {
     return notAnApiServer(server, `it answered ${response.status}`);
   if (response.status === 401) {
     const hint =
-      'Token discovery needs anonymous requests. Allow them for this path, or join with the option `discovery.file`.';
+      'Token discovery needs anonymous requests. Allow them for this path, or join with the config field `discovery.file`.';
     return new NotYet(`${server} refuses anonymous requests (401)`, { code: 'anonymous-refused', hint });
   }
   const hint = 'If init has finished there, run `tkadm init phase bootstrap-token` on the control plane.';

@@ -69,7 +69,7 @@ function checkPin(ca: string, { caCertHashes }: TokenDiscovery, server: string):
   if (caCertHashes.length === 0 || matchesPins(ca, caCertHashes)) return;
   throw new TkadmError({
     code: 'ca-pin-mismatch',
-    message: `The CA of the cluster at ${server} has the pin ${caPins(ca).join(', ')}, and the option \`caCertHashes\` gives another`,
+    message: `The CA of the cluster at ${server} has the pin ${caPins(ca).join(', ')}, and the config field \`caCertHashes\` gives another`,
     hint: 'Do not copy the pin from this message. Get the command from `tkadm token create --print-join-command` on a control plane.',
   });
 }

@@ -58,7 +58,7 @@ function unlessRefused(request: V1CertificateSigningRequest | undefined, nodeNam
   throw new TkadmError({
     code: 'node-name-taken',
     message,
-    hint: `Choose another name with the option \`nodeRegistration.name\`, or put back that host's ${PASSWORD_FILE}. To free the name, run \`kubectl delete node ${nodeName}\` and \`kubectl -n ${NAMESPACE} delete configmap ${nodeName}\`.`,
+    hint: `Choose another name with the config field \`nodeRegistration.name\`, or put back that host's ${PASSWORD_FILE}. To free the name, run \`kubectl delete node ${nodeName}\` and \`kubectl -n ${NAMESPACE} delete configmap ${nodeName}\`.`,
   });
 }
 

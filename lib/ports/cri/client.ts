@@ -198,7 +198,7 @@ function unreachable(criSocket: string, cause: unknown): TkadmError {
   return new TkadmError({
     code: 'runtime-unreachable',
     message: `Cannot reach the container runtime at ${criSocket}: ${reasons[codeOf(cause) ?? ''] ?? messageOf(cause)}`,
-    hint: 'Start it, as with `systemctl restart containerd`, or name its socket with the option `criSocket`.',
+    hint: 'Start it, as with `systemctl restart containerd`, or name its socket with the config field `criSocket`.',
     cause,
   });
 }

@@ -46,7 +46,12 @@ export async function createMemoryHost(options: MemoryHostOptions = {}): Promise
     readLink: async () => undefined,
     facts: async () => ({ ...FACTS, ...options.facts }),
     exec: options.exec ?? (async ({ command }) => ({ code: 127, stdout: '', stderr: `${command}: not found` })),
-    connect: () => Promise.reject(Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' })),
+    connect: () =>
+      Promise.reject(
+        Object.assign(new Error('connect ECONNREFUSED, since a host in memory has no network'), {
+          code: 'ECONNREFUSED',
+        }),
+      ),
     isPortFree: async () => true,
     resolveName: async () => [],
     async lock(name): ReturnType<Host['lock']> {

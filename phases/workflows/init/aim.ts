@@ -71,7 +71,7 @@ async function holdsCaOf(
   }
 }
 
-function refuseHostWork({ host, options }: PrepareContext, needs: Aim['needs']): void {
+function refuseHostWork({ host, options, report }: PrepareContext, needs: Aim['needs']): void {
   const hint = 'Run it on a control plane of that cluster. A program can give one as `host`.';
   const refuse = (message: string, hint: string): never => {
     throw new TkadmError({ code: 'not-a-control-plane', message: `Nothing was changed: ${message}`, hint });
@@ -86,4 +86,11 @@ function refuseHostWork({ host, options }: PrepareContext, needs: Aim['needs']):
       `the phase ${setsUp} works on a control plane's own host, and this host is no node of the kubeconfig's cluster`,
       `${hint} To set this host up for a new cluster, leave out the option \`kubeconfig\`.`,
     );
+  if (phaseThatNeeds({ needs }, 'host')) {
+    const copy = "To make files for that cluster, first copy its certificates' folder there.";
+    report.warn(
+      "The root lacks the CA of the kubeconfig's cluster, so that cluster will not accept the certificates that are made there",
+      { hint: copy },
+    );
+  }
 }

@@ -161,7 +161,7 @@ async function refuseUnmet(
   };
   const [marks, issues] = [phaseThatNeeds(aim, 'node'), phaseThatNeeds(aim, 'tokens')];
   if (marks && !given.init?.nodeRegistration?.name)
-    refuse(marks, "a Node's name", 'Give it with the option `nodeRegistration.name`.');
+    refuse(marks, "a Node's name", 'Give it with the config field `nodeRegistration.name`.');
   if (issues && !given.init?.bootstrapTokens?.length && (await cluster.get(CLUSTER_INFO)))
     refuse(
       issues,
@@ -175,6 +175,6 @@ async function refuseUnmet(
     refuse(
       proxy,
       "the API server's address, which the cluster does not publish",
-      'Give it with the option `controlPlaneEndpoint`.',
+      'Give it with the config field `controlPlaneEndpoint`.',
     );
 }

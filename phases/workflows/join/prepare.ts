@@ -162,7 +162,7 @@ function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
   for (const [kind, document] of Object.entries(documents)) {
     if (document)
       report.warn(`A node that joins takes its ${kind} from the cluster, so the given one is not used`, {
-        hint: "Use the option `patches.directory` for what is this node's own.",
+        hint: "Use the config field `patches.directory` for what is this node's own.",
       });
   }
 }
@@ -201,6 +201,6 @@ function nameInUse(name: string): TkadmError {
   return new TkadmError({
     code: 'node-name-taken',
     message: `The cluster already has a Ready Node named ${name}`,
-    hint: `Give this one another name with the option \`nodeRegistration.name\`. If the old one is gone for good, run \`kubectl delete node ${name}\` first.`,
+    hint: `Give this one another name with the config field \`nodeRegistration.name\`. If the old one is gone for good, run \`kubectl delete node ${name}\` first.`,
   });
 }

@@ -46,7 +46,7 @@ export function clusterProblems(cluster: ClusterConfiguration, nodes: readonly P
     family && other && other !== family ? [{ subject, message: `is IPv${other}, and the nodes are IPv${family}` }] : [],
   );
   if (!controlPlaneEndpoint) {
-    const hint = 'Give the address that all control planes share, with the option `controlPlaneEndpoint`.';
+    const hint = 'Give the address that all control planes share, with the config field `controlPlaneEndpoint`.';
     problems.push({ subject: 'controlPlaneEndpoint', message: 'is missing', hint });
   }
   if (withRole(nodes, 'control-plane').length === 0)

@@ -8,6 +8,8 @@ import { prepareContext, runCourse } from '../../../lib/engine/run.js';
 import type { SessionOptions } from '../../../lib/engine/session.js';
 import { withSession } from '../../../lib/engine/session.js';
 import type { Config } from '../../../lib/model/config/config.js';
+import { slipsInComponentConfigs } from '../../../lib/model/validation/component-fields.js';
+import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import { waitForStaticPods } from '../../../lib/node/rollout/wait-for-pods.js';
 import type { BuiltInWorkflow } from '../shared/built-in.js';
 import { plannedCourse } from './planned-course.js';
@@ -47,6 +49,7 @@ export async function runOnce(asked: BuiltInWorkflow, options: RunOptions, isLis
   const root = options.executor?.stateDirectory ?? options.root;
   return withSession({ ...options, root, onEvent }, async (session) => {
     const course = chartCourse(asked, { ...options, isList });
+    reportWarnings(session.report, slipsInComponentConfigs(course.given));
     // Such a list is aimed at a cluster, which need not be this host's. Any other run must be locked as it reads, too.
     if (isList && options.kubeconfig !== undefined) session.lockOnceNeeded();
     else await session.lock();

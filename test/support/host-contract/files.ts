@@ -177,5 +177,6 @@ export const DISK_RULES: MachineRules = {
     await t.throwsAsync(host.writeFile(`${folder}/pipe`, bytes('x'), 0o600), { message: /is not a regular file/ });
     await t.throwsAsync(host.readFile(`${folder}/huge`), { message: /larger than the limit of 64 MiB/ });
     t.regex(await text(host.readStream('/proc/version')), /^Linux/);
+    t.is(`${Buffer.from(await host.readFile('/proc/sys/kernel/ostype'))}`, 'Linux\n');
   },
 };

@@ -37,7 +37,7 @@ test('each option that the CLI renames is named by the library, and has that fla
   );
   const stale = Object.entries(FLAGS_OF_OPTIONS).filter(
     ([option, flag]) =>
-      !(source.includes(`the option \`${option}`) || source.includes(`'${option}'`)) ||
+      !(new RegExp(`the (option|config field) \`${option}`).test(source) || source.includes(`'${option}'`)) ||
       !new RegExp(`\\b${flag}'?: `).test(cli),
   );
   t.deepEqual(stale, []);

@@ -73,6 +73,8 @@ export async function openChannel(login: Login, timeout: number): Promise<Channe
   const watch = setInterval(() => {
     missed = waiting.size === 0 ? 0 : missed + 1;
     if (missed > BEATS) lose(() => silent(login, timeout, isConnected));
+    else if (isConnected && !lost)
+      child.stdin.write(frameStart({ id: GREETING_ID, operation: 'beat', args: [], hasBytes: false }, 0));
   }, timeout / BEATS).unref();
 
   child.stdin.on('error', () => {});

@@ -31,11 +31,14 @@ def text(name):
 
 
 def read_file(path, limit):
+    content = bytearray()
     with open(path.encode(), "rb") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
-        raise ValueError(f"it is larger than the limit of {limit // 2**20} MiB")
-    return content
+        # For a file in /proc/sys, the kernel sets aside as much memory as is asked for.
+        for piece in iter(lambda: file.read(65536), b""):
+            content += piece
+            if len(content) > limit:
+                raise ValueError(f"it is larger than the limit of {limit // 2**20} MiB")
+    return bytes(content)
 
 
 def open_reader(key, path):

@@ -5,6 +5,7 @@ import errno
 import socket
 
 sockets = {}
+locks = set()
 
 
 @contextlib.contextmanager
@@ -51,6 +52,11 @@ def try_port(port, address):
 
 def lock(key, address):
     sockets[key] = listener(socket.AF_UNIX, address)
+    locks.add(key)
+
+
+def holds_lock():
+    return any(key in sockets for key in list(locks))
 
 
 def resolve_name(name):

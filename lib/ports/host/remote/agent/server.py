@@ -22,7 +22,10 @@ import network
 
 OPERATIONS = {**commands.OPERATIONS, **files.OPERATIONS, **machine.OPERATIONS, **network.OPERATIONS}
 LENGTHS = struct.Struct(">II")
+# Twice the caller's own timeout, since a caller that is busy misses some.
+CALLER_BEATS = 10
 
+heard = threading.Event()
 output_lock = threading.Lock()
 lanes_lock = threading.Lock()
 lanes = {}
@@ -36,8 +39,12 @@ def serve(greeting, beat_seconds, is_login):
     try:
         write(greeting.encode())
         in_background(beat, beat_seconds)
+        in_background(watch_caller, beat_seconds * CALLER_BEATS)
         while True:
-            enqueue(next_request())
+            request = next_request()
+            heard.set()
+            if request["operation"] != "beat":
+                enqueue(request)
     except EOFError:
         leave()
     finally:
@@ -113,6 +120,13 @@ def beat(seconds):
     while True:
         time.sleep(seconds)
         send({})
+
+
+def watch_caller(seconds):
+    """A caller that lost its power or its network never closes the connection, and would keep its locks for hours."""
+    while heard.wait(seconds) or not network.holds_lock():
+        heard.clear()
+    leave()
 
 
 def send(reply, body=b""):
