@@ -21,7 +21,12 @@ const LAYERS = [
   'lib/base',
 ];
 /** They only re-export, so they may reach into any layer of the library. */
-const ENTRY_POINTS = ['lib/index.ts', 'phases/index.ts', 'componentconfigs/index.ts'];
+const ENTRY_POINTS = [
+  'lib/index.ts',
+  'phases/index.ts',
+  'componentconfigs/index.ts',
+  'phases/workflows/cluster/index.ts',
+];
 /** Besides the entry points. `lib/base` has small helpers that are not worth publishing. */
 const OPEN_TO_CLI = ['cli', 'lib/base'];
 const SOURCE = /^(cli|phases|componentconfigs|lib)\//;

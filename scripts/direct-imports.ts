@@ -4,7 +4,7 @@ import type { Plugin } from 'esbuild';
 
 /** `import { a, b } from './x.js'`, or the same with `export`, as the compiler writes them. */
 const NAMED = /^(import|export) \{([^}]*)\} from '(\.[^']*)';/gm;
-const ENTRY_POINT = /\.\.\/(lib|phases|componentconfigs)\/index\.js$/;
+const ENTRY_POINT = /\.\.\/(lib|phases|componentconfigs|phases\/workflows\/cluster)\/index\.js$/;
 
 const namesIn = (list = ''): string[] => list.split(',').flatMap((name) => name.trim() || []);
 

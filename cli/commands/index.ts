@@ -10,6 +10,11 @@ const commands: readonly Command[] = [
     load: () => import('./backup.js'),
   },
   { name: 'approver', summary: 'Approve nodes that prove their node password', load: () => import('./approver.js') },
+  {
+    name: 'cluster',
+    summary: 'Create, change and upgrade a whole cluster from one file, over SSH',
+    load: () => import('./cluster.js'),
+  },
   { name: 'completion', summary: 'Print the completion script for bash or zsh', load: () => import('./completion.js') },
   {
     name: 'config',
@@ -46,6 +51,6 @@ export const root: Command = {
   summary: "tkadm builds and looks after Kubernetes clusters, with kubeadm's commands, flags and config files.",
   flags: { version: toggle("Print tkadm's own version") },
   description:
-    'Run `tkadm prepare` on each host, `tkadm init` on the first, and the `tkadm join` that it prints on the others.',
+    'Run `tkadm prepare` on each host, `tkadm init` on the first, and the `tkadm join` that it prints on the others.\nOr list the hosts in a file, and run `tkadm cluster apply` from your own machine.',
   children: commands,
 };

@@ -4,14 +4,22 @@ import { choice } from '../frame/flags.js';
 import { shared } from '../frame/shared-flags.js';
 import { formatTable, printable } from '../terminal/text.js';
 
+/** A line for each problem, with its hint beneath. */
+export function formatProblems(checks: NodeStatus['checks'], host?: string): string[] {
+  return checks.flatMap(({ name, problems }) =>
+    problems.map(
+      ({ severity, message, hint }) =>
+        `${severity}: [${host ? `${host} ` : ''}${name}] ${message}${hint ? `\n  ${hint}` : ''}`,
+    ),
+  );
+}
+
 function format({ nodeName, role, healthy, checks }: NodeStatus): string {
   const table = formatTable([
     ['CHECK', 'STATE', 'DETAIL'],
     ...checks.map(({ name, state, detail }) => [name, state, detail]),
   ]);
-  const problems = checks.flatMap(({ name, problems }) =>
-    problems.map(({ severity, message, hint }) => `${severity}: [${name}] ${message}${hint ? `\n  ${hint}` : ''}`),
-  );
+  const problems = formatProblems(checks);
   return printable(
     [`${nodeName} (${role}) is ${healthy ? 'healthy' : 'not healthy'}`, table, problems.join('\n')]
       .join('\n\n')

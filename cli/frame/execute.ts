@@ -14,6 +14,7 @@ import { usageError } from './usage.js';
 const EXIT_CODES: Readonly<Partial<Record<ErrorCode, number>>> = {
   'preflight-failed': 2,
   'invalid-config': 3,
+  'invalid-inventory': 3,
   'invalid-patch': 3,
   'invalid-plan': 3,
   'invalid-token': 3,

@@ -1,9 +1,8 @@
 import type { TkadmEvent } from '../../lib/index.js';
+import { createCanvas, type Screen, spinnerAt } from './canvas.js';
 import type { Display } from './plain.js';
 import { formatTime, indent, oneLine, type Paint, printable } from './text.js';
 
-const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME_TIME = 100;
 const TIME_WIDTH = 6;
 
 interface Running {
@@ -15,48 +14,26 @@ interface Running {
   readonly notes: string[];
 }
 
-/** The part of a terminal that the display draws on. */
-export interface Screen {
-  readonly columns: number;
-  readonly rows: number;
-  write(text: string): unknown;
-}
-
 /** A list of the top-level phases. Those that have ended scroll up, and the rest are redrawn below them. */
 export function createLiveDisplay(screen: Screen, paint: Paint, phases: readonly string[]): Display {
   let pending = phases.filter((path) => !path.includes('/'));
   const nameWidth = Math.max(0, ...pending.map(({ length }) => length));
   const waits = new Map<string, string>();
   let running: Running | undefined;
-  let drawn = 0;
-  let timer: NodeJS.Timeout | undefined;
-
-  // A line that wrapped could not be counted, and so not erased.
-  const fit = (text: string, margin: number): string => {
-    const room = Math.max(1, (screen.columns || 80) - margin - 1);
-    return text.length > room ? `${text.slice(0, room - 1)}…` : text;
-  };
+  const canvas = createCanvas(screen);
+  const { fit } = canvas;
   const row = (mark: string, name: string, time: string, text: string): string =>
     `${mark} ${fit(`${name.padEnd(nameWidth)} ${time.padStart(TIME_WIDTH)}  ${oneLine(text)}`, 2)}`;
 
-  function erasure(): string {
-    const lines = drawn;
-    drawn = 0;
-    return lines > 0 ? `\r\x1b[${lines}A\x1b[J` : '';
-  }
-
   function draw(settled: readonly string[] = []): void {
     const elapsed = performance.now() - (running?.since ?? 0);
-    const spinner = paint('cyan', SPINNER.charAt(Math.floor(elapsed / FRAME_TIME) % SPINNER.length));
+    const spinner = paint('cyan', spinnerAt(elapsed));
     const live = [
       ...(running ? [row(spinner, running.name, formatTime(elapsed), running.step)] : []),
       ...[...waits.values()].map((wait) => `    ${paint('yellow', fit(wait, 4))}`),
       ...pending.map((name) => paint('dim', `· ${fit(name, 2)}`)),
-    ].slice(0, Math.max(1, (screen.rows || 24) - 2));
-    screen.write(erasure() + [...settled, ...live].map((line) => `${line}\n`).join(''));
-    drawn = live.length;
-    clearTimeout(timer);
-    if (running) timer = setTimeout(draw, FRAME_TIME).unref();
+    ];
+    canvas.draw(settled, live, running && (() => draw()));
   }
 
   /** Takes an event in, and returns the lines that it settles. */
@@ -99,9 +76,6 @@ export function createLiveDisplay(screen: Screen, paint: Paint, phases: readonly
 
   return {
     onEvent: (event) => draw(absorb(event)),
-    clear(): void {
-      clearTimeout(timer);
-      screen.write(erasure());
-    },
+    clear: canvas.clear,
   };
 }

@@ -48,15 +48,6 @@ export function createPlainDisplay({ write, paint, dryRun }: PlainOptions): Disp
     }
   }
 
-  function paintDiff(diff: string): string {
-    const lines = printable(diff).trimEnd().split('\n');
-    const painted = lines.map((line) => {
-      const style = DIFF_STYLES[line.charAt(0)];
-      return style ? paint(style, line) : line;
-    });
-    return indent(painted.join('\n'), '    ');
-  }
-
   let workflow: string | undefined;
   return {
     clear(): void {},
@@ -65,7 +56,17 @@ export function createPlainDisplay({ write, paint, dryRun }: PlainOptions): Disp
       const line = describe(event);
       const tag = event.phase?.split('/')[0] ?? workflow;
       if (line !== undefined) write(`${tag ? `${paint('dim', `[${tag}]`)} ` : ''}${printable(line)}\n`);
-      if (event.kind === 'change' && event.diff?.trim()) write(`${paintDiff(event.diff)}\n`);
+      if (event.kind === 'change' && event.diff?.trim()) write(`${paintDiff(event.diff, paint)}\n`);
     },
   };
+}
+
+/** A diff in colour, indented beneath its change. */
+export function paintDiff(diff: string, paint: Paint): string {
+  const lines = printable(diff).trimEnd().split('\n');
+  const painted = lines.map((line) => {
+    const style = DIFF_STYLES[line.charAt(0)];
+    return style ? paint(style, line) : line;
+  });
+  return indent(painted.join('\n'), '    ');
 }

@@ -9,11 +9,12 @@ export function formatWarning(problem: Problem, paint: Paint): string {
 
 /** What failed, why, the lines that show it, and the next step. */
 export function formatError(error: TkadmError, paint: Paint): string {
-  const { message, phase, problems, evidence, hint } = error;
+  const { message, host, phase, problems, evidence, hint } = error;
+  const where = [host, phase].filter(Boolean).join(' ');
   const cause = error.cause === undefined ? '' : messageOf(error.cause);
   const isNews = (text: string): boolean => !message.includes(text);
   const lines = [
-    `${paint('red', 'error:')} ${phase ? `[${phase}] ` : ''}${printable(headline(error))}`,
+    `${paint('red', 'error:')} ${where && `[${printable(where)}] `}${printable(headline(error))}`,
     isNews(cause) && indent(`cause: ${printable(cause)}`, '  '),
     ...problems.flatMap((problem) => [
       `  - ${indent(printable(describeProblem(problem)), '    ').trimStart()}`,

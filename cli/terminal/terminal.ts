@@ -3,12 +3,13 @@ import { codeOf, describeProblem } from '../../lib/base/errors/error.js';
 import type { TkadmEvent } from '../../lib/index.js';
 import { type Problem, TkadmError, type TkadmErrorOptions } from '../../lib/index.js';
 import { askSecret } from './ask-secret.js';
+import type { Screen } from './canvas.js';
 import { confirm } from './confirm.js';
 import { createLiveDisplay } from './live.js';
 import { hintForPeople, withFlagNames } from './option-names.js';
 import { createPlainDisplay, type Display } from './plain.js';
 import { formatError, formatWarning } from './problems.js';
-import { paintFor, printable } from './text.js';
+import { type Paint, paintFor, printable } from './text.js';
 
 /** How a command speaks to the user. */
 export interface Terminal {
@@ -16,8 +17,8 @@ export interface Terminal {
   readonly isJson: boolean;
   /** Writes lines to stdout. */
   print(text: string): void;
-  /** Writes to stdout with no newline added. */
-  write(text: string): void;
+  /** Writes to stdout with no newline added. A text that `isPainted` has been made printable, and keeps its colours. */
+  write(text: string, how?: { readonly isPainted: boolean }): void;
   /** Writes lines to stderr: what a person should read and a script should not. */
   note(text: string): void;
   warn(problem: Problem): void;
@@ -26,6 +27,17 @@ export interface Terminal {
   /** Asks without showing the answer. Nothing without a terminal. */
   askSecret(question: string): Promise<string | undefined>;
   onEvent(event: TkadmEvent): void;
+  /** Shows all later events with a display of the command's own. */
+  useDisplay(create: (output: Output) => Display): void;
+}
+
+/** Where progress goes. */
+export interface Output {
+  /** It drops what is written, if nobody wants progress. */
+  write(text: string): void;
+  readonly paint: Paint;
+  /** Only if it can be redrawn. */
+  readonly screen?: Screen;
 }
 
 /** What is known once the command line has been read. */
@@ -59,6 +71,7 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
   const { stdout, stderr } = process;
   let setting: Setting = { showsProgress: false, isLogging: false, dryRun: false, secrets, flags: [] };
   let display: Display | undefined;
+  let isOwnDisplay = false;
   let lostOutput: Error | undefined;
   // Without listeners, `tkadm init | head` would die halfway through.
   stdout.on('error', (error) => {
@@ -74,7 +87,8 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     display?.clear();
     stream.write(text);
   };
-  const write = (text: string): void => send(stdout, stdout.isTTY ? printable(text) : text);
+  const write: Terminal['write'] = (text, how) =>
+    send(stdout, stdout.isTTY && !how?.isPainted ? printable(text) : text);
   // A config's warnings are shown when it is read, and the library reports them again.
   const warned = new Set<string>();
   function warn(problem: Problem): void {
@@ -83,14 +97,24 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
     warned.add(text);
   }
 
+  function outputFor(dryRun: boolean): Output {
+    const stream = setting.showsProgress && !isJson ? stdout : stderr;
+    const canRedraw = stream === stdout && stdout.isTTY && process.env.TERM !== 'dumb' && !setting.isLogging;
+    const isWanted = stream === stdout || setting.isLogging || (dryRun && !isJson);
+    return {
+      write: (text) => isWanted && stream.write(text),
+      paint: paintFor(stream),
+      screen: canRedraw && !dryRun ? stdout : undefined,
+    };
+  }
+
   function displayFor(event: TkadmEvent): Display {
     const start = event.kind === 'workflow-start' ? event : undefined;
     const dryRun = start?.dryRun ?? setting.dryRun;
-    const stream = setting.showsProgress && !isJson ? stdout : stderr;
-    const canRedraw = stream === stdout && stdout.isTTY && process.env.TERM !== 'dumb' && !setting.isLogging;
-    if (start && canRedraw && !dryRun) return createLiveDisplay(stdout, paintFor(stdout), start.phases);
-    const isWanted = stream === stdout || setting.isLogging || (dryRun && !isJson);
-    return createPlainDisplay({ write: (text) => isWanted && stream.write(text), paint: paintFor(stream), dryRun });
+    const { screen, ...output } = outputFor(dryRun);
+    return start && screen
+      ? createLiveDisplay(screen, output.paint, start.phases)
+      : createPlainDisplay({ ...output, dryRun });
   }
 
   return {
@@ -108,11 +132,15 @@ export function createTerminal({ isJson, secrets }: TerminalOptions): OwnedTermi
       return askSecret(printable(question), setting.signal);
     },
     onEvent(event): void {
-      if (!display || event.kind === 'workflow-start') display = displayFor(event);
-      if (event.kind === 'warning') warn(event);
+      if (!display || (event.kind === 'workflow-start' && !isOwnDisplay)) display = displayFor(event);
+      if (event.kind === 'warning') warn({ ...event, location: event.host });
       display.onEvent(
         event.kind === 'phase-skip' ? { ...event, reason: withFlagNames(event.reason, setting.flags) } : event,
       );
+    },
+    useDisplay(create): void {
+      display = create(outputFor(setting.dryRun));
+      isOwnDisplay = true;
     },
     begin(known): void {
       setting = known;

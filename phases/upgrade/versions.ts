@@ -93,7 +93,7 @@ export function checkTarget(
   const risks: Problem[] = [
     ...(compare(target, newest) < 0 ? [{ message: `${target} is older than ${newest}` }] : []),
     ...(/^(alpha|beta|rc)$/.test(`${stage}`) && !isAllowed
-      ? [{ message: `${target} is not a stable release`, hint: `Pass the option \`${option}\`.` }]
+      ? [{ message: `${target} is not a stable release`, hint: `Pass the config field \`${option}\`.` }]
       : []),
     ...(present.kubelets ?? []).flatMap(({ nodeName, version }) => {
       const problem = tryParseVersion(version) && kubeletSkewProblem({ kubelet: version, controlPlane: target });
@@ -103,7 +103,7 @@ export function checkTarget(
   if (risks.length > 0 && !allowed.forceUpgrade)
     refuse(
       `going to ${target} is not safe`,
-      'Mend that, or go on at your own risk with the option `forceUpgrade`.',
+      'Mend that, or go on at your own risk with the config field `forceUpgrade`.',
       risks,
     );
   return risks;

@@ -1,7 +1,12 @@
 import { type Declaration, Declarations, withoutComments } from './declarations.js';
 import { page } from './markdown.js';
 
-const ENTRY_POINTS = { tkadm: 'lib', 'tkadm/phases': 'phases', 'tkadm/componentconfigs': 'componentconfigs' };
+const ENTRY_POINTS = {
+  tkadm: 'lib',
+  'tkadm/phases': 'phases',
+  'tkadm/componentconfigs': 'componentconfigs',
+  'tkadm/cluster': 'phases/workflows/cluster',
+};
 
 /** The schemas that the config's types are inferred from. Callers name those types, and never these. */
 function isSchema({ name, file }: Declaration): boolean {
@@ -49,7 +54,7 @@ export function apiPages(): { reference: string; report: string } {
   return {
     reference: page(
       'API reference',
-      'Everything that the three entry points export. [The library guide](../library.md) shows how it fits together.',
+      'Everything that the entry points export. [The library guide](../library.md) shows how it fits together.',
       ...entries.flatMap(({ name, exports }) => [`## \`${name}\``, ...exports.map(section)]),
     ),
     report: [

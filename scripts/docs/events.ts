@@ -43,7 +43,9 @@ const EVENTS: { [Kind in TkadmEvent['kind']]: { when: string; fields: Record<Fie
     when: 'There is something to know.',
     fields: {
       message: 'The text',
-      topic: 'If set, what it is about: `would-wait`, `restarting`, `left-alone` or `kept`. The list is open.',
+      topic:
+        'If set, what it is about: `would-wait`, `restarting`, `left-alone`, `kept`, `step-start`, `step-end` or `step-failed`. The list is open.',
+      subject: 'With `restarting`, the program. With a step, the action of `tkadm/cluster`.',
     },
   },
   warning: {

@@ -11,9 +11,11 @@ export interface Change {
 
 /**
  * What an `info` event is about, for programs that pick some out: a wait that a dry run leaves out, a component's
- * restart, an addon that tkadm does not manage, or a setting that stays though the config lacks it. The list is open.
+ * restart, an addon that tkadm does not manage, a setting that stays though the config lacks it, or the start or end of
+ * a host's step in `tkadm/cluster`. The list is open.
  */
-export type InfoTopic = 'would-wait' | 'restarting' | 'left-alone' | 'kept' | (string & {});
+export type InfoTopic =
+  'would-wait' | 'restarting' | 'left-alone' | 'kept' | 'step-start' | 'step-end' | 'step-failed' | (string & {});
 
 /** An event before the runner has stamped it. */
 export type EventBody =
@@ -29,7 +31,7 @@ export type EventBody =
   | ({ readonly kind: 'change' } & Change)
   | { readonly kind: 'wait'; readonly what: string; readonly reason?: string }
   | { readonly kind: 'wait-end'; readonly what: string; readonly milliseconds: number }
-  | { readonly kind: 'info'; readonly message: string; readonly topic?: InfoTopic }
+  | { readonly kind: 'info'; readonly message: string; readonly topic?: InfoTopic; readonly subject?: string }
   | { readonly kind: 'warning'; readonly message: string; readonly subject?: string; readonly hint?: string };
 
 /**
@@ -49,7 +51,7 @@ export type TkadmEvent = EventBody & {
 
 /** How a phase says something to the user. */
 export interface Reporter {
-  info(message: string, details?: { readonly topic?: InfoTopic }): void;
+  info(message: string, details?: { readonly topic?: InfoTopic; readonly subject?: string }): void;
   /** The same warning is given once in a run. */
   warn(message: string, details?: { readonly subject?: string; readonly hint?: string }): void;
 }

@@ -71,7 +71,7 @@ export function createLease(context: RolloutContext, options: LeaseOptions = {})
       });
       if (!seen || seen.version !== state.version) seen = { version: state.version, unchangedFor: stopwatch(clock) };
       rival = isAnothers(state) && seen.unchangedFor() < LEASE_DURATION ? state.holder : undefined;
-      if (rival) return `${rival} is restarting its own`;
+      if (rival) return rival.includes(' ') ? `${rival} is at work` : `${rival} is restarting its own`;
       await claim(state, soon);
       return true;
     }

@@ -40,7 +40,7 @@ export async function begin(context: RolloutContext, step: Step): Promise<BegunS
 
 /** Writes the files, restarts the program and waits for it. It is safe to do again. */
 export async function take(context: RolloutContext, step: PodStep): Promise<void> {
-  context.report.info(`Restarting ${step.name}`, { topic: 'restarting' });
+  context.report.info(`Restarting ${step.name}`, { topic: 'restarting', subject: step.name });
   if (step.name === 'kubelet') return restartKubelet(context, step);
   await stopOld(context, step);
   await waitForNew(context, step);

@@ -1,6 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { inPool } from '../../base/effects/pool.js';
-import type { ErrorCode } from '../../base/errors/error.js';
 import { NotYet } from '../../base/time/retry.js';
 import type { Eviction } from '../../ports/cluster/eviction.js';
 import { budgetObstacle, budgetsOf, listBudgets, wouldRefuse } from './budgets.js';
@@ -36,7 +35,7 @@ export async function evictPods(
     if (obstacles.length > MOST_NAMED) named.push(`and ${obstacles.length - MOST_NAMED} more`);
     const hints = new Set(obstacles.slice(0, MOST_NAMED).flatMap((obstacle) => obstacle.hint ?? []));
     throw new NotYet(named.join('; '), {
-      code: 'drain-blocked' as ErrorCode,
+      code: 'drain-blocked',
       hint: [...hints].join(' ') || undefined,
       after: PAUSE,
     });

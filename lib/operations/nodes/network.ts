@@ -1,14 +1,12 @@
 import type { KubernetesObject, V1Container, V1DaemonSet } from '@kubernetes/client-node';
 import { valueAt } from '../../base/yaml/value.js';
-import { splitImage } from '../../model/objects/containers.js';
 
-// Multus, Istio and others write to the CNI's folders too, and give pods no network. So the agents are known by name.
-const AGENT_CONTAINER = /^(kube-flannel|calico-node|cilium-agent|antrea-agent|kube-router|kindnet-cni)$/;
-const AGENT_IMAGE = /(^|[/-])(flannel|calico[/-]node|cilium|antrea-agent-\w+|kube-router|kindnetd?)$/;
+/** These write to the CNI's folders too, and give pods no network. */
+const ONLY_ADDS = /multus|istio|linkerd|kuma|consul|whereabouts|sriov/;
 /** kube-router can be only a firewall or a service proxy, beside another network. */
 const NO_ROUTING = /^--(run-router|enable-cni)=false$/;
 
-/** Whether these objects install a pod network that tkadm knows, so that nodes will become Ready. */
+/** Whether these objects install a pod network, so that nodes will become Ready. */
 export function bringsNetwork(objects: readonly KubernetesObject[]): boolean {
   return objects.some((object) => isCalicoInstallation(object) || isNetworkAgent(object));
 }
@@ -23,12 +21,13 @@ function isNetworkAgent(object: KubernetesObject): boolean {
   if (object.kind !== 'DaemonSet') return false;
   const { containers, volumes } = (object as V1DaemonSet).spec?.template?.spec ?? {};
   const configuresCni = itemsOf(volumes).some(({ hostPath }) => /\/cni(\/|$)|\/net\.d\/?$/.test(`${hostPath?.path}`));
-  return configuresCni && itemsOf(containers).some(isAgent);
+  return configuresCni && !itemsOf(containers).some(isNoNetwork);
 }
 
-function isAgent({ name, image, command, args }: V1Container): boolean {
-  if ([...itemsOf(command), ...itemsOf(args)].some((word) => NO_ROUTING.test(word))) return false;
-  return AGENT_CONTAINER.test(name) || AGENT_IMAGE.test(splitImage(`${image}`).name);
+function isNoNetwork({ name, image, command, args }: V1Container): boolean {
+  return (
+    ONLY_ADDS.test(`${name} ${image}`) || [...itemsOf(command), ...itemsOf(args)].some((word) => NO_ROUTING.test(word))
+  );
 }
 
 /** The API server has not checked these objects yet, and it is the one to say what is wrong with them. */

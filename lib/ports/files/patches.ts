@@ -17,7 +17,9 @@ export async function readPatches(host: HostPort, config: ResolvedConfig, report
   const { patchesDirectory, inlinePatches = [], rememberedPatches = [], keepsOtherPatches } = config.node;
   if (!isGivenPatches(config.node)) return [...rememberedPatches];
   const given = [
-    ...(patchesDirectory ? await readFolder(host, patchesDirectory, config, report) : []),
+    ...(patchesDirectory
+      ? await readPatchFolder(host, patchesDirectory, config.cluster.kubernetesVersion, report)
+      : []),
     ...inlinePatches,
   ];
   const isKept = (patch: Patch): boolean => !given.some(({ target }) => target === patch.target);
@@ -28,11 +30,16 @@ export function isGivenPatches({ patchesDirectory, inlinePatches }: ResolvedConf
   return Boolean(patchesDirectory || inlinePatches);
 }
 
-async function readFolder(host: HostPort, folder: string, config: ResolvedConfig, report?: Reporter): Promise<Patch[]> {
+export async function readPatchFolder(
+  host: HostPort,
+  folder: string,
+  kubernetesVersion: string,
+  report?: Reporter,
+): Promise<Patch[]> {
   if ((await host.inputs.stat(folder))?.type !== 'directory') {
-    throw invalidPatch(folder, 'there is no such folder of patches', 'Correct the option `patches.directory`.');
+    throw invalidPatch(folder, 'there is no such folder of patches', 'Correct the config field `patches.directory`.');
   }
-  const targets = releaseFor(config.cluster.kubernetesVersion).patchTargets;
+  const targets = releaseFor(kubernetesVersion).patchTargets;
   const patches: Patch[] = [];
   for (const path of await filesUnder(host.inputs, folder)) {
     const kind = kindOfFile(path, targets, report);

@@ -3,7 +3,7 @@ import type { Gate, PlannedChange } from '../../base/effects/gate.js';
 import { codeOf, messageOf, TkadmError } from '../../base/errors/error.js';
 import type { FileStat, StreamOptions } from './host.js';
 import type { FileOperations } from './local-files.js';
-import { overlayFiles } from './overlay.js';
+import { isRehearsed, overlayFiles } from './overlay.js';
 
 /** A file that must exist. */
 export interface WantedFile {
@@ -58,7 +58,7 @@ export function createFileReader(files: Pick<FileOperations, 'readFile' | 'stat'
 }
 
 export function createFiles(real: FileOperations, gate: Gate): Files {
-  const files = gate.dryRun ? overlayFiles(real) : real;
+  const files = gate.dryRun && !isRehearsed(real) ? overlayFiles(real) : real;
   const reader = createFileReader(files);
 
   async function change(planned: Omit<PlannedChange, 'port'>, perform: () => Promise<void>): Promise<true> {

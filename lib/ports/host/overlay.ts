@@ -75,6 +75,19 @@ export function overlayFiles(below: Below): FileOperations {
   return files;
 }
 
+const rehearsed = new WeakSet<object>();
+
+/** The host for several dry runs in a row, each of which sees the files that the earlier ones would have written. */
+export function forRehearsals<Machine extends FileOperations>(host: Machine): Machine {
+  const layered = { ...host, ...overlayFiles(host) };
+  rehearsed.add(layered);
+  return layered;
+}
+
+export function isRehearsed(files: FileOperations): boolean {
+  return rehearsed.has(files);
+}
+
 function key(path: string): string {
   return posix.normalize(path).replace(/(.)\/$/, '$1');
 }

@@ -5,12 +5,14 @@ import { together } from '../../../lib/base/effects/together.js';
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import { withDeadline } from '../../../lib/base/time/retry.js';
 import { type Context, contextFor, type SessionOptions, withSession } from '../../../lib/engine/session.js';
+import type { Protections } from '../../../lib/model/config/config.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
 import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
+import { readProtections } from '../../../lib/node/stored/protections.js';
 import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import type { Fleet } from './fleet.js';
 import { isControlPlane, type Member } from './member.js';
@@ -44,7 +46,7 @@ export async function chooseLead(fleet: Pick<Fleet, 'on'>, candidates: readonly 
  * context's config is what the node's own files tell.
  */
 export function throughLead<T>(
-  options: SessionOptions,
+  options: SessionOptions & { readonly apiTimeout?: number },
   lead: Pick<Member, 'observed'>,
   work: (context: Context) => Promise<T>,
 ): Promise<T> {
@@ -65,25 +67,32 @@ export function throughLead<T>(
 /** What a cluster says of itself. */
 export interface ClusterFacts {
   readonly stored: ResolvedCluster;
+  readonly protections: Protections;
   readonly nodes: ReadonlyMap<string, V1Node>;
 }
 
 export async function readClusterFacts({ cluster }: Pick<Context, 'cluster'>): Promise<ClusterFacts> {
-  const [stored, nodes] = await together([
+  const [stored, protections, nodes] = await together([
     readClusterConfiguration(cluster),
+    readProtections(cluster),
     cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
   ]);
-  return { stored, nodes: new Map(nodes.map((node) => [`${node.metadata?.name}`, node])) };
+  return { stored, protections, nodes: new Map(nodes.map((node) => [`${node.metadata?.name}`, node])) };
 }
 
 /** Does the work while this run holds the cluster's Lease. Give the workflows that it runs `hasTurn`. */
-export function withLease<T>(fleet: Fleet, lead: Member, work: (turn: Turn) => Promise<T>): Promise<T> {
+export function withLease<T>(
+  fleet: Fleet,
+  lead: Member,
+  work: (turn: Turn) => Promise<T>,
+  isRepair = false,
+): Promise<T> {
   // This run has these hosts' locks, so whoever took the Lease on one of them is gone.
   const locked = fleet.members.filter(isControlPlane).map(({ name }) => name);
   const holders = [lead.name, ...locked].map((name) => `tkadm cluster on ${name}`).concat(locked);
   const failure: { error?: unknown } = {};
   return throughLead(fleet.on(lead), lead, (context) =>
-    inTurn(context, { holders }, (turn) =>
+    inTurn(context, { holders, isRepair }, (turn) =>
       work(turn).catch((error: unknown) => {
         failure.error = error;
         return undefined as T;

@@ -5,6 +5,7 @@ import { together } from '../../../lib/base/effects/together.js';
 import type { Session } from '../../../lib/engine/session.js';
 import type { InventoryHost } from '../../../lib/model/config/config.js';
 import { caPins } from '../../../lib/model/pki/pins.js';
+import { defaultAddress } from '../../../lib/node/defaults/address.js';
 import { recordOf } from '../../../lib/node/history/earlier-run.js';
 import { type ObservedNode, observeNode } from '../../../lib/node/observe/observe.js';
 import type { Host, HostFacts } from '../../../lib/ports/host/host.js';
@@ -20,6 +21,8 @@ export interface Member {
   readonly state: 'new' | 'founding' | 'joining' | 'node';
   /** Of the CA certificates that it has. They tell its cluster. */
   readonly caPins: readonly string[];
+  /** The one that a kubelet would choose. */
+  readonly defaultAddress: string | undefined;
   readonly machineId: string | undefined;
   /** How many milliseconds its clock is ahead of this machine's. Nothing if it cannot tell. */
   readonly clockOffset: number | undefined;
@@ -48,6 +51,7 @@ export async function observeMember(session: Session, listed: InventoryHost, mac
     observed,
     state: unfinished || (observed.role === 'none' ? 'new' : 'node'),
     caPins: ca?.trim() ? caPins(ca, caPath) : [],
+    defaultAddress: await defaultAddress(host),
     machineId: /^[\da-f]{32}$/.exec(machineId?.trim() ?? '')?.[0],
     clockOffset,
   };
