@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
 import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
-import { installedKubeletVersion } from '../../lib/node/kubelet/version.js';
+import { findKubelet, installedKubeletVersion } from '../../lib/node/kubelet/version.js';
 import { offeredProgram, releaseUrl } from '../../lib/node/prepare/programs.js';
 import { ensureService, findTool } from '../../lib/node/prepare/system.js';
 import { unitCommandLine } from '../../lib/ports/host/own-command.js';
@@ -15,12 +15,13 @@ export const kubelet: Phase = {
   summary: 'Install the kubelet if there is none, and enable its service',
   async run(context): Promise<void> {
     const { config, host, options } = context;
-    const installed = await findTool(host, 'kubelet');
+    const find = async (): Promise<string | undefined> => (await findKubelet(host)) ?? findTool(host, 'kubelet');
+    const installed = await find();
     if (!installed) {
       const source = options.programs ?? (await releaseUrl(host, config.cluster.kubernetesVersion));
       await (await offeredProgram(context, source, 'kubelet')).copyTo(KUBELET);
     }
-    const program = await findTool(host, 'kubelet');
+    const program = await find();
     const problem = program && (await problemWith(context, program, !installed));
     if (problem) {
       if (!installed) await host.remove(KUBELET);
@@ -33,7 +34,7 @@ export const kubelet: Phase = {
 
 async function problemWith(context: PhaseContext, program: string, isNew: boolean): Promise<Problem | undefined> {
   const { config, host, report } = context;
-  if (!(await host.findProgram('kubelet'))) {
+  if (!(await findKubelet(host))) {
     const hint = `Add ${posix.dirname(program)} to root's PATH, and to sudo's \`secure_path\`.`;
     return { message: `The kubelet at ${program} is not on the PATH, where init and join look for it`, hint };
   }

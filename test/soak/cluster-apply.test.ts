@@ -205,5 +205,5 @@ onFive('reset asks, and then leaves no key and no data on any host', async (t, {
   t.log(stderr, `${seconds} s`);
   t.is(code, 0, stderr);
   for (const host of all)
-    t.is(await host.sh('find /etc/kubernetes /var/lib/etcd -type f 2>/dev/null; true'), '', host.name);
+    t.is(await host.sh('find /etc/kubernetes /var/lib/etcd -type f 2>/dev/null || true'), '', host.name);
 });

@@ -8,6 +8,7 @@ import {
   sharedLab,
   startSsh,
 } from '../hosts/index.js';
+import { onHost } from '../hosts/places.js';
 import { keysOn } from '../support/kills.js';
 import { programsFolder, useKubeletFile } from '../support/kubelets.js';
 import { seeded } from '../support/seeded.js';
@@ -65,7 +66,7 @@ async function killAtEach(t, { desks, all, endpoint }, version, points) {
     const documents = documentsFor(all, endpoint, version);
     await writeClusterFile(desk, {
       ...documents,
-      Inventory: { ...documents.Inventory, programs: await programsFolder(version, desk) },
+      Inventory: { ...documents.Inventory, programs: onHost(await programsFolder(version)) },
     });
   }
   let keys = {};

@@ -9,6 +9,7 @@ import {
   reachServiceByName,
   sharedLab,
 } from '../hosts/index.js';
+import { onHost } from '../hosts/places.js';
 import { programsFolder, useKubeletFile, useKubeletPackage, withoutNodeAndTkadm } from '../support/kubelets.js';
 import {
   actionsIn,
@@ -58,7 +59,7 @@ onKubeadms('the imported file has the edits, and its preview is empty', async (t
   t.notRegex(file, /imageTag/);
   await desk.writeFile(
     FILE,
-    file.replace('kind: Inventory', `$&\nprograms: ${await programsFolder(KUBERNETES_VERSION, desk)}`),
+    file.replace('kind: Inventory', `$&\nprograms: ${onHost(await programsFolder(KUBERNETES_VERSION))}`),
   );
   t.like(await cluster(desk, 'apply --dry-run'), { code: 0, stdout: 'Nothing to change.\n', stderr: '' });
   t.like(await cluster(desk, 'apply'), { code: 0, stdout: 'Nothing to change.\n' });

@@ -19,6 +19,8 @@ const FORMAT = 2;
 /** What this machine needs to build and run virtual ones, each known by a file under /usr. */
 const TOOLS = {
   'apt-utils': 'bin/apt-ftparchive',
+  gpg: 'bin/gpg',
+  'gpg-agent': 'bin/gpg-agent',
   'debian-archive-keyring': DEBIAN_KEYRING.replace('/usr/', ''),
   e2fsprogs: 'sbin/mke2fs',
   mmdebstrap: 'bin/mmdebstrap',

@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import test, { type ExecutionContext } from 'ava';
 import { createHost } from '../../../lib/index.js';
 import { imaginarySystem } from './support.js';
@@ -72,4 +76,33 @@ test('a fetched kubelet of another version is removed, and an installed one stay
   t.deepEqual((await runPhase('kubelet', version('1.34.1'))).changed, []);
   await t.throwsAsync(runPhase('kubelet', version('1.33.4')), { code: 'wrong-kubelet' });
   t.truthy(await host.stat(KUBELET));
+});
+
+test('a file: URL is a folder of the machine that runs the program, and its checksum counts', async (t) => {
+  const folder = await mkdtemp(join(tmpdir(), 'my programs #'));
+  t.teardown(() => rm(folder, { recursive: true }));
+  const { host, runPhase } = await imaginarySystem({
+    files: { [join(folder, 'kubelet')]: 'another' },
+    answers: NO_UNIT,
+  });
+  const programs = pathToFileURL(folder).href;
+  await t.throwsAsync(runPhase('kubelet', { programs, dryRun: true }), { message: /on the machine that runs tkadm/ });
+  await t.throwsAsync(runPhase('kubelet', { programs: 'file://media/kubernetes' }), { code: 'invalid-usage' });
+  await writeFile(join(folder, 'kubelet.sha256'), SUM);
+  await writeFile(join(folder, 'kubelet'), 'damaged');
+  await t.throwsAsync(runPhase('kubelet', { programs }), { code: 'wrong-checksum' });
+  await writeFile(join(folder, 'kubelet'), PROGRAM);
+  await runPhase('kubelet', { programs });
+  t.is(await host.readText(KUBELET), PROGRAM);
+});
+
+test('a kubelet that its service starts from outside the PATH counts as installed', async (t) => {
+  const files = {
+    '/etc/systemd/system/kubelet.service': '[Service]\nExecStart=/opt/k8s/kubelet\n',
+    '/opt/k8s/kubelet': '',
+  };
+  const answers = { 'systemctl show': 'LoadState=loaded\nUnitFileState=enabled\n' };
+  const { host, runPhase } = await imaginarySystem({ files, answers });
+  await host.writeFile('/opt/k8s/kubelet', new Uint8Array(), 0o755);
+  t.deepEqual((await runPhase('kubelet', { programs: '/media' })).changed, []);
 });

@@ -18,7 +18,8 @@ const INSTALL = [
   ...['install', '-y', '--only-upgrade', '--reinstall', '--no-install-recommends', '--no-remove'],
   ...['--allow-change-held-packages', '--allow-downgrades', '-oDpkg::Options::=--force-confold'],
 ];
-const UPDATE = unattended('apt-get', 'update');
+/** The old repository's lists stay, in case its source is put back. */
+const UPDATE = unattended('apt-get', 'update', '--no-list-cleanup');
 
 /** Nothing if no deb package owns the file. */
 export async function debInstaller(host: HostPort, path: string): Promise<Installer | undefined> {
