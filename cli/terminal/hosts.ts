@@ -36,7 +36,7 @@ function createLines(write: Output['write'], paint: Paint): Display {
       if (topic === 'step-start') begun.set(host, performance.now());
       const took = topic === 'step-end' && `: done in ${formatTime(performance.now() - (begun.get(host) ?? 0))}`;
       if (took || topic === 'step-start' || topic === 'restarting')
-        write(`${paint('dim', `[${host}]`)} ${oneLine(message)}${took || ''}\n`);
+        write(`${event.host ? `${paint('dim', `[${host}]`)} ` : ''}${oneLine(message)}${took || ''}\n`);
     },
   };
 }

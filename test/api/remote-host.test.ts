@@ -5,7 +5,16 @@ import type { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
-import { connectHost, createHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
+import {
+  connectHost,
+  createHost,
+  createMemoryHost,
+  definePhase,
+  type Host,
+  nodeStatus,
+  run,
+  type SocketAddress,
+} from 'tkadm';
 import { preflight } from 'tkadm/phases';
 import { withSession } from '../../lib/engine/session.js';
 import { CLI_BUNDLE } from '../../scripts/bundling.js';
@@ -100,6 +109,22 @@ programTest('a lost connection is not taken for a missing program, or for an API
     });
     t.like(await t.throwsAsync(losing), { code: 'host-unreachable', host: 'far' });
   }
+});
+
+programTest('a connection that is lost during a status is not taken for a broken node', async (t) => {
+  const node = await createMemoryHost({ files: { '/etc/kubernetes/kubelet.conf': '' } });
+  await using far = await connectHost({ shell: SHELL, name: 'far' });
+  await far.close();
+  let current: Host = node;
+  const host = createHost({
+    ...node,
+    stat: (path) => current.stat(path),
+    connect(address, options) {
+      current = far;
+      return far.connect(address, options);
+    },
+  });
+  await t.throwsAsync(nodeStatus({ host }), { code: 'host-unreachable' });
 });
 
 programTest("the agent is inside a bundle, in the CLI's format and in the single executable's", async (t) => {

@@ -7,6 +7,7 @@ import { unprivilegedNode } from '../support/programs.js';
 /** The names that every release keeps, used as a first-time caller would. */
 const SNIPPET = `import { run, loadConfig, definePhase } from 'tkadm';
 import { init, join, certs, kubeconfig, controlPlane, kubeProxy, uploadConfig } from 'tkadm/phases';
+import { applyCluster } from 'tkadm/cluster';
 import { fetchKubeletConfig, fetchKubeProxyConfig } from 'tkadm/componentconfigs';
 
 export async function compiledButNotRun() {
@@ -24,7 +25,7 @@ export async function compiledButNotRun() {
   await run([], { kubeconfig: { getCurrentCluster: () => ({ server: '' }), async applyToHTTPSOptions() {} } });
   // @ts-expect-error The runner's internals are not published.
   init.choose;
-  return [join, kubeProxy, uploadConfig, fetchKubeletConfig];
+  return [applyCluster, join, kubeProxy, uploadConfig, fetchKubeletConfig];
 }
 
 const mine = definePhase({ name: 'mine', summary: 'Says what it does', async run({ config, host, cluster }) {} });

@@ -93,6 +93,27 @@ exec sleep 1000000`;
   };
 }
 
+/** In kube-vip's place: once its own node's API server answers, it gives that control plane the address. */
+export function virtualIp(address: string) {
+  const script = `until nc -z $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT; do sleep 1; done
+ip address add ${address}/32 dev eth0 || true
+exec sleep 1000000`;
+  const daemonSet = podNetwork();
+  const { metadata, spec } = daemonSet.spec.template;
+  daemonSet.metadata.name = metadata.labels.app = 'virtual-ip';
+  spec.nodeSelector = { 'node-role.kubernetes.io/control-plane': '' };
+  spec.volumes = undefined;
+  Object.assign(spec.containers[0], {
+    command: ['sh', '-ec', script],
+    env: [
+      { name: 'KUBERNETES_SERVICE_HOST', valueFrom: { fieldRef: { fieldPath: 'status.hostIP' } } },
+      { name: 'KUBERNETES_SERVICE_PORT', value: '6443' },
+    ],
+    volumeMounts: undefined,
+  });
+  return daemonSet;
+}
+
 /** Runs a command of `tkadm cluster` on the file, whether or not it succeeds. */
 export function cluster(desk: TestHost, args: string, options = {}) {
   return desk.exec(['tkadm', 'cluster', ...args.split(' '), `--config=${FILE}`], { timeout: 900_000, ...options });

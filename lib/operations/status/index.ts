@@ -66,6 +66,8 @@ export async function statusOf(
       : []),
   ]);
   session.gate.signal.throwIfAborted();
+  // It throws if the connection to the host was lost, which the checks would have taken for faults of the node.
+  await host.stat('/');
   return {
     nodeName: config.node.name,
     role: config.node.role,
