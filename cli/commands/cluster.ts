@@ -1,6 +1,6 @@
 import { shellQuote } from '../../lib/base/shell.js';
 import { parseDuration } from '../../lib/base/time/duration.js';
-import type { Preview } from '../../lib/index.js';
+import type { Preview, TkadmEvent } from '../../lib/index.js';
 import {
   type ApplyClusterResult,
   applyCluster,
@@ -16,6 +16,7 @@ import { createHostsDisplay } from '../terminal/hosts.js';
 import { paintFor } from '../terminal/text.js';
 import { formatHosts, formatPreview } from './cluster-preview.js';
 import { clusterFlags, clusterOptions, readingCommands } from './cluster-read.js';
+import { foldWarnings } from './cluster-warnings.js';
 
 const changing = { ...clusterFlags, ...shared('dry-run'), yes: toggle('Do not ask first', { short: 'y' }) };
 const draining = { 'drain-timeout': duration("How long a node's pods may take to be evicted", { default: '5m' }) };
@@ -37,13 +38,18 @@ async function perform<Result extends ClusterResult>(
     [heading?.(result), formatPreview(result, paintFor(terminal.isJson ? process.stderr : process.stdout))]
       .filter(Boolean)
       .join('\n\n');
+  const warnings = foldWarnings(terminal.warn, dryRun);
+  const onEvent = (event: TkadmEvent): void => void (warnings.take(event) || options.onEvent?.(event));
   function confirm({ question, result }: Preview<Result>): Promise<boolean> {
     if (result && terminal.isJson) terminal.note(preview(result));
     else if (result) terminal.write(`${preview(result)}\n\n`, { isPainted: true });
+    warnings.flush();
     return terminal.confirm(question);
   }
 
-  const result = await work({ ...options, dryRun, confirm: flags.yes ? undefined : confirm });
+  const result = await work({ ...options, onEvent, dryRun, confirm: flags.yes ? undefined : confirm }).finally(
+    warnings.flush,
+  );
   const isIdle = result.changes.length === 0 && result.hosts.every(({ actions }) => actions.length === 0);
   if (terminal.isJson) terminal.print(JSON.stringify(result, null, 2));
   else if (isIdle) terminal.print('Nothing to change.');

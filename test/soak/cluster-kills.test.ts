@@ -58,6 +58,11 @@ const onFive = sharedLab(async (lab) => {
   const { laptop } = await lab.up({ laptop: 3 }, { images: false });
   await startSsh(fixture.all, { clients: [laptop] });
   await allFinished(fixture.all.map(useKubeletFile));
+  // tkadm gives a cluster of the previous version the images that the newer kubeadm would.
+  for (const host of fixture.all) {
+    await host.use(KUBERNETES_VERSION, { only: 'images' });
+    await host.sh('ctr -n k8s.io image tag $(ctr -n k8s.io image ls -q | grep etcd:3.5) registry.k8s.io/etcd:3.5.24-0');
+  }
   return { ...fixture, desks: [fixture.desk, laptop] };
 });
 
@@ -111,8 +116,7 @@ onFive('creation is finished after ten kills', (t, fixture) =>
 );
 
 onFive('an upgrade is finished after ten kills, and a budget is kept throughout', async (t, fixture) => {
-  const { desk, cp1, all } = fixture;
-  for (const host of all) await host.use(KUBERNETES_VERSION, { only: 'images' });
+  const { desk, cp1 } = fixture;
   await cp1.apply(...webWithBudget());
   await cp1.kubectl('wait', '--for=jsonpath={.status.readyReplicas}=2', '--timeout=2m', 'deployment/web');
   const fewest = await watchReadyPods(desk, cp1);

@@ -6,6 +6,7 @@ import {
   joinArguments,
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,
+  programPath,
   reachServiceByName,
   sharedLab,
 } from '../hosts/index.js';
@@ -77,10 +78,11 @@ onKubeadms(
     await cp1.kubectl('wait', '--for=condition=Ready=Unknown', '--timeout=2m', 'node/w3');
     await desk.sh(`sed -i 's/^kubernetesVersion: .*/kubernetesVersion: ${NEW}/' ${FILE}`);
     const preview = await cluster(desk, 'apply --dry-run');
-    t.log(preview.stdout, preview.stderr);
+    t.log(preview.stderr);
     t.regex(preview.stdout, /^This upgrades the cluster from .*DaemonSet kube-system\/kube-proxy/s);
     t.regex(preview.stdout, /^w3 +worker +left out/m);
     t.regex(preview.stdout, /Pod default\/web-/);
+    t.regex(preview.stderr, /^warning: cp1, cp2, cp3: etcd should be at/m);
 
     const fewest = await watchReadyPods(desk, cp1);
     const { code, stdout, stderr, seconds } = await cluster(desk, 'apply --yes');
@@ -130,6 +132,6 @@ onKubeadms('the next run finishes that worker, and kubeadm still works', async (
   t.notRegex(await cp1.kubectl('get', 'configmaps', '-nkube-system'), /tkadm-upgrade/);
   t.like(await cluster(desk, 'apply'), { code: 0, stdout: 'Nothing to change.\n' });
   t.like(await reachServiceByName(cp1, { from: w3, to: w1 }), { answer: 'hello from w1' });
-  await cp1.use(KUBERNETES_VERSION, { only: 'programs' });
-  t.regex(await cp1.kubeadm('upgrade', 'plan', NEW), /Cluster version: 1\.34/);
+  const kubeadm = onHost(await programPath('kubeadm', KUBERNETES_VERSION));
+  t.regex(await cp1.run([kubeadm, 'upgrade', 'plan', NEW]), /Cluster version: 1\.34/);
 });

@@ -164,8 +164,11 @@ kubeletTest('a held package is upgraded alone, and stays held', async (t, { cp1,
   t.deepEqual(await on(cp1, fetchKubelet), []);
   t.deepEqual([await pidOf(cp1), await packages(cp1)], [pid, before]);
 
+  const etcd = () => cp1.sh('pgrep -x etcd || true');
+  const oldEtcd = await etcd();
   await w2.sh('systemctl stop packages');
   await timed(t, 'replace', on(cp1, replaceKubelet)).finally(() => w2.sh('systemctl start packages'));
+  t.false((await etcd()).includes(oldEtcd), 'the new kubelet has yet to replace the static pods');
   t.deepEqual([await running(cp1), await packages(cp1)], [NEW, upgraded('hold')]);
   t.is(await cp1.readFile('/etc/default/kubelet'), flags);
   t.deepEqual([...(await on(cp1, fetchKubelet)), ...(await on(cp1, replaceKubelet))], []);

@@ -6,6 +6,9 @@ import type { NodeOnHost } from '../diagnosis/kubelet.js';
 import { SYSTEM_PODS } from '../diagnosis/static-pods.js';
 import type { RolloutContext } from './step.js';
 
+/** A remote host's clock may be this far ahead of the one that this program reads. */
+const MOST_SKEW = 130_000;
+
 function labelsOf({ config }: NodeOnHost, name: string): Labels {
   return { ...SYSTEM_PODS, 'io.kubernetes.pod.name': `${name}-${config.node.name}` };
 }
@@ -35,7 +38,7 @@ export function podOf({ labels }: Container): string | undefined {
 export async function predates(context: RolloutContext, name: string, paths: readonly string[]): Promise<boolean> {
   const [newest] = await containersOf(context, name);
   const stats = await Promise.all(paths.map((path) => context.host.stat(path)));
-  const now = context.clock.now().getTime();
+  const now = context.clock.now().getTime() + MOST_SKEW;
   // A time in the future is ignored: the clock has been set back since the file was written.
   const isLater = (time = 0): boolean => newest !== undefined && time > newest.createdAt && time <= now;
   return stats.some((stat) => isLater(stat?.modifiedAt));

@@ -5,8 +5,9 @@ import { installedKubeletVersion, runningKubeletVersion } from '../../../lib/nod
 import { findInstallation } from '../../../lib/node/prepare/kubelet/installation.js';
 import { fits, type Installer } from '../../../lib/node/prepare/kubelet/installer.js';
 import { verify } from '../../../lib/node/prepare/system.js';
+import { outlastingOldPods } from '../../../lib/node/rollout/renamed-pods.js';
 import { takeSteps } from '../../../lib/node/rollout/rollout.js';
-import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
+import { inTurn, type Turn, until } from '../../../lib/node/rollout/turn.js';
 import { type Journal, readJournal } from '../../../lib/node/store/journal.js';
 
 const RESTART: readonly Step[] = [{ name: 'kubelet', files: [] }];
@@ -29,16 +30,18 @@ export const replace: Phase = {
       if (await isDone(context, installer)) return;
     }
     // A package's script may restart the kubelet, so the installation waits for this node's turn too.
-    await inTurn(context, {}, async (turn) => {
-      if (!isRight) await install({ ...context, signal: turn.stop }, installer);
-      try {
-        await takeSteps(context, turn, RESTART);
-      } catch (cause) {
-        if (cause === turn.stop.reason || !(await installer.previous?.exists())) throw cause;
-        throw await putBack(context, turn, installer, cause);
-      }
-      await installer.previous?.discard();
-    });
+    await inTurn(context, {}, (turn) =>
+      outlastingOldPods(until(turn.stop, context), async () => {
+        if (!isRight) await install({ ...context, signal: turn.stop }, installer);
+        try {
+          await takeSteps(context, turn, RESTART);
+        } catch (cause) {
+          if (cause === turn.stop.reason || !(await installer.previous?.exists())) throw cause;
+          throw await putBack(context, turn, installer, cause);
+        }
+        await installer.previous?.discard();
+      }),
+    );
     await verify(host, `the kubelet to be ${wanted}`, async () => {
       const running = await runningKubeletVersion(host);
       if (running && !fits(running, wanted)) throw stillOld('The kubelet that its service starts', running, wanted);

@@ -1,5 +1,6 @@
 import test from 'ava';
 import { formatPreview } from '../../../cli/commands/cluster-preview.js';
+import { foldWarnings } from '../../../cli/commands/cluster-warnings.js';
 import { createHostsDisplay } from '../../../cli/terminal/hosts.js';
 
 const paint = (_style, text) => text;
@@ -63,4 +64,15 @@ test('in a pipe each step has a line with its host', (t) => {
   display.onEvent(step('w1', 'step-start', 'Joining'));
   display.onEvent(step(undefined, 'step-start', 'Applying the manifests'));
   t.deepEqual(lines, ['[w1] Joining\n', 'Applying the manifests\n']);
+});
+
+test("a preview's equal warnings are shown once, and not again by the real run", (t) => {
+  const shown: string[] = [];
+  const warnings = foldWarnings(({ location, message }) => shown.push(`${location}: ${message}`), false);
+  const warning = (host, message, preview = undefined) => ({ kind: 'warning', host, message, preview });
+  for (const event of [warning('w2', 'old', true), warning('w1', 'old', true), warning('w1', 'full', true)])
+    t.true(warnings.take(event));
+  t.false(warnings.take(step('w1', 'step-start', 'Upgrading')));
+  t.deepEqual(shown, ['w1, w2: old', 'w1: full']);
+  t.deepEqual([warnings.take(warning('w1', 'old')), warnings.take(warning('w1', 'new'))], [true, false]);
 });
