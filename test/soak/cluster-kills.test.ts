@@ -2,6 +2,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { allFinished } from '../hosts/command.js';
 import {
+  addUpgradeImages,
   KUBERNETES_VERSION,
   PREVIOUS_KUBERNETES_VERSION,
   reachServiceByName,
@@ -58,11 +59,7 @@ const onFive = sharedLab(async (lab) => {
   const { laptop } = await lab.up({ laptop: 3 }, { images: false });
   await startSsh(fixture.all, { clients: [laptop] });
   await allFinished(fixture.all.map(useKubeletFile));
-  // tkadm gives a cluster of the previous version the images that the newer kubeadm would.
-  for (const host of fixture.all) {
-    await host.use(KUBERNETES_VERSION, { only: 'images' });
-    await host.sh('ctr -n k8s.io image tag $(ctr -n k8s.io image ls -q | grep etcd:3.5) registry.k8s.io/etcd:3.5.24-0');
-  }
+  await allFinished(fixture.all.map(addUpgradeImages));
   return { ...fixture, desks: [fixture.desk, laptop] };
 });
 

@@ -95,7 +95,7 @@ exec sleep 1000000`;
 
 /** In kube-vip's place: once its own node's API server answers, it gives that control plane the address. */
 export function virtualIp(address: string) {
-  const script = `until nc -z $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT; do sleep 1; done
+  const script = `until nc $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT -e true; do sleep 1; done
 ip address add ${address}/32 dev eth0 || true
 exec sleep 1000000`;
   const daemonSet = podNetwork();
