@@ -1,6 +1,5 @@
 // From the one file to the config that each workflow gets on each host.
 
-import { compact } from '../../../../lib/model/config/cluster-defaults.js';
 import type { Config, InitConfiguration, InventoryHost } from '../../../../lib/model/config/config.js';
 import { withItems } from '../../../../lib/model/config/overlay.js';
 import { type WrittenPatch, writtenPatch } from '../../../../lib/model/documents/patches.js';
@@ -70,9 +69,8 @@ export function sharedDocuments(
     /^(cluster|kubelet|kubeProxy)\b|^tkadm\.(?!patches)/.test(path),
   );
   return {
-    ...compact({ tkadm: compact({ ...tkadm, patches: undefined }) }),
     ...{ cluster, kubelet, kubeProxy },
-    ...(patches && { tkadm: { ...tkadm, patches } }),
+    tkadm: (tkadm || patches) && { ...tkadm, patches },
     // Its warnings have been given once.
     source: source && { ...source, positions: Object.fromEntries(positions), warnings: [] },
   };
