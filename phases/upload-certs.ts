@@ -3,7 +3,14 @@ import { together } from '../lib/base/effects/together.js';
 import { codeOf, TkadmError } from '../lib/base/errors/error.js';
 import { definePhase, type Phase, type PhaseContext } from '../lib/engine/phase.js';
 import { issueToken, tokenSecret } from '../lib/model/bootstrap/token.js';
-import { SHARED_SECRET, type SharedFile, seal, sharedFiles, unseal } from '../lib/model/catalogs/shared.js';
+import {
+  SHARED_CROSS_SIGNED,
+  SHARED_SECRET,
+  type SharedFile,
+  seal,
+  sharedFiles,
+  unseal,
+} from '../lib/model/catalogs/shared.js';
 import { BOOTSTRAPPERS_GROUP, group, readAccess } from '../lib/model/objects/rbac.js';
 import { generateCertificateKey } from '../lib/model/pki/certificate-key.js';
 import { readState } from '../lib/node/store/state.js';
@@ -23,7 +30,9 @@ export const uploadCerts: Phase = definePhase({
     const { config, cluster, clock, outputs } = context;
     const key = config.node.certificateKey ?? generateCertificateKey();
     const files = await filesToShare(context);
-    const entries = await Promise.all(files.map(async (file) => [file.name, await sealedFile(context, file, key)]));
+    const all = await Promise.all(files.map(async (file) => [file.name, await sealedFile(context, file, key)]));
+    // kubeadm wants an entry for each file that it knows, even an empty one.
+    const entries = all.filter(([name, content]) => content || name !== SHARED_CROSS_SIGNED);
 
     const rights = readAccess('kubeadm:kubeadm-certs', SHARED_SECRET, [group(BOOTSTRAPPERS_GROUP)]);
     const [{ metadata: { name: owner = '', uid = '' } = {} }] = await together([

@@ -157,4 +157,7 @@ export function withNames(
   };
 }
 
+/** After a rotation: the cluster's CA, signed by the one before it. Only the API server shows it, and nothing trusts it. */
+export const CROSS_SIGNED: Pick<Pair, 'file'> = { file: 'ca-cross' };
+
 export const SERVICE_ACCOUNT: Pair = { name: 'sa', file: 'sa', purpose: 'the key that signs service account tokens' };

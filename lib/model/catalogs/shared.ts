@@ -4,10 +4,11 @@ import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { ResolvedCluster } from '../config/resolved.js';
 import { ENCRYPTION_FLAG, ownFile } from '../hardening/flags.js';
 import { type ObjectRef, secretRef } from '../objects/refs.js';
-import { AUTHORITIES, baseOf, isInUse, SERVICE_ACCOUNT } from './certificates.js';
+import { AUTHORITIES, baseOf, CROSS_SIGNED, isInUse, SERVICE_ACCOUNT } from './certificates.js';
 
 export const SHARED_SECRET: ObjectRef = secretRef('kubeadm-certs');
 export const SHARED_ENCRYPTION_KEY = 'tkadm-encryption.yaml';
+export const SHARED_CROSS_SIGNED = 'tkadm-ca-cross.crt';
 
 export interface SharedFile {
   /** Its key in the Secret. */
@@ -33,6 +34,7 @@ export function sharedFiles(cluster: Pick<ResolvedCluster, 'certificatesDir' | '
   return [
     ...(encryption ? [{ name: SHARED_ENCRYPTION_KEY, path: encryption }] : []),
     ...Object.entries(etcdFiles ?? {}).map(([name, path = '']) => ({ name, path, isOptional: !path, mayDiffer: true })),
+    { name: SHARED_CROSS_SIGNED, path: `${baseOf(CROSS_SIGNED, cluster)}.crt`, isOptional: true, mayDiffer: true },
     { name: 'sa.key', path: `${account}.key` },
     { name: 'sa.pub', path: `${account}.pub`, isOptional: true, mayDiffer: true },
     ...AUTHORITIES.filter((spec) => isInUse(spec, cluster))

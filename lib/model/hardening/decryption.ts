@@ -123,7 +123,7 @@ async function rulesIn(text: string): Promise<Rule[]> {
 }
 
 /** The parser's error could quote a key. */
-function tryParse(text: string): unknown {
+export function tryParse(text: string): unknown {
   try {
     return parseYaml(text, 'EncryptionConfiguration');
   } catch (error) {

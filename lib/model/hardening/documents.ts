@@ -49,6 +49,12 @@ export function auditPolicy(): string {
   return dumpYaml({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules });
 }
 
+/** An encryption configuration that has no key, and so does what having none does. */
+export function plainEncryptionDocument(): string {
+  const resources = [{ resources: ['secrets'], providers: [{ identity: {} }] }];
+  return dumpYaml({ apiVersion: API_SERVER_CONFIG, kind: 'EncryptionConfiguration', resources });
+}
+
 /** An encryption configuration with a new random key. It can still read Secrets that were stored in the clear. */
 export function generateEncryptionDocument(): string {
   const secretbox = { keys: [{ name: 'key1', secret: randomBytes(32).toString('base64') }] };

@@ -20,8 +20,8 @@ const ORGANIZATION = '2.5.4.10';
 const SHA256_WITH_RSA = '1.2.840.113549.1.1.11';
 const ECDSA_WITH = { sha256: '1.2.840.10045.4.3.2', sha384: '1.2.840.10045.4.3.3', sha512: '1.2.840.10045.4.3.4' };
 const CURVE_HASHES: Readonly<Record<string, keyof typeof ECDSA_WITH>> = { secp384r1: 'sha384', secp521r1: 'sha512' };
-const DNS_NAME_TAG = 2;
-const ADDRESS_TAG = 7;
+export const DNS_NAME_TAG = 2;
+export const ADDRESS_TAG = 7;
 
 export function subjectField({ commonName, organizations = [] }: Omit<Identity, 'usages'>): der.Node {
   const attribute = (type: string, value: string): der.Node => der.sequence(der.oid(type), der.text(value));

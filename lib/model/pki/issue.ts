@@ -27,14 +27,37 @@ const SIGN_CERTIFICATES = 0b0000_0100;
 /** A self-signed CA. */
 export function createAuthority(commonName: string, terms: Terms): X509Certificate {
   const subject = subjectField({ commonName });
-  const keyBits = der.bytesOf(der.childrenOf(publicKeyField(terms.key))[1]).subarray(1);
-  const extensions = [
+  const extensions = authorityExtensions(commonName, terms.key);
+  return assemble({ subject, issuer: subject, extensions, signingKey: terms.key }, terms);
+}
+
+/** The same CA, signed by another. A server that shows it is accepted by clients that know only that other one. */
+export function crossSign(commonName: string, signer: Signer, terms: Terms): X509Certificate {
+  const extensions = [...authorityExtensions(commonName, terms.key), authorityKeyId(signer)];
+  const [subject, issuer] = [subjectField({ commonName }), partsOf(signer.certificate).subject];
+  return assemble({ subject, issuer, extensions, signingKey: signer.key }, terms);
+}
+
+/** False for a CA whose path length of zero lets it sign no other CA. */
+export function maySignAuthorities(certificate: X509Certificate): boolean {
+  const field = der.childrenOf(partsOf(certificate).find('basicConstraints')).at(-1);
+  const [, pathLength] = field ? der.childrenOf(der.decode(der.bytesOf(field))) : [];
+  return !pathLength || der.bytesOf(pathLength).some(Boolean);
+}
+
+function authorityExtensions(commonName: string, key: KeyObject): (der.Node | undefined)[] {
+  const keyBits = der.bytesOf(der.childrenOf(publicKeyField(key))[1]).subarray(1);
+  return [
     extension('keyUsage', der.bits(Buffer.of(SIGN_AND_ENCIPHER | SIGN_CERTIFICATES), 2)),
     extension('basicConstraints', der.sequence(der.truth())),
     extension('subjectKeyId', der.octets(createHash('sha1').update(keyBits).digest())),
     alternativeNames({ commonName, dnsNames: [commonName] }),
   ];
-  return assemble({ subject, issuer: subject, extensions, signingKey: terms.key }, terms);
+}
+
+function authorityKeyId({ certificate }: Signer): der.Node | undefined {
+  const field = der.childrenOf(partsOf(certificate).find('subjectKeyId')).at(-1);
+  return field && extension('authorityKeyId', der.sequence(der.tagged(0, der.bytesOf(der.decode(der.bytesOf(field))))));
 }
 
 /** A certificate for a server or a client. */
@@ -55,14 +78,12 @@ function issue(
   terms: Terms,
 ): X509Certificate {
   // The CA's name is copied as it is encoded, since verifiers compare bytes.
-  const { subject: issuer, find } = partsOf(signer.certificate);
-  const keyIdField = der.childrenOf(find('subjectKeyId')).at(-1);
-  const keyId = keyIdField && der.bytesOf(der.decode(der.bytesOf(keyIdField)));
+  const { subject: issuer } = partsOf(signer.certificate);
   const extensions = [
     extension('keyUsage', der.bits(Buffer.of(SIGN_AND_ENCIPHER), 5)),
     usages,
     extension('basicConstraints', der.sequence()),
-    keyId && extension('authorityKeyId', der.sequence(der.tagged(0, keyId))),
+    authorityKeyId(signer),
     names,
   ];
   return assemble({ subject, issuer, extensions, signingKey: signer.key }, terms);

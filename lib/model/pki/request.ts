@@ -4,7 +4,7 @@ import { alternativeNames, publicKeyField, signed, subjectField } from './fields
 import type { Identity } from './identity.js';
 import { encodePem } from './pem.js';
 
-const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
+export const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
 
 /** A PKCS#10 signing request in PEM form. It asks for a subject and names, and leaves usages to the signer. */
 export function createSigningRequest(identity: Identity, key: KeyObject): string {

@@ -70,9 +70,11 @@ export function namesOf({ dnsNames = [], addresses = [] }: Identity): string[] {
 }
 
 /** The names that a certificate has beyond those of an identity. */
-export function surplusNames({ subjectAltName = '' }: X509Certificate, identity: Identity): string[] {
-  const present = [...subjectAltName.matchAll(/(?:DNS|IP Address):([^,]+)/g)].map(([, name = '']) =>
-    canonicalName(name),
-  );
-  return present.filter((name) => !namesOf(identity).includes(name));
+export function surplusNames(certificate: X509Certificate, identity: Identity): string[] {
+  return namesIn(certificate).filter((name) => !namesOf(identity).includes(name));
+}
+
+/** A certificate's DNS names and addresses, each in its canonical form. */
+export function namesIn({ subjectAltName = '' }: X509Certificate): string[] {
+  return [...subjectAltName.matchAll(/(?:DNS|IP Address):([^,]+)/g)].map(([, name = '']) => canonicalName(name));
 }

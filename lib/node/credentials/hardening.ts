@@ -1,7 +1,12 @@
 import { TkadmError } from '../../base/errors/error.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { argValue } from '../../model/config/derived.js';
-import { admissionDocument, auditPolicy, generateEncryptionDocument } from '../../model/hardening/documents.js';
+import {
+  admissionDocument,
+  auditPolicy,
+  generateEncryptionDocument,
+  plainEncryptionDocument,
+} from '../../model/hardening/documents.js';
 import {
   ADMISSION_FLAG,
   AUDIT_FLAG,
@@ -42,6 +47,7 @@ export async function refuseUnusedKey({ config, host }: NodeOnHost): Promise<voi
   if (argValue(config.cluster.apiServer.extraArgs, ENCRYPTION_FLAG) !== undefined) return;
   const unused = encryptionFile(config.cluster);
   if (!(await host.stat(unused).catch(() => undefined))) return;
+  if ((await host.readText(unused).catch(() => undefined)) === plainEncryptionDocument()) return;
   throw new TkadmError({
     code: 'encryption-in-use',
     message: `Secrets are encrypted with the key in ${unused}, and an API server with this config could read none of them`,

@@ -8,6 +8,7 @@ import type { FoundDefaults } from '../../model/documents/resolve.js';
 import { PATCH_TYPES } from '../../model/patches/patch.js';
 import { TKADM_DIRECTORY } from '../../model/paths.js';
 import { parseKey } from '../../model/pki/keys.js';
+import { SUBJECTS } from '../../model/rotation/rotation.js';
 import type { RecordFormat } from '../../ports/host/records.js';
 
 export interface NodeRecord {
@@ -20,6 +21,7 @@ export interface NodeRecord {
 
 const text = (): z.ZodMiniOptional<z.ZodMiniString> => z.optional(z.string());
 const flag = (): z.ZodMiniOptional<z.ZodMiniBoolean> => z.optional(z.boolean());
+const texts = (): z.ZodMiniRecord<z.ZodMiniString, z.ZodMiniString> => z.record(z.string(), z.string());
 
 export const STATE = {
   path: `${TKADM_DIRECTORY}/state.json`,
@@ -107,6 +109,45 @@ export const APPROVER_START = {
   backup: 'omit',
 } as const;
 
+/** On each control plane during a rotation. It holds the old keys and the new. */
+export const ROTATION = {
+  path: `${TKADM_DIRECTORY}/rotation.json`,
+  reset: 'remove',
+  backup: 'replace',
+  formatVersion: 2,
+  hint: 'Move it away. The next `tkadm cluster rotate` copies it from another control plane.',
+  schema: () =>
+    z.object({
+      subject: z.enum(SUBJECTS),
+      stage: z.string(),
+      isAborting: z.boolean(),
+      begunAt: z.string(),
+      sequence: z.number(),
+      times: texts(),
+      untouched: z.array(z.string()),
+      validityPeriod: z.string(),
+      material: z.object({ old: texts(), new: texts() }),
+    }),
+} as const;
+
+/** The programs that have yet to read what a rotation has written. */
+export const RESTARTS_DUE = {
+  path: `${TKADM_DIRECTORY}/restarts-due.json`,
+  reset: 'remove',
+  backup: 'omit',
+  formatVersion: 2,
+  schema: () => z.object({ programs: z.array(z.string()) }),
+} as const;
+
+/** How the renewal timer's last run went. */
+export const RENEWAL = {
+  path: `${TKADM_DIRECTORY}/renewal.json`,
+  reset: 'remove',
+  backup: 'omit',
+  formatVersion: 2,
+  schema: () => z.object({ checkedAt: z.string(), renewedAt: text(), failure: text(), hint: text() }),
+} as const;
+
 /** What was last wanted in one component's manifest, or for `kubelet` in its config. */
 export function writtenRecord(name: string): NodeRecord & RecordFormat<{ document: object }> {
   return {
@@ -130,6 +171,9 @@ export const RECORDS: readonly NodeRecord[] = [
   PASSWORD,
   BACKUP_DRAFT,
   APPROVER_START,
+  ROTATION,
+  RESTARTS_DUE,
+  RENEWAL,
   PLAN,
   DEFERRED,
   STATE,

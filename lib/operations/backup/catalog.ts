@@ -1,7 +1,14 @@
 // The files of a control plane that backup and restore know by name.
 
 import { TkadmError } from '../../base/errors/error.js';
-import { AUTHORITIES, baseOf, CLUSTER_CA, LEAVES, SERVICE_ACCOUNT } from '../../model/catalogs/certificates.js';
+import {
+  AUTHORITIES,
+  baseOf,
+  CLUSTER_CA,
+  CROSS_SIGNED,
+  LEAVES,
+  SERVICE_ACCOUNT,
+} from '../../model/catalogs/certificates.js';
 import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { signerPath } from '../../model/components/signer.js';
 import type { ResolvedCluster } from '../../model/config/resolved.js';
@@ -18,6 +25,7 @@ export function pkiFiles(cluster: ResolvedCluster): string[] {
   const serviceAccount = baseOf(SERVICE_ACCOUNT, cluster);
   return [
     signerPath(CLUSTER_CA, cluster),
+    `${baseOf(CROSS_SIGNED, cluster)}.crt`,
     ...pairs.flatMap((base) => [`${base}.crt`, `${base}.key`]),
     `${serviceAccount}.key`,
     `${serviceAccount}.pub`,

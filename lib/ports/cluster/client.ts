@@ -21,6 +21,8 @@ export interface ApiRequest {
   readonly body?: unknown;
   /** Makes a PATCH a server-side apply, and not a merge patch. */
   readonly isApply?: boolean;
+  /** Asks that a list's items have only their metadata. */
+  readonly isMetadataOnly?: boolean;
   readonly signal: AbortSignal;
 }
 
@@ -52,6 +54,7 @@ export interface ApiClientOptions {
 
 /** Longer than an admission webhook's default 10 s, so that its failure is heard. */
 const REQUEST_TIMEOUT = 15_000;
+const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export function createApiClient({ kubeconfig, server, proxy, files, http, standInFor }: ApiClientOptions): ApiClient {
   let loaded: KubeconfigObject | undefined;
@@ -62,11 +65,13 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
     return loaded;
   }
 
-  async function toHttp({ method = 'GET', path, body, isApply, signal }: ApiRequest): Promise<HttpRequest> {
+  async function toHttp(request: ApiRequest): Promise<HttpRequest> {
+    const { method = 'GET', path, body, isApply, isMetadataOnly, signal } = request;
     const { url, headers, ...transport } = await credentialsOf(await load(), server);
     const patchType = isApply ? 'application/apply-patch+yaml' : 'application/merge-patch+json';
     const type = method === 'PATCH' ? patchType : 'application/json';
-    const allHeaders = { ...headers, accept: 'application/json, */*', 'content-type': type };
+    const accept = `${isMetadataOnly ? `${METADATA_LIST}, ` : ''}application/json, */*`;
+    const allHeaders = { ...headers, accept, 'content-type': type };
     return {
       ...transport,
       tls: { ...transport.tls, ...(await standIn) },
@@ -106,6 +111,8 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
     namespace: async () => namespaceOf(await load()),
     async list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>> {
       const list = await call<KubernetesListObject<T>>(request);
+      // An empty list of metadata has null for its items.
+      if (request.isMetadataOnly && list.items === null) return { ...list, items: [] };
       if (!Array.isArray(list.items)) throw notTheApi('a list');
       return list;
     },

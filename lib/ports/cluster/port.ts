@@ -1,8 +1,16 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../../base/effects/gate.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
+import { valueAt } from '../../base/yaml/value.js';
 import type { ServedKind } from '../../model/objects/definitions.js';
-import { type Collection, collectionPath, describeRef, type ObjectRef, refOf } from '../../model/objects/refs.js';
+import {
+  type Collection,
+  collectionPath,
+  describeRef,
+  type ObjectRef,
+  objectPath,
+  refOf,
+} from '../../model/objects/refs.js';
 import type { FileReader } from '../host/files.js';
 import type { HostPort } from '../host/port.js';
 import type { HttpResponse } from '../net/http.js';
@@ -10,10 +18,12 @@ import { applyObject } from './apply.js';
 import { type ApiRequest, createApiClient } from './client.js';
 import type { KubeconfigSource } from './credentials.js';
 import { type Eviction, evictPod, type PodIdentity } from './eviction.js';
+import { unlessAbsent } from './failures.js';
 import { createKinds, UNKNOWN_KIND_HINT } from './kinds.js';
 import { createObjects } from './objects.js';
 import { createPersistence, SHORT_PATIENCE } from './persistence.js';
 import type { Rehearsal } from './rehearsal.js';
+import type { Selectors } from './selectors.js';
 import { standInFor } from './stand-in.js';
 import { followObject } from './watch.js';
 
@@ -87,8 +97,14 @@ export interface ClusterPort {
   evict(pod: PodIdentity): Promise<Eviction>;
   /** @internal With the plural and the namespace that requests would use. `kind` is for one that is not served yet. */
   locate<R extends Collection>(ref: R, kind?: ServedKind): Promise<R>;
-  /** @internal The kinds that can be listed and deleted, each in its preferred version. */
-  storedKinds(): Promise<ServedKind[]>;
+  /** @internal The kinds that can be listed and deleted, each in its preferred version. Of all groups by default. */
+  storedKinds(group?: string): Promise<ServedKind[]>;
+  /** @internal The objects of a list of any length, fetched a page at a time. A dry run's own writes are not among them. */
+  each<T extends KubernetesObject>(
+    query: Collection & Selectors & Pick<ApiRequest, 'isMetadataOnly'>,
+  ): AsyncIterable<T>;
+  /** @internal Has the API server store an object again as it is, if it is not stored as a new one would be. It is not reported. */
+  rewrite(ref: ObjectRef): Promise<void>;
   /** The cluster through other credentials or another address. Only the timeout carries over. */
   using(connection: ClusterConnection): ClusterPort;
 }
@@ -101,6 +117,7 @@ export interface ClusterPortOptions {
 }
 
 const DEFAULT_TIMEOUT = 60_000;
+const PAGE_SIZE = 250;
 
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   const { host, gate, connection, rehearsal } = options;
@@ -189,8 +206,26 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       persist(about(`the kind ${ref.kind}`), async (signal) =>
         kinds.place(ref, kind ?? (await kinds.require(ref, signal))),
       ),
-    storedKinds: () =>
-      persist({ ...about('its kinds'), timeout: SHORT_PATIENCE }, (signal) => kinds.stored(undefined, signal)),
+    storedKinds: (group) =>
+      persist({ ...about('its kinds'), timeout: SHORT_PATIENCE }, (signal) => kinds.stored(group, signal)),
+    async *each<T extends KubernetesObject>(query: Parameters<ClusterPort['each']>[0]): AsyncIterable<T> {
+      const { labelSelector = '', fieldSelector = '', isMetadataOnly } = query;
+      let next = '';
+      do {
+        const search = new URLSearchParams({ labelSelector, fieldSelector, limit: `${PAGE_SIZE}`, continue: next });
+        const page = await persist(about(`the ${query.kind} list`), (signal) =>
+          client.list<T>({ path: `${collectionPath(query)}?${search}`, isMetadataOnly, signal }),
+        );
+        yield* page.items;
+        next = `${valueAt(page, ['metadata', 'continue']) ?? ''}`;
+      } while (next);
+    },
+    async rewrite(ref): Promise<void> {
+      if (gate.dryRun) return;
+      await persist(about(describeRef(ref)), (signal) =>
+        unlessAbsent(client.call({ method: 'PATCH', path: objectPath(ref), body: {}, signal })),
+      );
+    },
     review: (body) =>
       persist(about(body.kind), (signal) => client.call({ method: 'POST', path: collectionPath(body), body, signal })),
     probe: (path, signal = gate.signal) => client.send({ path, signal }),

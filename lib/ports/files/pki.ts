@@ -1,11 +1,14 @@
 // Certificates and keys as files. A `base` is a pair's path without `.crt` or `.key`.
 
 import type { KeyObject, X509Certificate } from 'node:crypto';
+import { posix } from 'node:path';
 import { TkadmError } from '../../base/errors/error.js';
-import { type Bundle, certificateFor, parseBundle } from '../../model/pki/bundle.js';
+import { baseOf, CROSS_SIGNED } from '../../model/catalogs/certificates.js';
+import { type Bundle, certificateFor, encodeBundle, parseBundle } from '../../model/pki/bundle.js';
 import type { Signer } from '../../model/pki/issue.js';
 import type { KeySource } from '../../model/pki/key-source.js';
 import { encodeKey, parseKey } from '../../model/pki/keys.js';
+import { isSignedBy } from '../../model/pki/verify.js';
 import type { FileReader, Files } from '../host/files.js';
 
 /** A CA as a node holds it. */
@@ -61,8 +64,16 @@ export async function ensureKey(files: Files, base: string, keys: Pick<KeySource
 }
 
 export async function writeCertificate(files: Files, base: string, certificate: X509Certificate): Promise<void> {
+  const content = encodeBundle([certificate, ...(await chainFor(files, base, certificate))]);
   // No secret, but a diff of it would tell a reader nothing.
-  await files.ensureFile({ path: `${base}.crt`, content: certificate.toString(), mode: 0o644, secret: true });
+  await files.ensureFile({ path: `${base}.crt`, content, mode: 0o644, secret: true });
+}
+
+/** Pods that started before a rotation of the CA accept the API server only with this behind its certificate. */
+async function chainFor(files: FileReader, base: string, leaf: X509Certificate): Promise<readonly X509Certificate[]> {
+  if (posix.basename(base) !== 'apiserver') return [];
+  const chain = await readBundle(files, baseOf(CROSS_SIGNED, { certificatesDir: posix.dirname(base) }));
+  return chain && isSignedBy(leaf, chain[0]) ? chain : [];
 }
 
 export function mismatchedKey(base: string, hint: string): TkadmError {
