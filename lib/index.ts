@@ -82,7 +82,6 @@ export {
 export type { PlannedNode } from './model/plan/nodes.js';
 export { newestKubernetesVersion } from './node/defaults/newest-version.js';
 export { type ApproverOptions, runApprover } from './operations/approver/approver.js';
-export { installApprover } from './operations/approver/install.js';
 export type { ArchiveSource } from './operations/archive/open.js';
 export { exportConfig } from './operations/config/export.js';
 export { migrateConfigFile } from './operations/config/migrate.js';
@@ -97,6 +96,7 @@ export {
 export { type RemoveEtcdMemberOptions, removeEtcdMember } from './operations/etcd/remove.js';
 export { type ListImagesOptions, listImages } from './operations/images/list.js';
 export { type PullImagesOptions, pullImages } from './operations/images/pull.js';
+export { installApprover } from './operations/protections/services.js';
 export { findKubeconfig } from './operations/tokens/find-kubeconfig.js';
 export type { GivenToken } from './operations/tokens/manage.js';
 export {

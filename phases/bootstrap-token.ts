@@ -9,7 +9,7 @@ import { kubeconfigPath } from '../lib/model/paths.js';
 import { publishedEntry } from '../lib/node/stored/cluster-info.js';
 import { ensureControllerAccounts } from '../lib/node/stored/controller-accounts.js';
 import { readTokens } from '../lib/node/stored/tokens.js';
-import { ensureNodePasswords } from '../lib/operations/approver/install.js';
+import { ensureServices } from '../lib/operations/protections/services.js';
 import { loadKubeConfig } from '../lib/ports/cluster/credentials.js';
 
 /** Scripts find init's token by this description, which is kubeadm's. So does a later run. */
@@ -34,7 +34,7 @@ export const bootstrapToken: Phase = definePhase({
       ),
     );
     // Before any token exists, so that nobody can use one to take this node's name.
-    const protections = await ensureNodePasswords(context);
+    const protections = await ensureServices(context);
     await together([
       ...tokens.map((token) => cluster.ensure(tokenSecret(token), { policy: 'replace' })),
       ...bootstrapRights(config.cluster, protections).map((object) => cluster.ensure(object)),

@@ -1,6 +1,7 @@
 export { type BackupOptions, type BackupResult, backup } from '../lib/operations/backup/index.js';
 export type { BackupSummary } from '../lib/operations/backup/summary.js';
 export { type VerifyBackupOptions, verifyBackup } from '../lib/operations/backup/verify.js';
+export { renewDueCertificates } from '../lib/operations/certificates/due.js';
 export {
   type CertificateExpiration,
   checkExpiration,

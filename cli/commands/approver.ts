@@ -20,7 +20,8 @@ const install = defineCommand({
 });
 
 export const command = defineCommand({
-  description: 'With nodePasswords on, init and join install it as a service. It runs until it is stopped.',
+  description:
+    'With nodePasswords or kubeletServingCertificates on, init and join install it as a service. It runs until it is stopped.',
   flags: {
     kubeconfig: text('Its credentials, in place of /etc/kubernetes/tkadm/approver.conf'),
     uid: integer('The user and group to become once it has read them'),

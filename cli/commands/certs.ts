@@ -5,8 +5,10 @@ import {
   checkExpiration,
   generateSigningRequests,
   type Renewal,
+  type RenewResult,
   renewableCertificates,
   renewCertificates,
+  renewDueCertificates,
 } from '../../phases/index.js';
 import { printerFlags, printerFor } from '../formats/printer.js';
 import { type Command, defineCommand, type Invocation } from '../frame/command.js';
@@ -33,6 +35,14 @@ function describe({ name, status, expirationDate }: Renewal, isDryRun: boolean):
   return `${name} ${isDryRun ? 'would be ' : ''}renewed, until ${expirationDate}`;
 }
 
+function printRenewals(
+  { terminal, session }: Pick<Invocation, 'terminal' | 'session'>,
+  { certificates, restarted }: RenewResult,
+): void {
+  for (const renewal of certificates) terminal.print(describe(renewal, session.dryRun === true));
+  for (const program of restarted) terminal.print(`${program} ${session.dryRun ? 'would be ' : ''}restarted`);
+}
+
 function renewCommand(name: string, purpose: string): Command {
   return defineCommand({
     name,
@@ -46,10 +56,14 @@ function renewCommand(name: string, purpose: string): Command {
     async run(invocation) {
       const { flags, terminal, session } = invocation;
       const choices = { names: [name], expiringWithin: flags['expiring-within'], restart: flags.restart };
-      const { certificates, restarted } = await renewCertificates({ ...(await optionsOf(invocation)), ...choices });
-      for (const renewal of certificates) terminal.print(describe(renewal, session.dryRun === true));
-      for (const program of restarted) terminal.print(`${program} ${session.dryRun ? 'would be ' : ''}restarted`);
-      if (session.dryRun || !certificates.some(({ status }) => status === 'renewed')) return;
+      const result = await renewCertificates({ ...(await optionsOf(invocation)), ...choices });
+      printRenewals(invocation, result);
+      const renewed = result.certificates.filter(({ status }) => status === 'renewed').map((renewal) => renewal.name);
+      if (session.dryRun || renewed.length === 0) return;
+      if (renewed.some((one) => one.endsWith('admin.conf')))
+        terminal.note(
+          'Earlier copies of a renewed kubeconfig stay valid until they expire. To revoke them, run `tkadm cluster rotate ca`.',
+        );
       // Scripts match this line, which is kubeadm's.
       if (name === 'all') terminal.print('\nDone renewing certificates.');
       if (!flags.restart)
@@ -101,5 +115,16 @@ export const command = defineCommand({
         ...renewableCertificates().map(({ name, purpose }) => renewCommand(name, purpose)),
       ],
     },
+    defineCommand({
+      name: 'renew-due',
+      summary: 'Renew what has less than a third of its time left, and restart what uses it',
+      description: 'With renewCertificates on, a timer runs this. `tkadm status` shows how it last went.',
+      flags: { ...nodeFlags, ...shared('dry-run') },
+      async run(invocation) {
+        const result = await renewDueCertificates(await optionsOf(invocation));
+        printRenewals(invocation, result);
+        if (result.certificates.length === 0) invocation.terminal.print('No certificate is due.');
+      },
+    }),
   ],
 });

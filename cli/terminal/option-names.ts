@@ -4,6 +4,7 @@ import type { ErrorCode } from '../../lib/index.js';
 
 /** By option or field, the flag that sets it. */
 export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
+  abort: 'abort',
   advertiseAddress: 'apiserver-advertise-address',
   allowExperimentalUpgrades: 'allow-experimental-upgrades',
   allowRCUpgrades: 'allow-release-candidate-upgrades',
@@ -19,6 +20,7 @@ export const FLAGS_OF_OPTIONS: Readonly<Record<string, string>> = {
   'discovery.tlsBootstrapToken': 'tls-bootstrap-token',
   drainTimeout: 'drain-timeout',
   dryRun: 'dry-run',
+  finish: 'finish',
   forceUpgrade: 'force',
   ignorePreflightErrors: 'ignore-preflight-errors',
   kubeconfig: 'kubeconfig',

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { componentsFor } from '../../lib/model/components/catalog.js';
@@ -15,9 +16,10 @@ import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { recordEncryptionKey } from '../../lib/node/stored/key-record.js';
-import { readProtections, storeProtections } from '../../lib/node/stored/protections.js';
+import { readProtections, servicesOf, storeProtections } from '../../lib/node/stored/protections.js';
 import { saveWayBack } from '../../lib/operations/backup/way-back.js';
-import { followNodePasswords, prepareHardening, requireStoredKey } from '../../lib/operations/protections/follow.js';
+import { prepareHardening, requireStoredKey } from '../../lib/operations/protections/follow.js';
+import { followServices } from '../../lib/operations/protections/services.js';
 import { ADDONS } from '../addon/running.js';
 import { onControlPlane } from '../on-control-plane.js';
 import { storeClusterConfig } from '../upload-config.js';
@@ -89,17 +91,19 @@ const uploadConfig: Phase = {
     const fields = differingKeys({ ...stored.cluster }, { ...config.cluster });
     const kubelet = stored.kubelet ? differingKeys(stored.kubelet, kubeletConfig.resolve(config)) : [];
     const { tkadm } = config.given;
-    const { nodePasswords } = tkadm?.nodePasswords === undefined ? {} : await readProtections(cluster);
+    const services = servicesOf(tkadm);
+    const isSameServices =
+      Object.keys(services).length === 0 || isDeepStrictEqual(services, servicesOf(await readProtections(cluster)));
     // The marks come first: once the config is stored, a second run could not tell that it had changed.
     if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint')) await markOthers(context);
-    else if (nodePasswords !== tkadm?.nodePasswords || fields.some((field) => field !== 'dns' && field !== 'proxy'))
+    else if (!isSameServices || fields.some((field) => field !== 'dns' && field !== 'proxy'))
       await markOthers(context, CONTROL_PLANE_LABEL);
     await retireOldValues(context, stored);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
     await (fields.length > 0 ? storeClusterConfig(context) : storeProtections(cluster, tkadm));
     // It may have been rotated by hand, with no change to the config.
     await recordEncryptionKey(context);
-    await followNodePasswords(context);
+    await followServices(context);
   },
 };
 
@@ -107,7 +111,8 @@ const record: Phase = {
   name: 'record',
   summary: 'Remember what this node now has',
   async run(context): Promise<void> {
-    const { given } = context.config;
+    const { given, node } = context.config;
+    if (node.role === 'etcd') await followServices(context);
     await recordChange(context, { ...given, kubeletExtraArgs: givenKubeletFlags(given) });
     await unmarkSelf(context);
   },

@@ -7,7 +7,7 @@ import { ensureKubeletClientRights } from '../../lib/node/credentials/kubelet-cl
 import { joinEtcd } from '../../lib/node/etcd/member.js';
 import { hasLocalKubelet } from '../../lib/node/join/settings.js';
 import { gatherSharedFiles } from '../../lib/node/join/shared-files.js';
-import { ensureApprover } from '../../lib/operations/approver/service.js';
+import { installServices } from '../../lib/operations/protections/services.js';
 import { joinCerts } from '../certs/index.js';
 import { ensureComponent } from '../control-plane.js';
 import { joinKubeconfig } from '../kubeconfig/index.js';
@@ -80,7 +80,7 @@ export const controlPlaneJoin: Phase = {
   rerun: 'skip',
   async run(context): Promise<void> {
     await ensureKubeletClientRights(context);
-    if (context.config.given.tkadm?.nodePasswords) await ensureApprover(context);
+    await installServices(context, context.config.given.tkadm ?? {});
   },
   children: [etcdPhase('etcd', false), markControlPlane],
 };

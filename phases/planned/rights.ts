@@ -3,7 +3,8 @@ import { together } from '../../lib/base/effects/together.js';
 import type { Phase } from '../../lib/engine/phase.js';
 import { clusterRoleBinding, group, RBAC_VERSION } from '../../lib/model/objects/rbac.js';
 import { hasEtcdNodes, withRole } from '../../lib/model/plan/nodes.js';
-import { ensureNodePasswords } from '../../lib/operations/approver/install.js';
+import { ensureRenewalTimer } from '../../lib/operations/certificates/timer.js';
+import { ensureServices, needsTkadm } from '../../lib/operations/protections/services.js';
 
 const ETCD_NODES = 'tkadm:etcd-nodes';
 export const ETCD_NODES_GROUP = `system:bootstrappers:${ETCD_NODES}`;
@@ -29,8 +30,15 @@ export const etcdNodeRights: Phase = {
 
 export const approver: Phase = {
   name: 'approver',
-  summary: 'Install the approver of node passwords',
+  summary: 'Install the approver and the renewal timer',
   rerun: 'skip',
-  when: ({ config }) => config.given.tkadm?.nodePasswords || 'the cluster does not use node passwords',
-  run: async (context) => void (await ensureNodePasswords(context)),
+  when: ({ config }) => needsTkadm(config.given.tkadm ?? {}, 'control-plane') || 'the cluster uses neither',
+  run: async (context) => void (await ensureServices(context)),
+};
+
+export const renewalTimer: Phase = {
+  name: 'renewal-timer',
+  summary: 'Install the timer that renews certificates',
+  rerun: 'skip',
+  run: ensureRenewalTimer,
 };

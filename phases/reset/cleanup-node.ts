@@ -13,6 +13,7 @@ import { endPods } from '../../lib/node/rollout/end-pods.js';
 import { stopKubelet } from '../../lib/node/rollout/kubelet-service.js';
 import { RESET_RECORDS } from '../../lib/node/store/store.js';
 import { removeApprover } from '../../lib/operations/approver/service.js';
+import { removeRenewalTimer } from '../../lib/operations/certificates/timer.js';
 import { emptyFolder, removeAroundMounts } from './empty-folder.js';
 import { findLeftovers } from './leftovers.js';
 import { cleanUpProcesses } from './processes.js';
@@ -44,6 +45,7 @@ export const cleanupNode: Phase = definePhase({
       });
     };
     await attempt(() => removeApprover(host));
+    await attempt(() => removeRenewalTimer(host));
     await attempt(async () => problems.push(...(await clearKubeletDirectory(context))));
     // These come before the manifests and the records, which say where they are.
     for (const path of await findLeftovers(host, config.cluster.certificatesDir, Boolean(config.cluster.etcd.local)))

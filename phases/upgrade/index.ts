@@ -11,7 +11,7 @@ import { recordCriSocket } from '../../lib/node/kubelet/node-object.js';
 import { ensureDropIn } from '../../lib/node/kubelet/service.js';
 import { writeChanges } from '../../lib/node/rollout/step.js';
 import { keepRecords } from '../../lib/node/store/store.js';
-import { followNodePasswords } from '../../lib/operations/protections/follow.js';
+import { followServices } from '../../lib/operations/protections/services.js';
 import { ADDONS, type Addon, findAddon, updateAddon, upgradedImage } from '../addon/running.js';
 import { onControlPlane } from '../on-control-plane.js';
 import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
@@ -115,7 +115,7 @@ const postUpgrade: Phase = {
   summary: "Remember this node's new version and its patches",
   async run(context): Promise<void> {
     if (onControlPlane(context) === true) await ensureKubeletClientRights(context);
-    await followNodePasswords(context);
+    await followServices(context);
     await recordChange(context);
   },
 };

@@ -55,4 +55,7 @@ export interface Config {
   readonly source?: ConfigSource;
 }
 
-export type Protections = Pick<TkadmConfiguration, 'hardening' | 'nodePasswords'>;
+export type Protections = Pick<
+  TkadmConfiguration,
+  'hardening' | 'nodePasswords' | 'kubeletServingCertificates' | 'renewCertificates'
+>;

@@ -8,6 +8,7 @@ import { completeInitNode, completeJoinNode, type FoundDefaults } from '../confi
 import { quote, Report } from '../config/report.js';
 import type { ResolvedCluster, ResolvedConfig, ResolvedNode } from '../config/resolved.js';
 import { hardenCluster } from '../hardening/flags.js';
+import { verifyingKubelets } from '../hardening/kubelet-ca.js';
 import { checkHardening } from '../hardening/validate.js';
 import type { Patch } from '../patches/patch.js';
 import { DOCUMENT_TYPES } from '../schema/documents.js';
@@ -122,7 +123,12 @@ export function resolveInit(given: Config, found: FoundDefaults): { config: Reso
   checkHardening(checked, report);
   const warnings = report.finish();
   const complete = completeCluster(cluster, { kubernetesVersion, bindPort: node.localAPIEndpoint.bindPort });
-  return { config: { ...reconcileAddons(hardenCluster(complete, checked.tkadm), node), given: checked }, warnings };
+  const hardened = hardenCluster(complete, checked.tkadm);
+  if (!checked.tkadm?.kubeletServingCertificates)
+    return { config: { ...reconcileAddons(hardened, node), given: checked }, warnings };
+  // In a new cluster no kubelet ever serves with another certificate, so the API server can verify them from the start.
+  const serving = { ...checked, kubelet: { ...checked.kubelet, serverTLSBootstrap: true } };
+  return { config: { ...reconcileAddons(verifyingKubelets(hardened, true), node), given: serving }, warnings };
 }
 
 /**

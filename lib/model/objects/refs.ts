@@ -114,6 +114,7 @@ export const API_SERVERS: ObjectRef = {
 export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 
 export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
+export const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 
 /** The annotation of a Node that has yet to follow a change of the stored config. */
 export const APPLY_PENDING = 'tkadm/apply-pending';

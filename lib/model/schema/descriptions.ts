@@ -71,6 +71,8 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   kubeConfigPath: 'A path or an https URL.',
   kubeletExtraArgs: "Flags, named without dashes, for this node's kubelet.",
   kubeletHealthCheck: 'How long the kubelet may take to become healthy. Default: 4m.',
+  kubeletServingCertificates:
+    "Give kubelets serving certificates from the cluster's CA, and have the API server verify them.",
   kubernetesAPICall: 'How long a call to the API server is retried. Default: 1m.',
   kubernetesVersion: 'A version such as v1.34.3, or a label such as stable-1.34.',
   local: 'Run etcd on the control-plane nodes.',
@@ -114,6 +116,7 @@ export const DESCRIPTIONS: Readonly<Record<string, string>> = {
   profile: 'Turn on every hardening setting that is not set to false.',
   proxy: 'Settings of kube-proxy.',
   readOnly: 'Mount it read-only.',
+  renewCertificates: 'Have a systemd timer renew the certificates of each control plane and etcd node.',
   scheduler: 'Settings of the scheduler.',
   serverCertSANs: "More names and addresses for etcd's server certificate.",
   serviceSubnet: 'The range of Service addresses, or two with a comma for dual stack. Default: 10.96.0.0/12.',

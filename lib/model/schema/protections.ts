@@ -15,4 +15,6 @@ export const protectionFields = {
     disableProfiling: flag,
   }),
   nodePasswords: flag,
+  kubeletServingCertificates: flag,
+  renewCertificates: flag,
 };

@@ -19,7 +19,7 @@ export const CLAIM_SELECTOR = `${CLAIM_LABEL}=v1`;
 const VERIFIER = 'tkadm/node-password-verifier';
 const PROOF = 'tkadm/node-password-proof';
 const PEM_LABEL = 'CERTIFICATE REQUEST';
-const NODE_PREFIX = 'system:node:';
+export const NODE_PREFIX = 'system:node:';
 const USAGES = ['client auth', 'digital signature'];
 /** The kubelet trades this certificate for its own at once. */
 const LIFETIME_SECONDS = 3600;
@@ -79,7 +79,7 @@ export function readClaim({ metadata = {}, spec }: V1CertificateSigningRequest):
 }
 
 /** The version, subject, key and attributes. None unless the text is one block, in the one way to encode it. */
-function fieldsOf(pem: string): der.Node[] {
+export function fieldsOf(pem: string): der.Node[] {
   try {
     const request = der.decode(Buffer.from(pem.replace(/-----[^-]+-----/g, ''), 'base64'));
     return encodePem(PEM_LABEL, der.encode(request)) === pem ? der.childrenOf(der.childrenOf(request)[0]) : [];

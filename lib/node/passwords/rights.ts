@@ -17,7 +17,7 @@ const CLAIMANT = 'tkadm:claim-node-name';
 /** Without it, each start of an API server fills a built-in role up again. */
 const AUTO_UPDATE = 'rbac.authorization.kubernetes.io/autoupdate';
 
-function rule(apiGroup: string, resource: string, ...verbs: string[]): V1PolicyRule {
+export function rule(apiGroup: string, resource: string, ...verbs: string[]): V1PolicyRule {
   return { apiGroups: [apiGroup], resources: [resource], verbs };
 }
 
@@ -25,23 +25,26 @@ function clusterRole(name: string, rules: V1PolicyRule[]): V1ClusterRole {
   return { apiVersion: RBAC_VERSION, kind: 'ClusterRole', metadata: { name }, rules };
 }
 
-function approverRights(): KubernetesObject[] {
+/** A role for the approver and its binding, in one namespace or in all. */
+export function forApprover(name: string, rules: V1PolicyRule[], namespace?: string): KubernetesObject[] {
   const subjects = [{ kind: 'ServiceAccount', name: APPROVER_TOKEN.name, namespace: NAMESPACE }];
-  const binding = clusterRoleBinding(APPROVER, APPROVER, subjects);
-  const metadata = { name: APPROVER, namespace: NAMESPACE };
-  const role = clusterRole(APPROVER, [rule('', 'configmaps', 'get', 'list', 'create', 'patch', 'delete')]);
+  const [role, binding] = [clusterRole(name, rules), clusterRoleBinding(name, name, subjects)];
+  if (!namespace) return [role, binding];
+  const metadata = { name, namespace };
   const roleBinding = { ...binding, kind: 'RoleBinding', metadata, roleRef: { ...binding.roleRef, kind: 'Role' } };
+  return [{ ...role, kind: 'Role', metadata }, roleBinding];
+}
+
+function approverRights(): KubernetesObject[] {
   return [
-    clusterRole(APPROVER, [
+    ...forApprover(APPROVER, [
       rule(CERTIFICATES_GROUP, CSR_RESOURCE, 'list', 'watch'),
       rule(CERTIFICATES_GROUP, `${CSR_RESOURCE}/approval`, 'update'),
       { ...rule(CERTIFICATES_GROUP, 'signers', 'approve'), resourceNames: [KUBELET_SIGNER] },
       rule('authorization.k8s.io', 'subjectaccessreviews', 'create'),
       rule('', 'nodes', 'get'),
     ]),
-    binding,
-    { ...role, kind: 'Role', metadata },
-    roleBinding,
+    ...forApprover(APPROVER, [rule('', 'configmaps', 'get', 'list', 'create', 'patch', 'delete')], NAMESPACE),
     clusterRole(CLAIMANT, [rule(CERTIFICATES_GROUP, `${CSR_RESOURCE}/${CLAIM_SUBRESOURCE}`, 'create')]),
     clusterRoleBinding(CLAIMANT, CLAIMANT, [group(BOOTSTRAPPERS_GROUP)]),
   ];
@@ -52,6 +55,11 @@ export async function requirePasswords(cluster: ClusterPort): Promise<void> {
   // kubeadm's upgrade makes the binding again, and others may have made their own. An empty role voids them all.
   await setAutoApproval(cluster, false);
   await cluster.remove({ apiVersion: RBAC_VERSION, kind: 'ClusterRoleBinding', name: AUTO_APPROVAL_BINDING });
+  await ensureApproverAccount(cluster);
+  await together(approverRights().map((object) => cluster.ensure(object)));
+}
+
+export async function ensureApproverAccount(cluster: ClusterPort): Promise<void> {
   await cluster.ensure({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
   const { name, namespace } = APPROVER_TOKEN;
   await cluster.ensure({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } });
@@ -62,17 +70,17 @@ export async function requirePasswords(cluster: ClusterPort): Promise<void> {
     type: 'kubernetes.io/service-account-token',
     metadata: { name, namespace, annotations: { 'kubernetes.io/service-account.name': name } },
   };
-  await together([token, ...approverRights()].map((object) => cluster.ensure(object)));
+  await cluster.ensure(token);
 }
 
-/** Undoes {@link requirePasswords}, except that the records stay. */
+/** Undoes {@link requirePasswords}, except that the records and the approver's account stay. */
 export async function dropPasswords(cluster: ClusterPort): Promise<void> {
   // The emptied role shows that it was tkadm that took the binding away, so it is filled only once that is back.
   const role = await cluster.get({ apiVersion: RBAC_VERSION, kind: 'ClusterRole', name: AUTO_APPROVAL_ROLE });
   if (role?.metadata?.annotations?.[AUTO_UPDATE] === 'false')
     await cluster.ensure(clusterRoleBinding(AUTO_APPROVAL_BINDING, AUTO_APPROVAL_ROLE, [group(BOOTSTRAPPERS_GROUP)]));
   await setAutoApproval(cluster, true);
-  await together([APPROVER_TOKEN, ...approverRights().map(refOf)].map((ref) => cluster.remove(ref)));
+  await together(approverRights().map((object) => cluster.remove(refOf(object))));
 }
 
 async function setAutoApproval(cluster: ClusterPort, isOn: boolean): Promise<void> {

@@ -1,6 +1,7 @@
 // Every pod and container that tkadm ends goes through this file.
 
 import { tryParseDuration } from '../../base/time/duration.js';
+import type { PhaseContext } from '../../engine/phase.js';
 import { podFlag } from '../../model/components/pods.js';
 import type { Container, ContainerRuntime, Sandbox } from '../../ports/cri/runtime.js';
 import { readManifest } from '../../ports/files/manifests.js';
@@ -25,6 +26,13 @@ export async function stopGently(context: NodeOnHost, containers: readonly Conta
   for (const container of containers.filter(({ state }) => state === 'running')) {
     await runtimeOf(context).stopContainer(container, { grace: await graceOf(context, container.name) });
   }
+}
+
+/** Has the kubelet start a static pod that is not tkadm's anew. Nothing tells when such a pod is healthy, so it is not waited for. */
+export async function restartOtherPod(context: NodeOnHost & Pick<PhaseContext, 'report'>, name: string): Promise<void> {
+  context.report.info(`Restarting ${name}`, { topic: 'restarting', subject: name });
+  const labels = { 'io.kubernetes.pod.name': `${name}-${context.config.node.name}` };
+  await stopGently(context, await runtimeOf(context).containers(labels));
 }
 
 /** Stops a container at once. Use it only for one that is not serving yet. */

@@ -16,8 +16,14 @@ export const TKADM_CONFIG: ObjectRef = configMapRef('tkadm-config');
 const { apiVersion, kind: KEY } = DOCUMENT_TYPES.tkadm;
 
 /** Only the fields that are set. The rest of a document is one node's own, and may hold secrets. */
-export function protectionsOf({ hardening, nodePasswords }: TkadmConfiguration = {}): Protections {
-  return { ...(hardening && { hardening }), ...(nodePasswords !== undefined && { nodePasswords }) };
+export function protectionsOf(document: TkadmConfiguration = {}): Protections {
+  return { ...(document.hardening && { hardening: document.hardening }), ...servicesOf(document) };
+}
+
+/** Only the settings that bring a service of tkadm's to a node, as far as they are set. */
+export function servicesOf(document: TkadmConfiguration = {}): Omit<Protections, 'hardening'> {
+  const names = ['nodePasswords', 'kubeletServingCertificates', 'renewCertificates'] as const;
+  return Object.fromEntries(names.flatMap((name) => (document[name] === undefined ? [] : [[name, document[name]]])));
 }
 
 /**

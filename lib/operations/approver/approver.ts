@@ -3,20 +3,25 @@ import type { Gate } from '../../base/effects/gate.js';
 import { messageOf, TkadmError } from '../../base/errors/error.js';
 import { withDeadline } from '../../base/time/retry.js';
 import { type SessionOptions, withSession } from '../../engine/session.js';
-import { CSRS, collectionPath, objectPath } from '../../model/objects/refs.js';
+import { CSRS, collectionPath, objectPath, SERVING_SIGNER } from '../../model/objects/refs.js';
 import { TKADM_DIRECTORY } from '../../model/paths.js';
 import { adoptRecords } from '../../node/passwords/records.js';
 import { CLAIM_SELECTOR } from '../../node/passwords/request.js';
+import { requesterOf } from '../../node/serving/request.js';
+import { readProtections } from '../../node/stored/protections.js';
 import { type ApiClient, createApiClient } from '../../ports/cluster/client.js';
 import { isKubeconfigPath, loadKubeConfig } from '../../ports/cluster/credentials.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
-import { decide } from './decide.js';
+import type { HostPort } from '../../ports/host/port.js';
+import { decide, type Verdict } from './decide.js';
+import { createServingJudge } from './serving.js';
 
 export const APPROVER_KUBECONFIG = `${TKADM_DIRECTORY}/approver.conf`;
-export const WATCHING = 'Watching for claims to node names';
+export const WATCHING = 'Watching for requests from nodes';
 export const TRYING_AGAIN = 'Trying again';
 
-const CLAIMS = `${collectionPath(CSRS)}?labelSelector=${encodeURIComponent(CLAIM_SELECTOR)}`;
+const ALL_REQUESTS = `${collectionPath(CSRS)}?labelSelector=`;
+const CLAIMS = ALL_REQUESTS + encodeURIComponent(CLAIM_SELECTOR);
 const IDLE_SECONDS = 20;
 /** For so long after a claim, its Node is looked for every second. */
 const NODE_EXPECTED = 600_000;
@@ -29,15 +34,18 @@ export interface ApproverOptions extends Omit<SessionOptions, 'dryRun'> {
   readonly onLoaded?: () => void;
 }
 
+type Judge = (request: V1CertificateSigningRequest) => Promise<Verdict>;
+
 interface Parts {
   readonly gate: Gate;
+  readonly host: HostPort;
   readonly cluster: ClusterPort;
   readonly client: ApiClient;
 }
 
 /**
- * Approves each CSR that is signed with the password of the node that it names, and denies those that fail to be.
- * Verdicts are `info` events. It outlasts any outage of the API, and returns once the signal aborts.
+ * Approves each CSR that is signed with the password of the node that it names, and denies those that fail to be. With
+ * `kubeletServingCertificates`, it also judges the requests for those. Verdicts are `info` events. It outlasts any outage of the API, and returns once the signal aborts.
  */
 export async function runApprover({ onLoaded, ...options }: ApproverOptions = {}): Promise<void> {
   await withSession({ ...options, dryRun: false }, async ({ gate, host, cluster }) => {
@@ -49,7 +57,7 @@ export async function runApprover({ onLoaded, ...options }: ApproverOptions = {}
     const kubeconfig = await loadKubeConfig(source, host.inputs);
     const client = createApiClient({ kubeconfig, files: host, http: host.http });
     onLoaded?.();
-    await serve({ gate, client, cluster: cluster.using({ kubeconfig, timeout: CALL_TIMEOUT }) });
+    await serve({ gate, host, client, cluster: cluster.using({ kubeconfig, timeout: CALL_TIMEOUT }) });
   });
 }
 
@@ -62,9 +70,9 @@ async function serve(parts: Parts): Promise<void> {
   };
   while (!signal.aborted) {
     try {
-      const { version, seconds } = await settleAll(parts);
+      const watch = await settleAll(parts);
       announce(WATCHING);
-      await nextChange(parts, version, seconds);
+      await nextChange(parts, watch);
     } catch (error) {
       if (signal.aborted) return;
       announce(`${TRYING_AGAIN}: ${messageOf(error)}`);
@@ -73,18 +81,46 @@ async function serve(parts: Parts): Promise<void> {
   }
 }
 
-/** Settles every open claim, and returns from where and for how long to watch. */
-async function settleAll(parts: Parts): Promise<{ version?: string; seconds: number }> {
-  const { gate, cluster, client } = parts;
+/** What to watch, from where and for how long. */
+interface Watch {
+  readonly list: string;
+  readonly version?: string;
+  readonly seconds: number;
+}
+
+/** Settles every open request. */
+async function settleAll(parts: Parts): Promise<Watch> {
+  const { gate, host, cluster, client } = parts;
+  // Only an approver of serving certificates may read the settings.
+  const { nodePasswords, kubeletServingCertificates } = await readProtections(cluster, { mayBeForbidden: true });
+  const judgesClaims = nodePasswords || !kubeletServingCertificates;
   const list = await client.list<V1CertificateSigningRequest>({ path: CLAIMS, signal: gate.signal });
   const failures: unknown[] = [];
-  // One that cannot be settled must not hold up the others.
-  for (const request of list.items.filter(isOpen).sort((a, b) => createdAt(a) - createdAt(b)))
-    await settle(parts, request).catch((error) => failures.push(error));
-  const waiting = await adoptRecords(cluster);
+  async function settleEach(requests: V1CertificateSigningRequest[], judge: Judge): Promise<void> {
+    // One that cannot be settled must not hold up the others.
+    for (const request of requests.sort((a, b) => createdAt(a) - createdAt(b)))
+      await settle(parts, request, judge).catch((error) => failures.push(error));
+  }
+  if (judgesClaims) await settleEach(list.items.filter(isOpenClaim), (request) => decide(cluster, request));
+  if (kubeletServingCertificates)
+    await settleEach(await openServingRequests(cluster), createServingJudge({ host, cluster, signal: gate.signal }));
+  const waiting = judgesClaims ? await adoptRecords(cluster) : [];
   if (failures.length > 0) throw failures[0];
   const isNodeNear = waiting.some((record) => gate.clock.now().getTime() - createdAt(record) < NODE_EXPECTED);
-  return { version: list.metadata?.resourceVersion, seconds: isNodeNear ? 1 : IDLE_SECONDS };
+  return {
+    list: kubeletServingCertificates ? ALL_REQUESTS : CLAIMS,
+    version: list.metadata?.resourceVersion,
+    seconds: isNodeNear ? 1 : IDLE_SECONDS,
+  };
+}
+
+/** One that no node has made is for an administrator to judge. */
+async function openServingRequests(cluster: ClusterPort): Promise<V1CertificateSigningRequest[]> {
+  const open: V1CertificateSigningRequest[] = [];
+  const query = { ...CSRS, fieldSelector: `spec.signerName=${SERVING_SIGNER}` };
+  for await (const request of cluster.each<V1CertificateSigningRequest>(query))
+    if (!request.status?.conditions?.length && requesterOf(request)) open.push(request);
+  return open;
 }
 
 function createdAt({ metadata }: V1CertificateSigningRequest | V1ConfigMap): number {
@@ -92,13 +128,13 @@ function createdAt({ metadata }: V1CertificateSigningRequest | V1ConfigMap): num
 }
 
 /** What a node asks for itself is for the built-in approver. */
-function isOpen({ spec, status }: V1CertificateSigningRequest): boolean {
+function isOpenClaim({ spec, status }: V1CertificateSigningRequest): boolean {
   return !status?.conditions?.length && !spec.username?.startsWith('system:node:');
 }
 
-async function settle({ gate, cluster, client }: Parts, request: V1CertificateSigningRequest): Promise<void> {
+async function settle({ gate, client }: Parts, request: V1CertificateSigningRequest, judge: Judge): Promise<void> {
   const name = request.metadata?.name ?? '';
-  const verdict = await decide(cluster, request);
+  const verdict = await judge(request);
   // With its uid and version in it, the verdict can land only on the very object that was judged.
   const body = { ...request, ...CSRS, status: { conditions: [{ ...verdict, status: 'True' }] } };
   const path = `${objectPath({ ...CSRS, name })}/approval`;
@@ -109,8 +145,8 @@ async function settle({ gate, cluster, client }: Parts, request: V1CertificateSi
   gate.report.info(`${verdict.type} the CSR ${name} of ${request.spec.username}: ${verdict.message}`);
 }
 
-async function nextChange({ gate, client }: Parts, version: string | undefined, seconds: number): Promise<void> {
-  const path = `${CLAIMS}&watch=true&timeoutSeconds=${seconds}&resourceVersion=${version}`;
+async function nextChange({ gate, client }: Parts, { list, version, seconds }: Watch): Promise<void> {
+  const path = `${list}&watch=true&timeoutSeconds=${seconds}&resourceVersion=${version}`;
   await withDeadline(gate.signal, seconds * 1000 + CALL_TIMEOUT, async (signal) => {
     for await (const _event of client.lines({ path, signal })) return;
   });

@@ -8,10 +8,9 @@ import { dumpYaml } from '../../base/yaml/dump.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { documentOf } from '../../model/kubeconfig/document.js';
 import { apiServerAddress, observeNode } from '../../node/observe/observe.js';
-import { registerPassword } from '../../node/passwords/claim.js';
 import { APPROVER_TOKEN } from '../../node/passwords/rights.js';
 import { APPROVER_START } from '../../node/store/records.js';
-import { ownCommand, unitCommandLine } from '../../ports/host/own-command.js';
+import { serviceCommand, unitCommandLine } from '../../ports/host/own-command.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { PRIVATE_FILE } from '../../ports/host/records.js';
 import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
@@ -30,7 +29,7 @@ export type ControlPlaneNode = Pick<PhaseContext, 'config' | 'host' | 'cluster' 
 /** It starts as root, since its program and its kubeconfig may be where only root can read, and then gives that up. */
 function unitText(command: readonly string[]): string {
   return `[Unit]
-Description=tkadm approver: certificates for nodes that prove their node password
+Description=tkadm approver: certificates for nodes
 After=network.target
 StartLimitIntervalSec=0
 
@@ -48,26 +47,22 @@ WantedBy=multi-user.target
 `;
 }
 
-/** On a host with an API server's manifest: records its own password, and has the approver run from this tkadm. */
+/** On a host with an API server's manifest: has the approver run from this tkadm. */
 export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   const { host, report } = context;
   const endpoint = apiServerAddress(await observeNode(host));
   if (!endpoint) return;
-  await registerPassword(context);
-  const program = await ownCommand(host);
+  const program = await serviceCommand(context, 'The approver', 'tkadm approver install');
   const command = [...program, 'approver', `--uid=${NOBODY}`];
-  const passing = command.find((word) => /^\/(var\/)?tmp\/|\/_npx\//.test(word));
-  if (passing) {
-    const hint = 'Install tkadm for good, and run `tkadm approver install`.';
-    report.warn(`The approver is started from ${passing}, which may not last`, { hint });
-  }
   const [kubeconfig, unit] = [await credentials(context, `https://${endpoint}`), unitText(command)];
   await host.ensureFile({ path: APPROVER_KUBECONFIG, content: kubeconfig, ...PRIVATE_FILE });
   await host.ensureFile({ path: UNIT_FILE, content: unit, mode: 0o644 });
   if (host.locate('/') !== '/') return report.info('The approver is not started under a root');
   if (!(await host.stat('/run/systemd/system'))) {
     const hint = `Have your init system keep this running: ${command.join(' ')}`;
-    return report.warn('systemd does not run here, so the approver is not started and no node can join', { hint });
+    return report.warn('systemd does not run here, so the approver is not started and nodes get no certificates', {
+      hint,
+    });
   }
   const { enabled, active } = (await host.services.status(APPROVER_SERVICE)) ?? {};
   const record = await startRecord(host, program.at(-1) ?? '', kubeconfig + unit);
@@ -78,7 +73,7 @@ export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
   await host.ensureFile({ path: STARTED_FILE, content: record, ...PRIVATE_FILE });
 }
 
-async function credentials({ config, cluster }: ControlPlaneNode, server: string): Promise<string> {
+async function credentials({ config, host, cluster }: ControlPlaneNode, server: string): Promise<string> {
   const read = async (): Promise<V1Secret['data']> => (await cluster.get<V1Secret>(APPROVER_TOKEN))?.data;
   if (!(await read())?.token) {
     await cluster.waitFor<V1Secret>(APPROVER_TOKEN, {
@@ -88,7 +83,8 @@ async function credentials({ config, cluster }: ControlPlaneNode, server: string
       until: (secret) => Boolean(secret?.data?.token) || 'it has not been made yet',
     });
   }
-  const { token = '', 'ca.crt': ca } = (await read()) ?? {};
+  const { token = '' } = (await read()) ?? {};
+  const ca = (await host.readFile(`${config.cluster.certificatesDir}/ca.crt`))?.toString('base64');
   return dumpYaml(
     documentOf({
       clusterName: config.cluster.clusterName,

@@ -8,7 +8,8 @@ import type { Config, Protections } from '../../model/config/config.js';
 import { overlaid } from '../../model/config/overlay.js';
 import type { ResolvedCluster, ResolvedNode } from '../../model/config/resolved.js';
 import { writtenPatch } from '../../model/documents/patches.js';
-import { hardenCluster, withoutHardening } from '../../model/hardening/flags.js';
+import { hardenCluster } from '../../model/hardening/flags.js';
+import { verifiesKubelets, verifyingKubelets } from '../../model/hardening/kubelet-ca.js';
 import { surplusNames } from '../../model/pki/verify.js';
 import { type ComparedFile, compareManifests } from '../../node/changes/compare.js';
 import { comparedKubelet, storedKubeletConfig } from '../../node/changes/kubelet.js';
@@ -23,6 +24,7 @@ import type { ObservedNode } from '../../node/observe/observe.js';
 import { readClusterConfiguration } from '../../node/stored/cluster-config.js';
 import { readBundle } from '../../ports/files/pki.js';
 import { storedProtections } from '../protections/follow.js';
+import { withoutProtections } from './stored.js';
 
 const SAN_FIELDS: Readonly<Record<string, readonly string[]>> = {
   apiserver: ['apiServer', 'certSANs'],
@@ -59,7 +61,7 @@ export async function describeNode(
   const manifests = await compareManifests(context, { stored });
   warnOfFixedValues(context, [...manifests, await comparedKubelet(context)]);
 
-  let cluster = withoutHardening(stored, protections);
+  let cluster = withoutProtections(stored, protections);
   if (isControlPlane) {
     for (const { name, component } of desiredNode(config, observed).components) {
       const { differences = [] } = manifests.find((file) => file.name === name) ?? {};
@@ -71,7 +73,12 @@ export async function describeNode(
   const kubelet = withoutDefaults(storedKubelet, kubeletConfig.resolve(config));
   // Only a control plane applies the file's shared documents.
   const shared = isControlPlane ? kubeletConfig.resolve({ ...config, given: { kubelet } }) : storedKubelet;
-  const applied = { cluster: hardenCluster(cluster, protections), node, given: { kubelet: shared } };
+  const hardened = hardenCluster(cluster, protections);
+  const applied = {
+    cluster: verifiesKubelets(stored) ? verifyingKubelets(hardened, true) : hardened,
+    node,
+    given: { kubelet: shared },
+  };
   const made = desiredNode(applied, observed, { stored });
   const patches = [
     ...observed.patches,

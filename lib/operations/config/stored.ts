@@ -7,7 +7,9 @@ import { isRecord, type RawDocument, valueAt } from '../../base/yaml/value.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { compact, completeCluster } from '../../model/config/cluster-defaults.js';
 import type { Config, Protections } from '../../model/config/config.js';
+import type { ResolvedCluster } from '../../model/config/resolved.js';
 import { withoutHardening } from '../../model/hardening/flags.js';
+import { verifyingKubelets } from '../../model/hardening/kubelet-ca.js';
 import { DOCUMENT_TYPES } from '../../model/schema/documents.js';
 import { withoutDefaults } from '../../node/desired/chosen.js';
 import { differingKeys } from '../../node/desired/meaning.js';
@@ -28,12 +30,18 @@ export async function storedDocuments(
     const hint = 'To let it follow the release, take it out of the file and of the ConfigMap kubeadm-config.';
     if (tag) context.report.warn(`The cluster's config sets ${field} to ${tag}, which upgrades keep`, { hint });
   }
-  const chosen = beyond(withoutHardening(stored, protections), completeCluster({}, stored));
+  const chosen = beyond(withoutProtections(stored, protections), completeCluster({}, stored));
   return compact({
     cluster: { ...Object(chosen), kubernetesVersion, clusterName },
     kubelet: await componentDocument(context, 'kubelet'),
     kubeProxy: stored.proxy.disabled ? undefined : await componentDocument(context, 'kubeProxy'),
   });
+}
+
+/** The config without the flags that these settings have given it. */
+export function withoutProtections(stored: ResolvedCluster, protections: Protections): ResolvedCluster {
+  const plain = withoutHardening(stored, protections);
+  return protections.kubeletServingCertificates ? verifyingKubelets(plain, false) : plain;
 }
 
 function beyond(value: unknown, usual: unknown): unknown {

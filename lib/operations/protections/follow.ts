@@ -1,4 +1,4 @@
-// Hardening and node passwords in a cluster that is running.
+// Hardening in a cluster that is running.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { PhaseContext } from '../../engine/phase.js';
@@ -14,12 +14,12 @@ import {
   withoutHardening,
 } from '../../model/hardening/flags.js';
 import { CONTROL_PLANE_LABEL } from '../../model/objects/refs.js';
+import { writesPlainText } from '../../model/rotation/encryption.js';
 import { unsafeChange } from '../../node/changes/manifests.js';
 import type { RunningNode } from '../../node/changes/open.js';
 import { ensureEncryptionKey, ensureHardeningFiles, requireEncryptionKey } from '../../node/credentials/hardening.js';
 import { readProtections } from '../../node/stored/protections.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { ensureNodePasswords } from '../approver/install.js';
 import { hasApprover } from '../approver/service.js';
 
 /** The stored settings. Credentials that may not read them will do, unless this control plane shows signs of any. */
@@ -27,11 +27,6 @@ export async function storedProtections(host: HostPort, { node, stored, cluster 
   if (node.role !== 'control-plane') return {};
   const isHardened = [ADMISSION_FLAG, AUDIT_FLAG, ENCRYPTION_FLAG].some((flag) => ownFile(stored, flag));
   return readProtections(cluster, { mayBeForbidden: !isHardened && !(await hasApprover(host)) });
-}
-
-/** Makes the cluster's rights and this control plane's approver as the setting says, if it has ever been made. */
-export async function followNodePasswords(context: PhaseContext): Promise<void> {
-  if (context.config.given.tkadm?.nodePasswords !== undefined) await ensureNodePasswords(context);
 }
 
 /** The stored config with other hardening settings in the place of those that it was made with. */
@@ -59,11 +54,12 @@ async function startEncrypting(context: PhaseContext, key: string, stored: Resol
       throw unsafeChange("Secrets are encrypted with a configuration of the cluster's own", `Copy it to ${key} first.`);
     const controlPlanes = await cluster.list({ apiVersion: 'v1', kind: 'Node', labelSelector: CONTROL_PLANE_LABEL });
     if (controlPlanes.length > 1) {
-      const hint = `Put the same EncryptionConfiguration at ${key} on each, with identity as its first provider. Apply on each, and only then move the key to the front and restart the API servers.`;
+      const hint = 'Run `tkadm cluster rotate encryption-key`, which turns encryption on for all of them in stages.';
       throw unsafeChange('the other control planes could not read the Secrets that this one would encrypt', hint);
     }
     await ensureEncryptionKey(context);
   }
+  if (writesPlainText((await host.readText(key)) ?? '')) return;
   report.warn('A Secret that exists is encrypted only when it is next written', {
     hint: 'To write them all, run `kubectl get secrets -A -o json | kubectl replace -f -`.',
   });

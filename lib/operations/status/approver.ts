@@ -7,7 +7,10 @@ export async function approverStatus({ host }: StatusContext): Promise<Finding> 
   if (!unit) return { detail: 'unknown without systemd' };
   const hint = `Read \`journalctl -u ${APPROVER_SERVICE}\`. \`tkadm approver install\` sets it up again.`;
   if (!unit.active)
-    return { detail: 'stopped', problems: [error('The approver is not running, and nodes need one to join', hint)] };
+    return {
+      detail: 'stopped',
+      problems: [error('The approver is not running, and nodes need one to get certificates', hint)],
+    };
   const [last = ''] = await host.services.logs(APPROVER_SERVICE, { invocation: unit.invocation, lines: 1 });
   const problems = last.startsWith(TRYING_AGAIN) ? [warning(`The approver is held up. ${last}`, hint)] : [];
   return { detail: 'running', problems };

@@ -1,6 +1,8 @@
+import { parseDuration } from '../../base/time/duration.js';
 import { expiryOf, formatTime } from '../../model/pki/verify.js';
 import { kubeletCertificate } from '../../node/kubelet/certificate.js';
 import { expirationOf } from '../certificates/expiration.js';
+import { hasRenewalTimer } from '../certificates/timer.js';
 import { error, type Finding, JOIN_AGAIN, type StatusContext, type StatusProblem, warning } from './check.js';
 
 const NOTICE = 30 * 86_400_000;
@@ -18,15 +20,21 @@ export async function certificateStatus(context: StatusContext): Promise<Finding
   const isControlPlane = config.node.role === 'control-plane';
   const { certificates = [], certificateAuthorities = [] } =
     config.node.role === 'worker' ? {} : await expirationOf(context);
+  // The timer renews any other before the notice would begin.
+  const isShortLived =
+    parseDuration(config.cluster.certificateValidityPeriod) < 3 * NOTICE && (await hasRenewalTimer(host));
   const renew = 'Run `tkadm certs renew all --restart`.';
   const dated: Dated[] = [...certificates, ...certificateAuthorities].flatMap(
     ({ name, expirationDate, caName, externallyManaged }) => {
       const remedy = !caName
-        ? 'Rotate the CA, as the Kubernetes documentation describes.'
+        ? externallyManaged
+          ? 'Have a new one made where its key is kept.'
+          : 'Run `tkadm cluster rotate ca`.'
         : externallyManaged
           ? 'Have your external CA issue a new one.'
           : renew;
-      return expirationDate ? [{ name, expiry: Date.parse(expirationDate), remedy }] : [];
+      const renewsItself = isShortLived && remedy === renew;
+      return expirationDate ? [{ name, expiry: Date.parse(expirationDate), remedy, renewsItself }] : [];
     },
   );
   const kubelet = context.observed.isUnregistered ? undefined : await kubeletCertificate(host);

@@ -3,10 +3,12 @@
 import type { V1CertificateSigningRequest, V1Node } from '@kubernetes/client-node';
 import { codeOf, messageOf } from '../../base/errors/error.js';
 import { withDeadline } from '../../base/time/retry.js';
-import { APPLY_PENDING, CSRS, nodeRef, objectPath } from '../../model/objects/refs.js';
+import { APPLY_PENDING, CSRS, nodeRef, objectPath, SERVING_SIGNER } from '../../model/objects/refs.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { hasValidCertificate } from '../../node/kubelet/certificate.js';
 import { REGISTER_SERVICE } from '../../node/kubelet/register-service.js';
+import { NOT_OWN_NAMES } from '../../node/serving/policy.js';
+import { ADDRESSES } from '../../node/serving/records.js';
 import { publishedEntry, publishesOtherCa } from '../../node/stored/cluster-info.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { error, type Finding, PATIENCE, type StatusContext, type StatusProblem, warning } from './check.js';
@@ -87,13 +89,35 @@ export async function clusterInfoStatus(context: StatusContext): Promise<Finding
 }
 
 export async function csrStatus({ cluster }: Pick<StatusContext, 'cluster'>): Promise<Finding> {
-  const pending = (await cluster.list<V1CertificateSigningRequest>(CSRS)).filter(
-    ({ status }) => !status?.conditions?.length,
+  const pending: V1CertificateSigningRequest[] = [];
+  const lastServing = new Map<string | undefined, V1CertificateSigningRequest>();
+  const timeOf = (request?: V1CertificateSigningRequest): number =>
+    new Date(request?.metadata?.creationTimestamp ?? 0).getTime();
+  for await (const { metadata = {}, spec, status } of cluster.each<V1CertificateSigningRequest>(CSRS)) {
+    const { name, creationTimestamp } = metadata;
+    const request = {
+      metadata: { name, creationTimestamp },
+      spec: { request: '', signerName: spec.signerName, username: spec.username },
+      status: { conditions: status?.conditions },
+    };
+    if (!status?.conditions?.length) pending.push(request);
+    if (spec.signerName === SERVING_SIGNER && timeOf(request) >= timeOf(lastServing.get(spec.username)))
+      lastServing.set(spec.username, request);
+  }
+  const denials = [...lastServing.values()].flatMap(({ spec, status }) =>
+    (status?.conditions ?? [])
+      .filter(({ type, reason }) => type === 'Denied' && reason === NOT_OWN_NAMES)
+      .map(({ message }) =>
+        warning(
+          `${spec.username} was denied a serving certificate: ${message}`,
+          `If the node has moved, or does have that name, put it in \`names\` of its ConfigMap in the namespace ${ADDRESSES}.`,
+        ),
+      ),
   );
   const problems = pending.slice(0, MOST_NAMED).map(({ metadata, spec }) => {
     const effect =
-      spec.signerName === 'kubernetes.io/kubelet-serving'
-        ? "Kubelets' serving certificates are never approved automatically, and `kubectl logs` fails without one"
+      spec.signerName === SERVING_SIGNER
+        ? "Kubelets' serving certificates are approved automatically only with kubeletServingCertificates, and `kubectl logs` fails without one"
         : spec.signerName.endsWith('client-kubelet')
           ? 'A kubelet waits for it to join, or to renew its certificate'
           : `It is for ${spec.signerName}`;
@@ -102,7 +126,7 @@ export async function csrStatus({ cluster }: Pick<StatusContext, 'cluster'>): Pr
       `If you trust it, run \`kubectl certificate approve ${metadata?.name}\`.`,
     );
   });
-  return { detail: `${pending.length || 'none'} pending`, problems };
+  return { detail: `${pending.length || 'none'} pending`, problems: [...problems, ...denials.slice(0, MOST_NAMED)] };
 }
 
 /** An etcd node that waits for the first API server is as it should be, for as long as its service runs. */

@@ -7,6 +7,7 @@ import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
 import { check, error, type StatusCheck } from './check.js';
 import { clusterInfoStatus, csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
+import { credentialChecks } from './credentials.js';
 import { driftStatus } from './drift.js';
 import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
 import { setupStatus } from './setup.js';
@@ -28,11 +29,11 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
   return withSession(options, async (session) => statusOf(session, await observeNode(session.host)));
 }
 
-/** The same for a node that has been observed. Whoever asks many nodes lists the cluster's CSRs once, and not on each. */
+/** The same for a node that has been observed. Whoever asks many nodes looks at the CSRs and the rotation once, and not on each. */
 export async function statusOf(
   session: Session,
   observed: ObservedNode,
-  { listsCsrs = true }: { readonly listsCsrs?: boolean } = {},
+  { isAlone = true }: { readonly isAlone?: boolean } = {},
 ): Promise<NodeStatus> {
   const { host } = session;
   requireIntact(observed, [STATE_FILE]);
@@ -46,25 +47,28 @@ export async function statusOf(
   const { config, hasStoredConfig } = context;
   const { role } = config.node;
   const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
-  const checks = await Promise.all([
-    check('setup', () => setupStatus(context)),
-    check('runtime', () => runtimeStatus(context)),
-    check('kubelet', () => kubeletStatus(context)),
-    check('certificates', () => certificateStatus(context)),
-    ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
-    ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
-    api,
-    ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
-    check('versions', () => versionStatus(context)),
-    ...(hasStoredConfig
-      ? [
-          check('node', () => nodeObjectStatus(context)),
-          ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
-          ...(listsCsrs ? [check('CSRs', () => csrStatus(context))] : []),
-          check('files', () => driftStatus(context)),
-        ]
-      : []),
-  ]);
+  const checks = (
+    await Promise.all([
+      check('setup', () => setupStatus(context)),
+      check('runtime', () => runtimeStatus(context)),
+      check('kubelet', () => kubeletStatus(context)),
+      check('certificates', () => certificateStatus(context)),
+      ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
+      ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
+      api,
+      ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
+      check('versions', () => versionStatus(context)),
+      ...(hasStoredConfig
+        ? [
+            check('node', () => nodeObjectStatus(context)),
+            ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
+            ...(isAlone ? [check('CSRs', () => csrStatus(context))] : []),
+            check('files', () => driftStatus(context)),
+          ]
+        : []),
+      credentialChecks(context, isAlone),
+    ])
+  ).flat();
   session.gate.signal.throwIfAborted();
   // It throws if the connection to the host was lost, which the checks would have taken for faults of the node.
   await host.stat('/');

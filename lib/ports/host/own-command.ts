@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import type { Reporter } from '../../base/effects/events.js';
 import { TkadmError } from '../../base/errors/error.js';
 import { ownFiles } from './own-files.js';
 import type { HostPort } from './port.js';
@@ -19,6 +20,19 @@ export async function ownCommand(host: HostPort): Promise<string[]> {
     message: 'A service is to run tkadm on this host, and there is none on its PATH',
     hint: 'Install it there, and run the same command again.',
   });
+}
+
+/** {@link ownCommand}, with a warning if that will not last. */
+export async function serviceCommand(
+  { host, report }: { readonly host: HostPort; readonly report: Reporter },
+  service: string,
+  remedy: string,
+): Promise<string[]> {
+  const command = await ownCommand(host);
+  const passing = command.find((word) => !isLasting([word]));
+  const hint = `Install tkadm for good, and run \`${remedy}\`.`;
+  if (passing) report.warn(`${service} is started from ${passing}, which may not last`, { hint });
+  return command;
 }
 
 /** Every way to start a tkadm on a host, in the order of choice. */

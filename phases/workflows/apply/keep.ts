@@ -8,9 +8,9 @@ import { completeCluster } from '../../../lib/model/config/cluster-defaults.js';
 import type { ClusterConfiguration, Config, Protections } from '../../../lib/model/config/config.js';
 import { overlaid, withItems } from '../../../lib/model/config/overlay.js';
 import type { Arg, ResolvedCluster, ResolvedConfig } from '../../../lib/model/config/resolved.js';
-import { withoutHardening } from '../../../lib/model/hardening/flags.js';
 import { DOCUMENT_TYPES } from '../../../lib/model/schema/documents.js';
 import { unmentioned, withoutDefaults } from '../../../lib/node/desired/chosen.js';
+import { withoutProtections } from '../../../lib/operations/config/stored.js';
 
 export function keepCluster(
   report: Reporter,
@@ -19,7 +19,11 @@ export function keepCluster(
   protections: Protections,
 ): ClusterConfiguration {
   const defaults = completeCluster({}, stored);
-  reportKept(report, DOCUMENT_TYPES.cluster.kind, unmentioned(withoutHardening(stored, protections), given, defaults));
+  reportKept(
+    report,
+    DOCUMENT_TYPES.cluster.kind,
+    unmentioned(withoutProtections(stored, protections), given, defaults),
+  );
   const { local, external } = given.etcd ?? {};
   // A cluster has one kind of etcd. A file that names the other is refused later, by the field's name.
   const isOtherEtcd = stored.etcd.local ? Boolean(external) : Object.keys(local ?? {}).length > 0;

@@ -19,6 +19,7 @@ import { ADDONS } from '../../addon/running.js';
 import type { NodeDocument } from '../../apply/given.js';
 import { givenKubeletFlags, nodeDocumentOf } from '../../apply/given.js';
 import { keepCluster, keepComponentConfigs, keepKubeletFlags, keepProtections } from './keep.js';
+import { withServingCertificates } from './serving.js';
 
 /** By field, why it cannot change. One that `mayBeAdded` can be set where it was not. */
 const FIXED: Readonly<Record<string, { readonly why: string; readonly mayBeAdded?: true }>> = {
@@ -79,7 +80,11 @@ export async function prepareApply(context: PrepareContext): Promise<Prepared> {
   };
   const kept =
     !prune && (await keepComponentConfigs({ cluster: opened.cluster, report }, { cluster, node, given: used }));
-  const config = { cluster, node, given: { ...used, ...kept } };
+  const config = await withServingCertificates(
+    { ...context, cluster: opened.cluster },
+    { cluster, node, given: { ...used, ...kept } },
+    { cluster: stored, protections },
+  );
   refuseUnsafe([...fixedFields(config, stored), ...(isOwn ? movedNode(document, running) : [])]);
   const own = versionOf(opened.observed.manifests.get('kube-apiserver'));
   if (own !== undefined && own !== stored.kubernetesVersion) {
@@ -134,8 +139,10 @@ function wantedCluster(
   const found = { hostname: node.name, criSocket: node.criSocket, kubernetesVersion: stored.kubernetesVersion };
   const cluster =
     used.cluster && !options.prune ? keepCluster(report, stored, used.cluster, used.tkadm ?? {}) : used.cluster;
+  // In a running cluster, its flag must wait for the kubelets.
+  const tkadm = { ...used.tkadm, kubeletServingCertificates: undefined };
   const { config, warnings } = resolveInit(
-    { ...used, join: undefined, init, cluster: cluster ?? stored, source: used.join ? undefined : used.source },
+    { ...used, tkadm, join: undefined, init, cluster: cluster ?? stored, source: used.join ? undefined : used.source },
     { ...found, advertiseAddress },
   );
   reportWarnings(report, warnings);

@@ -12,17 +12,16 @@ import { compact } from '../../../lib/model/config/cluster-defaults.js';
 import type { Config, InventoryHost } from '../../../lib/model/config/config.js';
 import { DEFAULT_BIND_PORT } from '../../../lib/model/config/node-defaults.js';
 import { type WrittenPatch, writtenPatch } from '../../../lib/model/documents/patches.js';
-import { CONTROL_PLANE_LABEL, SYSTEM_NAMESPACE } from '../../../lib/model/objects/refs.js';
+import { SYSTEM_NAMESPACE } from '../../../lib/model/objects/refs.js';
 import type { Patch } from '../../../lib/model/patches/patch.js';
 import { readProtections } from '../../../lib/node/stored/protections.js';
 import { splitPatches } from '../../../lib/operations/config/edits.js';
 import { announceSecrets } from '../../../lib/operations/config/secrets.js';
 import { storedDocuments } from '../../../lib/operations/config/stored.js';
 import { ownLabelsAndTaints } from '../../../lib/operations/nodes/labels.js';
-import { ETCD_ROLE } from '../planned/create.js';
 import type { Absent } from './fleet.js';
 import { type ImportedHost, importHost, type Stranger, strangerAt } from './import-host.js';
-import { readClusterFacts, throughLead } from './lead.js';
+import { readClusterFacts, roleOf, throughLead } from './lead.js';
 import type { Member } from './member.js';
 import type { ConnectOptions } from './options.js';
 import { resolveDestination, visit, visitAll } from './visit.js';
@@ -139,10 +138,6 @@ function linuxNodes(report: Reporter, nodes: ReadonlyMap<string, V1Node>): [stri
   const hint = 'tkadm works on Linux only. Go on upgrading those with kubeadm.';
   if (names.length > 0) report.warn(`The file leaves out the Windows nodes: ${names.join(', ')}`, { hint });
   return [...nodes].filter((entry) => !isWindows(entry));
-}
-
-function roleOf({ metadata: { labels = {} } = {} }: V1Node): InventoryHost['role'] {
-  return CONTROL_PLANE_LABEL in labels ? 'control-plane' : ETCD_ROLE in labels ? 'etcd' : 'worker';
 }
 
 function internalIp(node: V1Node | undefined): string | undefined {

@@ -5,8 +5,9 @@ import { together } from '../../../lib/base/effects/together.js';
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import { withDeadline } from '../../../lib/base/time/retry.js';
 import { type Context, contextFor, type SessionOptions, withSession } from '../../../lib/engine/session.js';
-import type { Protections } from '../../../lib/model/config/config.js';
+import type { InventoryHost, Protections } from '../../../lib/model/config/config.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
+import { CONTROL_PLANE_LABEL } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
@@ -14,6 +15,7 @@ import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { readProtections } from '../../../lib/node/stored/protections.js';
 import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
+import { ETCD_ROLE } from '../planned/create.js';
 import type { Fleet } from './fleet.js';
 import { isControlPlane, type Member } from './member.js';
 
@@ -64,6 +66,11 @@ export function throughLead<T>(
   });
 }
 
+/** The same context, with the cluster's stored config in the place of what the node's files tell. */
+export async function withStoredConfig(context: Context): Promise<Context> {
+  return contextFor(context, { ...context.config, cluster: await readClusterConfiguration(context.cluster) });
+}
+
 /** What a cluster says of itself. */
 export interface ClusterFacts {
   readonly stored: ResolvedCluster;
@@ -78,6 +85,10 @@ export async function readClusterFacts({ cluster }: Pick<Context, 'cluster'>): P
     cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
   ]);
   return { stored, protections, nodes: new Map(nodes.map((node) => [`${node.metadata?.name}`, node])) };
+}
+
+export function roleOf({ metadata: { labels = {} } = {} }: V1Node): InventoryHost['role'] {
+  return CONTROL_PLANE_LABEL in labels ? 'control-plane' : ETCD_ROLE in labels ? 'etcd' : 'worker';
 }
 
 /** Does the work while this run holds the cluster's Lease. Give the workflows that it runs `hasTurn`. */

@@ -11,13 +11,15 @@ export type Weight = 'shown' | 'marks' | 'records';
 
 /** Their objects are the host's own: its Node and its pods. */
 const ABOUT_THE_NODE: readonly HostAction[] = ['drain', 'label', 'remove'];
+/** These mark the Nodes that have yet to follow the config. */
+const RUNS_APPLY: readonly HostAction[] = ['change', 'verify-kubelets', 'settings'];
 const OWN_CONFIG_MAP = /^ConfigMap kube-system\/tkadm-(?!config$)/;
 
 export interface Ledger {
   /** Notes an event of one step. Without a host, the step is about the whole cluster. */
   note(host: string | undefined, action: HostAction, event: TkadmEvent): void;
   /** Notes a step that has not been rehearsed, and is sure to change something. */
-  expect(host: string, action: HostAction): void;
+  expect(host: string, action: HostAction, restart?: string): void;
   fail(error: TkadmError): void;
   failureOf(host: string): TkadmError | undefined;
   /** Whether a step made changes of these weights. What is left out matches any. */
@@ -63,9 +65,10 @@ export function createLedger(listed: readonly Pick<InventoryHost, 'name' | 'role
         host.changes.push({ port, action, target, diff, by });
       }
     },
-    expect(name, action): void {
+    expect(name, action, restart): void {
       see('shown', action, name);
       hosts.get(name)?.actions.add(action);
+      if (restart) hosts.get(name)?.restarts.add(restart);
     },
     fail: (error) => void failures.set(error.host, error),
     failureOf: (host) => failures.get(host),
@@ -90,6 +93,6 @@ function weightOf(by: HostAction, { port, target }: Change): Weight {
   const isMark =
     OWN_CONFIG_MAP.test(target) ||
     target.startsWith('Secret kube-system/bootstrap-token-') ||
-    (by === 'change' && target.startsWith('Node '));
+    (RUNS_APPLY.includes(by) && target.startsWith('Node '));
   return isMark ? 'marks' : 'shown';
 }

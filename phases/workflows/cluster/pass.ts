@@ -23,6 +23,8 @@ export interface Step {
   readonly action: HostAction;
   /** For progress, such as "Joining the cluster". A step without one is not announced. */
   readonly title?: string;
+  /** In a dry run it sees the host's real files, since the API would refuse credentials that were only rehearsed. */
+  readonly seesRealFiles?: boolean;
 }
 
 export interface Pass {
@@ -56,10 +58,10 @@ export function createPass(
 
   async function take<T>(
     member: Member,
-    { host, action, title }: Step,
+    { host, action, title, seesRealFiles }: Step,
     work: (options: Options) => Promise<T>,
   ): Promise<T> {
-    const base = fleet.on({ host: machines.get(member.name) ?? member.host });
+    const base = fleet.on({ host: (!seesRealFiles && machines.get(member.name)) || member.host });
     function onEvent({ host: _, ...event }: TkadmEvent): void {
       ledger.note(host, action, event);
       base.onEvent?.({ ...event, ...(host && { host }), ...(isPreview && { preview: true }) });

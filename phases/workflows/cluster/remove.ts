@@ -5,6 +5,7 @@ import type { Context } from '../../../lib/engine/session.js';
 import type { InventoryHost } from '../../../lib/model/config/config.js';
 import { CONTROL_PLANE_LABEL, configMapRef, nodeRef } from '../../../lib/model/objects/refs.js';
 import { NAMESPACE as PASSWORDS } from '../../../lib/node/passwords/records.js';
+import { addressRecordRef } from '../../../lib/node/serving/records.js';
 import { closeUpgrade, strikeOff } from '../../../lib/node/stored/upgrade-record.js';
 import { removalObstacle } from '../../../lib/operations/etcd/remove.js';
 import { cordon, uncordon } from '../../../lib/operations/nodes/cordon.js';
@@ -143,6 +144,7 @@ async function remove(pass: Pass, removal: Removal): Promise<void> {
     );
   await pass.onCluster(lead, { host: name, action: 'remove', title: 'Deleting its Node' }, async ({ cluster: api }) => {
     if (cluster.protections.nodePasswords) await api.remove(configMapRef(name, PASSWORDS));
+    if (cluster.protections.kubeletServingCertificates) await api.remove(addressRecordRef(name));
     await strikeOff(api, name);
     await closeUpgrade(api);
     await api.remove(nodeRef(name));

@@ -3,13 +3,15 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { TkadmError } from '../../../lib/base/errors/error.js';
 import { isVersionLabel, withV } from '../../../lib/base/versions/version.js';
-import { type Session, withSession } from '../../../lib/engine/session.js';
+import { type Context, type Session, withSession } from '../../../lib/engine/session.js';
 import { versionOf } from '../../../lib/model/components/pods.js';
 import type { InventoryHost } from '../../../lib/model/config/config.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import { installedKubeletVersion } from '../../../lib/node/kubelet/version.js';
+import { readRotationState } from '../../../lib/node/stored/rotation-record.js';
 import { check, error, PATIENCE, type StatusCheck, warning } from '../../../lib/operations/status/check.js';
 import { csrStatus } from '../../../lib/operations/status/cluster.js';
+import { rotationStatus } from '../../../lib/operations/status/credentials.js';
 import { statusOf } from '../../../lib/operations/status/index.js';
 import { readClusterFile } from './file.js';
 import type { Absent } from './fleet.js';
@@ -43,7 +45,7 @@ export interface ClusterStatus {
   readonly healthy: boolean;
   /** `file` is absent if the file names none, and `cluster` if the API is down. */
   readonly kubernetesVersion: { readonly file?: string; readonly cluster?: string };
-  /** What concerns no single host: the API, the version and pending CSRs. The list of names is open. */
+  /** What concerns no single host: the API, the version, CSRs and a rotation. The list of names is open. */
   readonly checks: readonly StatusCheck[];
   /** In the order of the file. */
   readonly hosts: readonly HostStatus[];
@@ -98,7 +100,7 @@ export function clusterStatus(options: ClusterOptions): Promise<ClusterStatus> {
 async function look({ listed, state, caPins, observed }: Member, session: Session): Promise<Seen> {
   const failed = async (cause: unknown): Promise<StatusCheck[]> => [await check('setup', () => Promise.reject(cause))];
   const [checks, installed] = await Promise.all([
-    state === 'new' ? [] : statusOf(session, observed, { listsCsrs: false }).then(({ checks }) => checks, failed),
+    state === 'new' ? [] : statusOf(session, observed, { isAlone: false }).then(({ checks }) => checks, failed),
     installedKubeletVersion(session.host),
   ]);
   const controlPlaneVersion = versionOf(observed.manifests.get('kube-apiserver'));
@@ -131,6 +133,7 @@ async function askApi(
           checks: [
             await check('cluster API', async () => ({ detail: `answers on ${listed.name}` })),
             await check('CSRs', () => csrStatus(context)),
+            ...(await rotationChecks(context)),
           ],
         }));
       });
@@ -139,6 +142,11 @@ async function askApi(
     }
   }
   return { checks: [await check('cluster API', () => Promise.reject(failure))] };
+}
+
+async function rotationChecks({ cluster }: Context): Promise<StatusCheck[]> {
+  const rotation = await readRotationState(cluster);
+  return rotation ? [await check('rotation', async () => rotationStatus(rotation))] : [];
 }
 
 async function versionChecks({ file, cluster }: ClusterStatus['kubernetesVersion']): Promise<StatusCheck[]> {

@@ -24,7 +24,7 @@ import { PATCHES_FILE } from '../../../lib/node/store/patches.js';
 import { nodeSettings } from '../../../lib/node/store/settings.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
-import { readProtections } from '../../../lib/node/stored/protections.js';
+import { protectionsOf, readProtections } from '../../../lib/node/stored/protections.js';
 import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import { recordSteps } from '../shared/steps.js';
@@ -157,7 +157,7 @@ function warnOfUnusedDocuments({ given, report }: PrepareContext): void {
     KubeletConfiguration: given.kubelet,
     KubeProxyConfiguration: given.kubeProxy,
     // Every file of a plan has it.
-    TkadmConfiguration: !given.plan && (given.tkadm?.hardening ?? given.tkadm?.nodePasswords),
+    TkadmConfiguration: !given.plan && Object.values(protectionsOf(given.tkadm)).some(Boolean),
   };
   for (const [kind, document] of Object.entries(documents)) {
     if (document)

@@ -17,6 +17,7 @@ import { certs } from '../../certs/index.js';
 import { startKubelet } from '../../kubelet-start.js';
 import { planKeys } from '../../planned/keys.js';
 import { removeFormerSelf } from '../../planned/replace-member.js';
+import { renewalTimer } from '../../planned/rights.js';
 import { preflight } from '../../preflight.js';
 import { type InitResult, initResult, prepareInit } from '../init/prepare.js';
 import type { Choice } from '../shared/built-in.js';
@@ -79,6 +80,7 @@ export function etcdNode(planned: Planned, isFirst: boolean): Choice<InitResult>
       summary: 'Wait until etcd is healthy',
       run: (context) => waitForStaticPods(context, ['etcd']),
     },
+    ...(given.tkadm?.renewCertificates ? [renewalTimer] : []),
     deferRegistration(planned, token),
   ];
   return {

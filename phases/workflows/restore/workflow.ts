@@ -5,10 +5,9 @@ import { CONTROL_PLANE_LABEL } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { recordCriSocket } from '../../../lib/node/kubelet/node-object.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
-import { ensureNodePasswords } from '../../../lib/operations/approver/install.js';
-import { removeApprover } from '../../../lib/operations/approver/service.js';
 import { type BackupSummary, summaryOf } from '../../../lib/operations/backup/summary.js';
 import { savedFile } from '../../../lib/operations/backup/verify.js';
+import { ensureServices, removeUnwantedServices } from '../../../lib/operations/protections/services.js';
 import { certs } from '../../certs/index.js';
 import { controlPlane } from '../../control-plane.js';
 import { etcd } from '../../etcd.js';
@@ -54,7 +53,7 @@ export function restoreWorkflow(plan: Plan): Workflow<Restored> {
       // A snapshot of a plan's etcd nodes would send the next upgrade or join to them.
       const stored = await readClusterConfiguration(context.cluster).catch(() => undefined);
       if (stored?.etcd.external) await storeClusterConfig(context);
-      if (!(await ensureNodePasswords(context)).nodePasswords) await removeApprover(context.host);
+      await removeUnwantedServices(context.host, await ensureServices(context));
     },
   };
   const rebuilding = [certs, kubeconfig, etcd, controlPlane].map((phase) => fromBackup(phase, plan));

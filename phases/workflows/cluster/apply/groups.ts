@@ -23,6 +23,9 @@ export function nodesOf({ fleet, ledger }: Pass, { lead, toJoin, cluster }: Plan
   return { controlPlanes: withRole('control-plane'), etcdNodes: withRole('etcd'), workers: withRole('worker') };
 }
 
-export function batchSizeOf({ options }: Plan, workers: readonly Member[]): number {
+export function batchSizeOf(
+  { options }: { readonly options: { readonly batchSize?: number } },
+  workers: readonly Member[],
+): number {
   return options.batchSize ?? Math.min(LARGEST_BATCH, Math.max(1, Math.floor(workers.length / 5)));
 }

@@ -19,6 +19,7 @@ import { applyObjects, awaitNetwork, labelNodes, runOwnPhases } from './objects.
 import type { ApplyClusterOptions, ApplyClusterResult } from './options.js';
 import { isBehind, makePlan, type Plan } from './plan.js';
 import { problemsWithHosts } from './problems.js';
+import { pinAddresses, verifyKubelets } from './serving.js';
 import { upgradeCluster } from './upgrade.js';
 
 /**
@@ -70,6 +71,7 @@ async function converge(pass: Pass, plan: Plan, preview?: Ledger): Promise<void>
   const isForeseen = !pass.dryRun || cluster !== undefined || plan.options.dryRun || plan.options.confirm !== undefined;
 
   async function afterFounding(keepTurn: () => Promise<void>): Promise<void> {
+    await pinAddresses(pass, plan);
     // A new config may be what the next version needs, so it comes first. But it cannot be applied between two versions.
     if (cluster && !plan.isBetweenVersions) await changeNodes(pass, plan, cluster.stored.kubernetesVersion, preview);
     await upgradeCluster(pass, plan, keepTurn);
@@ -89,6 +91,7 @@ async function converge(pass: Pass, plan: Plan, preview?: Ledger): Promise<void>
     if (!(await early) && (!cluster || (preview?.has(['shown', 'marks'], 'manifests') ?? true)))
       await applyObjects(pass, plan);
     await awaitNetwork(pass, plan);
+    await verifyKubelets(pass, plan);
     await runOwnPhases(pass, plan);
   }
 

@@ -6,11 +6,14 @@ import { together } from '../../../../lib/base/effects/together.js';
 import { isVersionLabel, tryParseVersion, withV } from '../../../../lib/base/versions/version.js';
 import { withSession } from '../../../../lib/engine/session.js';
 import { versionOf } from '../../../../lib/model/components/pods.js';
+import type { Protections } from '../../../../lib/model/config/config.js';
 import type { Manifest } from '../../../../lib/model/objects/manifests.js';
 import { defaultVersion } from '../../../../lib/node/defaults/version.js';
+import { protectionsOf } from '../../../../lib/node/stored/protections.js';
 import { readUpgradeRecord, type UpgradeRecord } from '../../../../lib/node/stored/upgrade-record.js';
 import { isCordonedByTkadm } from '../../../../lib/operations/nodes/cordon.js';
 import { refuseProblems } from '../checks.js';
+import type { ClusterFile } from '../file.js';
 import type { Fleet } from '../fleet.js';
 import { type ClusterFacts, chooseLead, controlPlanesOf, readClusterFacts, throughLead } from '../lead.js';
 import { isControlPlane, type Member } from '../member.js';
@@ -109,6 +112,11 @@ async function versionFor(fleet: Fleet, lead: Member, cluster: ClusterFacts | un
   if (!given && cluster) return cluster.stored.kubernetesVersion;
   const begun = cluster ? undefined : lead.observed.run?.found.kubernetesVersion;
   return `${await withSession(fleet.on(lead), (session) => defaultVersion(session, config, begun))}`;
+}
+
+/** The settings of the whole cluster once the file has been applied. */
+export function protectionsAfter({ config }: ClusterFile, { cluster }: Plan): Protections {
+  return { ...cluster?.protections, ...protectionsOf(config.tkadm) };
 }
 
 /** That of a control plane's API server. */

@@ -33,7 +33,7 @@ export function problemsWithCluster(fleet: Fleet, cluster: ClusterFacts | undefi
   ];
 }
 
-function absentControlPlanes({ absent }: Fleet): Problem[] {
+export function absentControlPlanes({ absent }: Fleet): Problem[] {
   return absent
     .filter(({ listed }) => listed.role !== 'worker')
     .map(({ listed: { name }, error }) => ({
