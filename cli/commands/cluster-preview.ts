@@ -89,5 +89,10 @@ function linesFor(changes: readonly Change[], paint: Paint): string[] {
 
 function formatChange(change: Change, paint: Paint): string {
   const diff = shownDiff(change);
-  return `  ${change.action} ${printable(change.target)}${diff ? `\n${paintDiff(diff, paint)}` : ''}`;
+  return `  ${change.action} ${printable(change.target)}${diff ? `\n${paintDiff(withoutBase64(diff), paint)}` : ''}`;
+}
+
+/** Nobody reads a certificate in that form. */
+function withoutBase64(diff: string): string {
+  return diff.replace(/^([ +-] *)(?:[\w+/=]{64}\n\1)+[\w+/=]+$/gm, '$1…').replace(/(LS0tLS1CRUdJTi)[\w+/=]+/g, '$1…');
 }

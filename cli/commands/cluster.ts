@@ -1,62 +1,18 @@
 import { shellQuote } from '../../lib/base/shell.js';
 import { parseDuration } from '../../lib/base/time/duration.js';
-import type { Preview, TkadmEvent } from '../../lib/index.js';
 import {
   type ApplyClusterResult,
   applyCluster,
-  type ClusterChangeOptions,
-  type ClusterResult,
   removeFromCluster,
   resetCluster,
 } from '../../phases/workflows/cluster/index.js';
-import { defineCommand, type Invocation } from '../frame/command.js';
+import { defineCommand } from '../frame/command.js';
 import { duration, integer, toggle } from '../frame/flags.js';
-import { shared } from '../frame/shared-flags.js';
-import { createHostsDisplay } from '../terminal/hosts.js';
-import { paintFor } from '../terminal/text.js';
-import { formatHosts, formatPreview } from './cluster-preview.js';
-import { clusterFlags, clusterOptions, readingCommands } from './cluster-read.js';
-import { foldWarnings } from './cluster-warnings.js';
+import { changing, perform } from './cluster-perform.js';
+import { readingCommands } from './cluster-read.js';
+import { rotate } from './cluster-rotate.js';
 
-const changing = { ...clusterFlags, ...shared('dry-run'), yes: toggle('Do not ask first', { short: 'y' }) };
 const draining = { 'drain-timeout': duration("How long a node's pods may take to be evicted", { default: '5m' }) };
-
-type Describe<Result> = (result: Result) => string | undefined;
-
-/** Runs a function that changes a cluster: with its preview, its question, its progress and its closing lines. */
-async function perform<Result extends ClusterResult>(
-  invocation: Invocation<typeof changing>,
-  work: (options: ClusterChangeOptions<Result>) => Promise<Result>,
-  { heading, closing }: { readonly heading?: Describe<Result>; readonly closing: Describe<Result> },
-): Promise<void> {
-  const { flags, terminal, session } = invocation;
-  const options = await clusterOptions(invocation);
-  const { dryRun = false } = session;
-  const names = options.config.inventory?.hosts?.map(({ name }) => name.toLowerCase()) ?? [];
-  terminal.useDisplay((output) => createHostsDisplay(output, names, dryRun));
-  const preview = (result: Result): string =>
-    [heading?.(result), formatPreview(result, paintFor(terminal.isJson ? process.stderr : process.stdout))]
-      .filter(Boolean)
-      .join('\n\n');
-  const warnings = foldWarnings(terminal.warn, dryRun);
-  const onEvent = (event: TkadmEvent): void => void (warnings.take(event) || options.onEvent?.(event));
-  function confirm({ question, result }: Preview<Result>): Promise<boolean> {
-    if (result && terminal.isJson) terminal.note(preview(result));
-    else if (result) terminal.write(`${preview(result)}\n\n`, { isPainted: true });
-    warnings.flush();
-    return terminal.confirm(question);
-  }
-
-  const result = await work({ ...options, onEvent, dryRun, confirm: flags.yes ? undefined : confirm }).finally(
-    warnings.flush,
-  );
-  const isIdle = result.changes.length === 0 && result.hosts.every(({ actions }) => actions.length === 0);
-  if (terminal.isJson) terminal.print(JSON.stringify(result, null, 2));
-  else if (isIdle) terminal.print('Nothing to change.');
-  else if (dryRun) terminal.write(`${preview(result)}\n\nDry run: nothing was changed.\n`, { isPainted: true });
-  else terminal.print(`\n${formatHosts(result)}\n\n${closing(result)}`);
-  if (result.hosts.some(({ error }) => error)) process.exitCode = 1;
-}
 
 function millisecondsOf(text: string | undefined): number | undefined {
   return text === undefined ? undefined : parseDuration(text);
@@ -127,5 +83,5 @@ const reset = defineCommand({
 export const command = defineCommand({
   description:
     "The file has kubeadm's documents, and an Inventory that lists the hosts. They need neither Node.js nor tkadm.",
-  children: [apply, ...readingCommands, remove, reset],
+  children: [apply, ...readingCommands, remove, reset, rotate],
 });

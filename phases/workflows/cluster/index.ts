@@ -1,3 +1,5 @@
+export type { RotationSubject } from '../../../lib/model/rotation/rotation.js';
+export type { Leftover } from '../../../lib/operations/rotation/procedure.js';
 export { applyCluster } from './apply/index.js';
 export type { ApplyClusterOptions, ApplyClusterResult } from './apply/options.js';
 export { type ImportOptions, importCluster } from './import.js';
@@ -6,4 +8,6 @@ export type { ClusterOptions, ConnectOptions } from './options.js';
 export { type RemoveFromClusterOptions, removeFromCluster } from './remove.js';
 export { resetCluster } from './reset.js';
 export type { ClusterChangeOptions, ClusterResult, HostAction, HostResult } from './result.js';
+export { rotateCredentials } from './rotate/index.js';
+export type { RotateOptions, RotateResult } from './rotate/options.js';
 export { type ClusterStatus, clusterStatus, type HostStatus } from './status.js';
