@@ -23,7 +23,11 @@ export interface ManifestsOptions<Name extends string = string> {
  * @example
  * await run([manifests({ name: 'cni', files: ['calico.yaml'] })], { kubeconfig });
  */
-export function manifests<Name extends string>({ name, files, prune }: ManifestsOptions<Name>): Phase<object, Name> {
+export function manifests<const Name extends string>({
+  name,
+  files,
+  prune,
+}: ManifestsOptions<Name>): Phase<object, NoInfer<Name>> {
   namesOfSet(name);
   const paths = [files].flat();
   if (paths.length === 0 || !paths.every((path) => path instanceof URL || (typeof path === 'string' && path !== ''))) {

@@ -126,9 +126,9 @@ export type OutputsOf<Phases extends Phase> = (
  * Checks a phase and gives it its type. With `definePhase<{ address: string }>(…)`, the phase can set `outputs.address`,
  * and the result of a run has that field.
  */
-export function definePhase<Own extends object = object, Name extends string = string>(
+export function definePhase<Own extends object = object, const Name extends string = string>(
   phase: Phase<Own, Name>,
-): Phase<Own, Name> {
+): Phase<Own, NoInfer<Name>> {
   const problem = problemWith(phase);
   if (problem === undefined) return phase;
   throw new TkadmError({

@@ -1,5 +1,5 @@
 // Generated from ../component-types.ts and ../component-docs. Change those, and then run:
-// npm run build && node dist/scripts/component-types/main.js
+// npm run types
 
 /**
  * kube-proxy's settings, as in kubeproxy.config.k8s.io/v1alpha1. A duration is text, such as

@@ -1,5 +1,5 @@
 // Generated from ../component-types.ts and ../component-docs. Change those, and then run:
-// npm run build && node dist/scripts/component-types/main.js
+// npm run types
 
 /**
  * The kubelet's settings, as in kubelet.config.k8s.io/v1beta1. A duration is text, such as `1m30s`.
