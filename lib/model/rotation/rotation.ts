@@ -75,6 +75,6 @@ export function sidesOf({ material, isAborting }: Rotation): { wanted: Material;
 
 /** The command that takes a rotation further. */
 export function nextCommand({ subject, stage, isAborting }: RotationState): string {
-  const flag = isAborting ? ' --abort' : stage === 'ready' || stage === 'drop' ? ' --finish' : '';
-  return `tkadm cluster rotate ${subject}${flag}`;
+  if (isAborting) return `tkadm cluster rotate ${subject} --abort`;
+  return stage in LAST_STAGES ? `tkadm cluster rotate ${subject} --finish` : `tkadm cluster rotate ${subject}`;
 }

@@ -14,8 +14,8 @@ function filesWith(pattern: RegExp, except = 'nowhere') {
 }
 
 test('only the rollout starts or stops the kubelet', (t) => {
-  // prepare restarts containerd, and an etcd node starts tkadm's own registration service.
-  t.deepEqual(filesWith(/\bservices\s*\.(restart|stop)\((?!'containerd'|REGISTER_SERVICE)/), [
+  // prepare restarts containerd, and tkadm has services of its own.
+  t.deepEqual(filesWith(/\bservices\s*\.(restart|stop)\((?!'containerd'|REGISTER_SERVICE|RENEWAL_SERVICE)/), [
     'lib/node/rollout/kubelet-service.ts',
   ]);
   t.deepEqual(filesWith(/'(start|restart|stop|kill|--now)',\s*'kubelet/), []);
