@@ -1,3 +1,4 @@
+import { someOf } from '../../lib/base/errors/names.js';
 import { run } from '../../lib/index.js';
 import { type ApplyResult, apply } from '../../phases/index.js';
 import { defineCommand } from '../frame/command.js';
@@ -7,8 +8,7 @@ import { shared } from '../frame/shared-flags.js';
 import { asking, briefly, printResult } from '../frame/workflow.js';
 
 function closingOf({ nodeName, nodesToDo }: ApplyResult): string {
-  const others =
-    nodesToDo.length > 0 ? `\nStill to do, one at a time, with \`tkadm apply\`: ${nodesToDo.join(', ')}` : '';
+  const others = nodesToDo.length > 0 ? `\nStill to do, one at a time, with \`tkadm apply\`: ${someOf(nodesToDo)}` : '';
   return `${nodeName} is in line with the config.${others}`;
 }
 

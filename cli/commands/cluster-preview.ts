@@ -1,12 +1,12 @@
 // What a command is about to do to a cluster, for a person to read.
 
 import { posix } from 'node:path';
+import { someOf } from '../../lib/base/errors/names.js';
 import type { Change } from '../../lib/index.js';
 import type { ClusterResult, HostResult } from '../../phases/workflows/cluster/index.js';
 import { paintDiff } from '../terminal/plain.js';
 import { formatTable, type Paint, printable } from '../terminal/text.js';
 
-const MOST_NAMES = 12;
 /** More new files than this in one folder, or objects of one kind, share a line. */
 const MOST_ALIKE = 3;
 /** The table says that these cordon a Node, or give it its role. */
@@ -35,14 +35,8 @@ export function formatHosts({ hosts }: ClusterResult): string {
   }
   return formatTable([
     ['HOSTS', 'ROLE', 'STEPS', 'RESTARTS'],
-    ...[...rows].map(([cells, names]) => [listOf(names), ...JSON.parse(cells)]),
+    ...[...rows].map(([cells, names]) => [someOf(names), ...JSON.parse(cells)]),
   ]);
-}
-
-export function listOf(names: readonly string[]): string {
-  return names.length > MOST_NAMES
-    ? `${names.slice(0, MOST_NAMES).join(', ')} and ${names.length - MOST_NAMES} more`
-    : names.join(', ');
 }
 
 /** Two hosts get the same change if the same lines go and come. The lines around them may differ, as addresses do. */
@@ -60,7 +54,7 @@ function folded(hosts: readonly HostResult[]): Block[] {
   const blocks = new Map<string, Block>();
   for (const { change, names } of equals.values()) {
     const key = `${[...names]} ${change.by}`;
-    const block = blocks.get(key) ?? { heading: `${listOf([...names])}: ${change.by}`, changes: [] };
+    const block = blocks.get(key) ?? { heading: `${someOf([...names])}: ${change.by}`, changes: [] };
     block.changes.push(change);
     blocks.set(key, block);
   }

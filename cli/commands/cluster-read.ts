@@ -1,5 +1,6 @@
 // The commands of `tkadm cluster` that change nothing.
 
+import { someOf } from '../../lib/base/errors/names.js';
 import { parseYaml, parseYamlDocuments } from '../../lib/base/yaml/parse.js';
 import { dumpConfig } from '../../lib/index.js';
 import {
@@ -16,7 +17,6 @@ import { shared } from '../frame/shared-flags.js';
 import { usageError } from '../frame/usage.js';
 import { warningsOnly } from '../frame/workflow.js';
 import { formatTable, printable } from '../terminal/text.js';
-import { listOf } from './cluster-preview.js';
 import { formatProblems } from './status.js';
 
 export const clusterFlags = { config: text("The cluster's file, with an Inventory"), ...shared('output') };
@@ -51,7 +51,7 @@ function formatStatus({ healthy, kubernetesVersion, checks, hosts, unlisted }: C
   const paragraphs = [
     `The cluster${kubernetesVersion.cluster ? ` (${kubernetesVersion.cluster})` : ''} is ${healthy ? 'healthy' : 'not healthy'}`,
     formatTable([['HOST', 'ROLE', 'HEALTHY', 'NODE', 'KUBELET', 'CONTROL PLANE'], ...rows]),
-    unlisted.length > 0 && `Not in the file: ${listOf(unlisted)}`,
+    unlisted.length > 0 && `Not in the file: ${someOf(unlisted)}`,
     problems.join('\n'),
   ];
   return printable(paragraphs.filter(Boolean).join('\n\n'));

@@ -1,15 +1,15 @@
+import { someOf } from '../../lib/base/errors/names.js';
 import { shellQuote } from '../../lib/base/shell.js';
 import { type RotateResult, type RotationSubject, rotateCredentials } from '../../phases/workflows/cluster/index.js';
 import { type Command, defineCommand } from '../frame/command.js';
 import { toggle } from '../frame/flags.js';
 import { printable } from '../terminal/text.js';
 import { changing, perform } from './cluster-perform.js';
-import { listOf } from './cluster-preview.js';
 
 function formatLeftovers({ toRenew, outcome }: RotateResult): string | undefined {
   if (toRenew.length === 0) return undefined;
   const items = toRenew.map(
-    ({ message, names = [] }) => `- ${message}${names.length > 0 ? `\n    ${listOf(names)}` : ''}`,
+    ({ message, names = [] }) => `- ${message}${names.length > 0 ? `\n    ${someOf(names)}` : ''}`,
   );
   const heading =
     outcome === 'ready' ? 'Before you finish, see to what will stop working then:' : 'What you must renew yourself:';

@@ -1,7 +1,7 @@
 // Many hosts often have the same warning. It is shown once, with their names.
 
+import { someOf } from '../../lib/base/errors/names.js';
 import type { Problem, TkadmEvent } from '../../lib/index.js';
-import { listOf } from './cluster-preview.js';
 
 export interface FoldedWarnings {
   /** Returns whether it has taken the event. */
@@ -14,7 +14,7 @@ export function foldWarnings(warn: (problem: Problem) => void, dryRun: boolean):
   const hostsOf = new Map<string, Set<string>>();
   const held = new Map<string, Problem>();
   function flush(): void {
-    for (const [key, problem] of held) warn({ ...problem, location: listOf([...(hostsOf.get(key) ?? [])].sort()) });
+    for (const [key, problem] of held) warn({ ...problem, location: someOf([...(hostsOf.get(key) ?? [])].sort()) });
     held.clear();
   }
   return {

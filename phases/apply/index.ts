@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { kubeletConfig } from '../../componentconfigs/kubelet.js';
 import type { Phase, PhaseContext } from '../../lib/engine/phase.js';
 import { componentsFor } from '../../lib/model/components/catalog.js';
-import { CONTROL_PLANE_LABEL } from '../../lib/model/objects/refs.js';
 import type { Step } from '../../lib/model/steps.js';
 import { certificateSteps, merged, RESTARTED_FOR_CERTIFICATES } from '../../lib/node/changes/certificates.js';
 import { requireReadableData } from '../../lib/node/changes/encryption.js';
@@ -16,6 +15,7 @@ import { requireSpareMember } from '../../lib/node/rollout/etcd.js';
 import { rollOut } from '../../lib/node/rollout/rollout.js';
 import { readClusterConfiguration } from '../../lib/node/stored/cluster-config.js';
 import { recordEncryptionKey } from '../../lib/node/stored/key-record.js';
+import { noteChange, noteFollowed } from '../../lib/node/stored/pending.js';
 import { readProtections, servicesOf, storeProtections } from '../../lib/node/stored/protections.js';
 import { saveWayBack } from '../../lib/operations/backup/way-back.js';
 import { prepareHardening, requireStoredKey } from '../../lib/operations/protections/follow.js';
@@ -30,7 +30,6 @@ import { followEndpoint } from './endpoint.js';
 import { givenKubeletFlags } from './given.js';
 import { kubeletSteps } from './kubelet.js';
 import { retireOldValues } from './retire.js';
-import { markOthers, unmarkSelf } from './to-do.js';
 
 async function componentSteps(context: PhaseContext): Promise<Step[]> {
   if (componentsFor(context.config).length === 0) return [];
@@ -80,10 +79,10 @@ const addon: Phase = {
 
 const uploadConfig: Phase = {
   name: 'upload-config',
-  summary: 'Store the configuration, and mark the nodes that have yet to follow it',
+  summary: 'Store the configuration, and note which nodes have yet to follow it',
   when: onControlPlane,
   async run(context): Promise<void> {
-    const { config, cluster } = context;
+    const { config, cluster, clock } = context;
     const stored = {
       cluster: await readClusterConfiguration(cluster),
       kubelet: config.given.kubelet && (await storedKubeletConfig(context)),
@@ -94,10 +93,11 @@ const uploadConfig: Phase = {
     const services = servicesOf(tkadm);
     const isSameServices =
       Object.keys(services).length === 0 || isDeepStrictEqual(services, servicesOf(await readProtections(cluster)));
-    // The marks come first: once the config is stored, a second run could not tell that it had changed.
-    if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint')) await markOthers(context);
+    // The note comes first: once the config is stored, a second run could not tell that it had changed.
+    if (kubelet.length > 0 || fields.includes('controlPlaneEndpoint'))
+      await noteChange(cluster, 'all nodes', clock.now());
     else if (!isSameServices || fields.some((field) => field !== 'dns' && field !== 'proxy'))
-      await markOthers(context, CONTROL_PLANE_LABEL);
+      await noteChange(cluster, 'control planes', clock.now());
     await retireOldValues(context, stored);
     if (kubelet.length > 0) await cluster.ensure(kubeletConfig.configMap(config));
     await (fields.length > 0 ? storeClusterConfig(context) : storeProtections(cluster, tkadm));
@@ -114,7 +114,7 @@ const record: Phase = {
     const { given, node } = context.config;
     if (node.role === 'etcd') await followServices(context);
     await recordChange(context, { ...given, kubeletExtraArgs: givenKubeletFlags(given) });
-    await unmarkSelf(context);
+    await noteFollowed(context.cluster, node.name);
   },
 };
 

@@ -20,7 +20,7 @@ import { renewedAmong, renewOnNode } from '../../lib/operations/certificates/ren
 import { requireStoredKey } from '../../lib/operations/protections/follow.js';
 import { readManifest } from '../../lib/ports/files/manifests.js';
 import type { UpgradeSettings } from './settings.js';
-import { runningVersions } from './versions.js';
+import { runningComponents } from './versions.js';
 
 const DAY = 86_400_000;
 const MIRROR_TIMEOUT = 120_000;
@@ -54,7 +54,7 @@ export async function upgradeControlPlane(context: PhaseContext, settings: Upgra
 /** The next control plane learns from the mirror pods whether it is the last, and so is to upgrade the addons. */
 async function waitUntilSeen({ config, host, cluster, report }: PhaseContext): Promise<void> {
   const { name } = config.node;
-  const running = await runningVersions(host, cluster, name);
+  const running = await runningComponents(host, cluster, name);
   if (!running.some((other) => other.name === 'kube-apiserver' && other.nodeName !== name)) return;
   const version = versionOf(await readManifest(host, 'kube-apiserver'));
   await cluster

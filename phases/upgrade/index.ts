@@ -18,11 +18,11 @@ import { kubeletConfigAccess, uploadClusterConfig } from '../upload-config.js';
 import { upgradeControlPlane } from './control-plane.js';
 import { checkNode, pullUpgradeImages } from './preflight.js';
 import { settingsOf } from './settings.js';
-import { controlPlanesBehind, runningVersions } from './versions.js';
+import { controlPlanesBehind, runningComponents } from './versions.js';
 
 export async function othersToDo({ config, host, cluster }: PhaseContext): Promise<string[]> {
   if (config.node.role !== 'control-plane') return [];
-  const running = await runningVersions(host, cluster, config.node.name);
+  const running = await runningComponents(host, cluster, config.node.name);
   return controlPlanesBehind(running, config.cluster.kubernetesVersion).filter((name) => name !== config.node.name);
 }
 

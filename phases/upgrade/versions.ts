@@ -1,15 +1,17 @@
 // Which version runs where, and which may follow.
 
-import type { V1Node, V1Pod } from '@kubernetes/client-node';
+import type { V1Pod } from '@kubernetes/client-node';
 import compare from 'semver/functions/compare.js';
 import prerelease from 'semver/functions/prerelease.js';
 import { together } from '../../lib/base/effects/together.js';
 import { type Problem, TkadmError } from '../../lib/base/errors/error.js';
+import { someOf } from '../../lib/base/errors/names.js';
 import { kubeletSkewProblem } from '../../lib/base/versions/skew.js';
 import { parseVersion, tryParseVersion } from '../../lib/base/versions/version.js';
 import { COMPONENT_NAMES } from '../../lib/model/components/catalog.js';
 import { tagOf } from '../../lib/model/components/images.js';
-import { SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
+import { NODES, SYSTEM_NAMESPACE } from '../../lib/model/objects/refs.js';
+import { collect } from '../../lib/ports/cluster/pages.js';
 import type { ClusterPort } from '../../lib/ports/cluster/port.js';
 import { readManifest } from '../../lib/ports/files/manifests.js';
 import type { HostPort } from '../../lib/ports/host/port.js';
@@ -21,22 +23,24 @@ export interface Running {
   readonly version: string;
 }
 
-/** Every kubelet and control-plane pod. This node's manifests count over its mirror pods, which lag behind. */
+/** Every kubelet and control-plane pod. */
 export async function runningVersions(host: HostPort, cluster: ClusterPort, ownName: string): Promise<Running[]> {
-  const [nodes, mirrors] = await together([
-    cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
-    cluster.list<V1Pod>({
-      apiVersion: 'v1',
-      kind: 'Pod',
-      namespace: SYSTEM_NAMESPACE,
-      labelSelector: 'tier=control-plane',
-    }),
-  ]);
-  const running = nodes.map(({ metadata, status }) => ({
-    name: 'kubelet',
-    nodeName: metadata?.name ?? '',
-    version: status?.nodeInfo?.kubeletVersion ?? '',
-  }));
+  const [nodes, components] = await together([collect(cluster.rows(NODES)), runningComponents(host, cluster, ownName)]);
+  return [
+    ...nodes.map(({ Name = '', Version = '' }) => ({ name: 'kubelet', nodeName: Name, version: Version })),
+    ...components,
+  ];
+}
+
+/** Every control-plane pod. This node's manifests count over its mirror pods, which lag behind. */
+export async function runningComponents(host: HostPort, cluster: ClusterPort, ownName: string): Promise<Running[]> {
+  const mirrors = await cluster.list<V1Pod>({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    namespace: SYSTEM_NAMESPACE,
+    labelSelector: 'tier=control-plane',
+  });
+  const running: Running[] = [];
   for (const name of COMPONENT_NAMES) {
     const own = await readManifest(host, name);
     const others = mirrors.filter(
@@ -95,9 +99,10 @@ export function checkTarget(
     ...(/^(alpha|beta|rc)$/.test(`${stage}`) && !isAllowed
       ? [{ message: `${target} is not a stable release`, hint: `Pass the config field \`${option}\`.` }]
       : []),
-    ...(present.kubelets ?? []).flatMap(({ nodeName, version }) => {
+    ...[...new Set(present.kubelets?.map(({ version }) => version))].flatMap((version) => {
       const problem = tryParseVersion(version) && kubeletSkewProblem({ kubelet: version, controlPlane: target });
-      return problem ? [{ ...problem, subject: nodeName }] : [];
+      const names = (present.kubelets ?? []).filter((one) => one.version === version).map(({ nodeName }) => nodeName);
+      return problem ? [{ ...problem, subject: someOf(names) }] : [];
     }),
   ];
   if (risks.length > 0 && !allowed.forceUpgrade)

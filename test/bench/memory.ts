@@ -1,23 +1,17 @@
 // The peak memory of each command in the life of a cluster with ten times the usual SANs, patches and etcd data.
 
 import { controlPlaneArguments, installPodNetwork, joinArguments } from '../hosts/cluster.js';
-import { allFinished } from '../hosts/command.js';
+import { allFinished, succeeded } from '../hosts/command.js';
 import type { TestHost } from '../hosts/host.js';
 import type { Lab } from '../hosts/lab.js';
 import { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from '../hosts/support.js';
 import { addUpgradeImages } from '../hosts/upgrade-images.js';
+import { withPeakMemory } from '../support/peak-memory.js';
 
 const SANS = 100;
 const PATCHES_PER_TARGET = 10;
 const ETCD_MEGABYTES = 300;
 const TARGETS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-
-const HOOK = `process.on('exit', () => {
-  const fs = require('fs');
-  fs.writeFileSync('/root/peak', /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]);
-});`;
-
-const WITH_HOOK = { env: { NODE_OPTIONS: '--require=/root/peak.cjs' } };
 
 const FILL_ETCD = `pki=/etc/kubernetes/pki/etcd
 for key in $(seq ${ETCD_MEGABYTES}); do
@@ -39,7 +33,6 @@ function writeConfig(host: TestHost, version: string, extraSans: readonly string
 }
 
 async function prepare(host: TestHost): Promise<void> {
-  await host.writeFile('/root/peak.cjs', HOOK);
   await host.writeFile('/root/passphrase', 'correct horse');
   for (const target of TARGETS) {
     for (let index = 0; index < PATCHES_PER_TARGET; index++)
@@ -47,17 +40,13 @@ async function prepare(host: TestHost): Promise<void> {
   }
 }
 
-async function lastPeak(host: TestHost): Promise<number> {
-  return (Number(await host.readFile('/root/peak')) * 1024) / 1e6;
-}
-
 /** Megabytes of resident memory, by command. */
 export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
   const peaks: Record<string, number> = {};
   async function measure(label: string, host: TestHost, args: readonly string[] = label.split(' ')): Promise<string> {
-    const printed = await host.run(['tkadm', ...args], WITH_HOOK);
-    peaks[label] = await lastPeak(host);
-    return printed;
+    const outcome = await withPeakMemory(host, args);
+    peaks[label] = outcome.megabytes;
+    return succeeded(outcome, `On ${host.name}, tkadm ${label}`).stdout;
   }
   const withFlags = (label: string, host: TestHost, ...flags: string[]): Promise<string> =>
     measure(label, host, [...label.split(' '), ...flags]);
@@ -94,7 +83,6 @@ export async function measureMemory(lab: Lab): Promise<Record<string, number>> {
   ]);
   await measure('etcd defrag', cp1);
   // It exits with 1 here, since two Nodes have no pod network.
-  await cp1.exec(['tkadm', 'status'], WITH_HOOK);
-  peaks.status = await lastPeak(cp1);
+  peaks.status = (await withPeakMemory(cp1, ['status'])).megabytes;
   return peaks;
 }

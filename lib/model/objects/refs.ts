@@ -29,6 +29,8 @@ export function secretRef(name: string): ObjectRef {
   return { apiVersion: 'v1', kind: 'Secret', namespace: SYSTEM_NAMESPACE, name };
 }
 
+export const NODES: Collection = { apiVersion: 'v1', kind: 'Node' };
+
 export function nodeRef(name: string): ObjectRef {
   return { apiVersion: 'v1', kind: 'Node', name };
 }
@@ -115,6 +117,3 @@ export const CSRS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSi
 
 export const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 export const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
-
-/** The annotation of a Node that has yet to follow a change of the stored config. */
-export const APPLY_PENDING = 'tkadm/apply-pending';

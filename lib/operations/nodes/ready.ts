@@ -3,7 +3,7 @@ import parse from 'semver/functions/parse.js';
 import { inPool } from '../../base/effects/pool.js';
 import { NotYet } from '../../base/time/retry.js';
 import { parseVersion } from '../../base/versions/version.js';
-import { nodeRef } from '../../model/objects/refs.js';
+import { NODES, nodeRef } from '../../model/objects/refs.js';
 import type { Obstacle } from './budgets.js';
 import { type NodeContext, PAUSE, pathOf, podsOn, poll, readyCondition } from './context.js';
 
@@ -48,11 +48,13 @@ export async function waitUntilReady(
   const isAlone = names.length === 1;
   const what = `${isAlone ? first : `${names.length} nodes`} to be Ready`;
   await poll(context, { what, timeout, hint: lookAt(isAlone ? first : 'each of those nodes') }, async () => {
-    const nodes = isAlone
-      ? [await cluster.get<V1Node>(nodeRef(first))]
-      : await cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' });
-    const byName = new Map(nodes.map((node) => [node?.metadata?.name, node]));
-    const answers = await inPool(AT_ONCE, names, (name) => whyNotReady(context, name, byName.get(name)));
+    const doubtful = new Set(names);
+    if (!isAlone)
+      for await (const { Name = '', Status = '' } of cluster.rows(NODES))
+        if (/^Ready\b/.test(Status)) doubtful.delete(Name);
+    const answers = await inPool(AT_ONCE, [...doubtful], async (name) =>
+      whyNotReady(context, name, await cluster.get<V1Node>(nodeRef(name))),
+    );
     const obstacles = answers.filter((answer) => answer !== undefined);
     if (obstacles.length === 0) return;
     throw new NotYet(obstacles.map(({ message }) => message).join('; '), {

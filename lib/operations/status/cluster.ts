@@ -1,19 +1,16 @@
 // What the cluster says of this node.
 
-import type { V1CertificateSigningRequest, V1Node } from '@kubernetes/client-node';
+import type { V1Node } from '@kubernetes/client-node';
 import { codeOf, messageOf } from '../../base/errors/error.js';
 import { withDeadline } from '../../base/time/retry.js';
-import { APPLY_PENDING, CSRS, nodeRef, objectPath, SERVING_SIGNER } from '../../model/objects/refs.js';
+import { nodeRef, objectPath } from '../../model/objects/refs.js';
 import { kubeconfigPath } from '../../model/paths.js';
 import { hasValidCertificate } from '../../node/kubelet/certificate.js';
 import { REGISTER_SERVICE } from '../../node/kubelet/register-service.js';
-import { NOT_OWN_NAMES } from '../../node/serving/policy.js';
-import { ADDRESSES } from '../../node/serving/records.js';
 import { publishedEntry, publishesOtherCa } from '../../node/stored/cluster-info.js';
+import { readPending } from '../../node/stored/pending.js';
 import { etcdProblems } from '../../ports/etcd/health.js';
 import { error, type Finding, PATIENCE, type StatusContext, type StatusProblem, warning } from './check.js';
-
-const MOST_NAMED = 5;
 
 export async function etcdStatus({ etcd }: StatusContext): Promise<Finding> {
   const health = await etcd.health();
@@ -40,7 +37,7 @@ export async function nodeObjectStatus({ cluster, config }: StatusContext): Prom
     };
   const conditions = node.status?.conditions ?? [];
   const ready = conditions.find(({ type }) => type === 'Ready');
-  const pending = node.metadata?.annotations?.[APPLY_PENDING]
+  const pending = (await readPending(cluster))(node)
     ? [warning("The cluster's config has changed, and this node has yet to follow it", 'Run `tkadm apply`.')]
     : [];
   const pressures = conditions
@@ -86,47 +83,6 @@ export async function clusterInfoStatus(context: StatusContext): Promise<Finding
   const message =
     "cluster-info has another CA than the one that signed this API server's certificate, so no node can join";
   return { detail: 'another CA', problems: [error(message, 'Run `tkadm apply`, which publishes ca.crt.')] };
-}
-
-export async function csrStatus({ cluster }: Pick<StatusContext, 'cluster'>): Promise<Finding> {
-  const pending: V1CertificateSigningRequest[] = [];
-  const lastServing = new Map<string | undefined, V1CertificateSigningRequest>();
-  const timeOf = (request?: V1CertificateSigningRequest): number =>
-    new Date(request?.metadata?.creationTimestamp ?? 0).getTime();
-  for await (const { metadata = {}, spec, status } of cluster.each<V1CertificateSigningRequest>(CSRS)) {
-    const { name, creationTimestamp } = metadata;
-    const request = {
-      metadata: { name, creationTimestamp },
-      spec: { request: '', signerName: spec.signerName, username: spec.username },
-      status: { conditions: status?.conditions },
-    };
-    if (!status?.conditions?.length) pending.push(request);
-    if (spec.signerName === SERVING_SIGNER && timeOf(request) >= timeOf(lastServing.get(spec.username)))
-      lastServing.set(spec.username, request);
-  }
-  const denials = [...lastServing.values()].flatMap(({ spec, status }) =>
-    (status?.conditions ?? [])
-      .filter(({ type, reason }) => type === 'Denied' && reason === NOT_OWN_NAMES)
-      .map(({ message }) =>
-        warning(
-          `${spec.username} was denied a serving certificate: ${message}`,
-          `If the node has moved, or does have that name, put it in \`names\` of its ConfigMap in the namespace ${ADDRESSES}.`,
-        ),
-      ),
-  );
-  const problems = pending.slice(0, MOST_NAMED).map(({ metadata, spec }) => {
-    const effect =
-      spec.signerName === SERVING_SIGNER
-        ? "Kubelets' serving certificates are approved automatically only with kubeletServingCertificates, and `kubectl logs` fails without one"
-        : spec.signerName.endsWith('client-kubelet')
-          ? 'A kubelet waits for it to join, or to renew its certificate'
-          : `It is for ${spec.signerName}`;
-    return warning(
-      `The CSR ${metadata?.name} from ${spec.username} is pending. ${effect}`,
-      `If you trust it, run \`kubectl certificate approve ${metadata?.name}\`.`,
-    );
-  });
-  return { detail: `${pending.length || 'none'} pending`, problems: [...problems, ...denials.slice(0, MOST_NAMED)] };
 }
 
 /** An etcd node that waits for the first API server is as it should be, for as long as its service runs. */

@@ -6,10 +6,11 @@ import { hasApprover } from '../approver/service.js';
 import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
 import { check, error, type StatusCheck } from './check.js';
-import { clusterInfoStatus, csrStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
+import { clusterInfoStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
 import { credentialChecks } from './credentials.js';
 import { driftStatus } from './drift.js';
 import { componentStatus, kubeletStatus, runtimeStatus, versionStatus } from './programs.js';
+import { csrStatus } from './requests.js';
 import { setupStatus } from './setup.js';
 import { survey } from './survey.js';
 

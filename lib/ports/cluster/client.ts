@@ -21,8 +21,8 @@ export interface ApiRequest {
   readonly body?: unknown;
   /** Makes a PATCH a server-side apply, and not a merge patch. */
   readonly isApply?: boolean;
-  /** Asks that a list's items have only their metadata. */
-  readonly isMetadataOnly?: boolean;
+  /** Asks for a list in a smaller form. */
+  readonly form?: 'PartialObjectMetadataList' | 'Table';
   readonly signal: AbortSignal;
 }
 
@@ -54,7 +54,6 @@ export interface ApiClientOptions {
 
 /** Longer than an admission webhook's default 10 s, so that its failure is heard. */
 const REQUEST_TIMEOUT = 15_000;
-const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export function createApiClient({ kubeconfig, server, proxy, files, http, standInFor }: ApiClientOptions): ApiClient {
   let loaded: KubeconfigObject | undefined;
@@ -66,11 +65,11 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
   }
 
   async function toHttp(request: ApiRequest): Promise<HttpRequest> {
-    const { method = 'GET', path, body, isApply, isMetadataOnly, signal } = request;
+    const { method = 'GET', path, body, isApply, form, signal } = request;
     const { url, headers, ...transport } = await credentialsOf(await load(), server);
     const patchType = isApply ? 'application/apply-patch+yaml' : 'application/merge-patch+json';
     const type = method === 'PATCH' ? patchType : 'application/json';
-    const accept = `${isMetadataOnly ? `${METADATA_LIST}, ` : ''}application/json, */*`;
+    const accept = form ? `application/json;as=${form};g=meta.k8s.io;v=v1` : 'application/json, */*';
     const allHeaders = { ...headers, accept, 'content-type': type };
     return {
       ...transport,
@@ -112,7 +111,7 @@ export function createApiClient({ kubeconfig, server, proxy, files, http, standI
     async list<T extends KubernetesObject>(request: ApiRequest): Promise<KubernetesListObject<T>> {
       const list = await call<KubernetesListObject<T>>(request);
       // An empty list of metadata has null for its items.
-      if (request.isMetadataOnly && list.items === null) return { ...list, items: [] };
+      if (request.form && list.items === null) return { ...list, items: [] };
       if (!Array.isArray(list.items)) throw notTheApi('a list');
       return list;
     },

@@ -14,6 +14,7 @@ import {
 } from '../../model/objects/refs.js';
 import type { ApiClient, ApiRequest } from './client.js';
 import { unlessAbsent } from './failures.js';
+import { collect, objectsOf } from './pages.js';
 import type { WritePolicy } from './port.js';
 import { type Rehearsal, withRehearsed } from './rehearsal.js';
 import type { Selectors } from './selectors.js';
@@ -101,12 +102,13 @@ export function createObjects(client: ApiClient, gate: Gate, rehearsal: Rehearsa
     write,
     hasDefined: (type) => defined.some((kind) => isSameKind(kind, type)),
     async list<T extends KubernetesObject>(query: Collection & Selectors, signal: AbortSignal): Promise<T[]> {
-      const { apiVersion, kind, labelSelector = '', fieldSelector = '' } = query;
-      const path = `${collectionPath(query)}?${new URLSearchParams({ labelSelector, fieldSelector })}`;
-      const listing = isImagined ? undefined : client.list<T>({ path, signal });
+      const { apiVersion, kind } = query;
+      const listing = isImagined
+        ? undefined
+        : collect(objectsOf(query, (request) => client.list<T>({ ...request, signal })));
       // In a dry run, the kind may be one that the run would have added.
       const list = await (listing && gate.dryRun ? unlessAbsent(listing) : listing);
-      const live = (list?.items ?? []).map((item) => ({ ...item, apiVersion, kind }));
+      const live = (list ?? []).map((item) => ({ ...item, apiVersion, kind }));
       return gate.dryRun ? (withRehearsed(live, query, rehearsal.objects) as T[]) : live;
     },
     async ensure<T extends KubernetesObject>(

@@ -1,7 +1,6 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Gate } from '../../base/effects/gate.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
-import { valueAt } from '../../base/yaml/value.js';
 import type { ServedKind } from '../../model/objects/definitions.js';
 import {
   type Collection,
@@ -21,9 +20,9 @@ import { type Eviction, evictPod, type PodIdentity } from './eviction.js';
 import { unlessAbsent } from './failures.js';
 import { createKinds, UNKNOWN_KIND_HINT } from './kinds.js';
 import { createObjects } from './objects.js';
+import { type ListQuery, objectsOf, type Row, rowsOf } from './pages.js';
 import { createPersistence, SHORT_PATIENCE } from './persistence.js';
 import type { Rehearsal } from './rehearsal.js';
-import type { Selectors } from './selectors.js';
 import { standInFor } from './stand-in.js';
 import { followObject } from './watch.js';
 
@@ -100,9 +99,9 @@ export interface ClusterPort {
   /** @internal The kinds that can be listed and deleted, each in its preferred version. Of all groups by default. */
   storedKinds(group?: string): Promise<ServedKind[]>;
   /** @internal The objects of a list of any length, fetched a page at a time. A dry run's own writes are not among them. */
-  each<T extends KubernetesObject>(
-    query: Collection & Selectors & Pick<ApiRequest, 'isMetadataOnly'>,
-  ): AsyncIterable<T>;
+  each<T extends KubernetesObject>(query: ListQuery & { readonly isMetadataOnly?: boolean }): AsyncIterable<T>;
+  /** @internal The same as the rows of a table, which are a small part of the objects' size. */
+  rows(query: ListQuery): AsyncIterable<Row>;
   /** @internal Has the API server store an object again as it is, if it is not stored as a new one would be. It is not reported. */
   rewrite(ref: ObjectRef): Promise<void>;
   /** The cluster through other credentials or another address. Only the timeout carries over. */
@@ -117,7 +116,6 @@ export interface ClusterPortOptions {
 }
 
 const DEFAULT_TIMEOUT = 60_000;
-const PAGE_SIZE = 250;
 
 export function createClusterPort(options: ClusterPortOptions): ClusterPort {
   const { host, gate, connection, rehearsal } = options;
@@ -208,18 +206,14 @@ export function createClusterPort(options: ClusterPortOptions): ClusterPort {
       ),
     storedKinds: (group) =>
       persist({ ...about('its kinds'), timeout: SHORT_PATIENCE }, (signal) => kinds.stored(group, signal)),
-    async *each<T extends KubernetesObject>(query: Parameters<ClusterPort['each']>[0]): AsyncIterable<T> {
-      const { labelSelector = '', fieldSelector = '', isMetadataOnly } = query;
-      let next = '';
-      do {
-        const search = new URLSearchParams({ labelSelector, fieldSelector, limit: `${PAGE_SIZE}`, continue: next });
-        const page = await persist(about(`the ${query.kind} list`), (signal) =>
-          client.list<T>({ path: `${collectionPath(query)}?${search}`, isMetadataOnly, signal }),
-        );
-        yield* page.items;
-        next = `${valueAt(page, ['metadata', 'continue']) ?? ''}`;
-      } while (next);
-    },
+    each: <T extends KubernetesObject>(query: ListQuery) =>
+      objectsOf(query, (request) =>
+        persist(about(`the ${query.kind} list`), (signal) => client.list<T>({ ...request, signal })),
+      ),
+    rows: (query) =>
+      rowsOf(query, (request) =>
+        persist(about(`the ${query.kind} list`), (signal) => client.call({ ...request, signal })),
+      ),
     async rewrite(ref): Promise<void> {
       if (gate.dryRun) return;
       await persist(about(describeRef(ref)), (signal) =>

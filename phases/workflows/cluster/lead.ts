@@ -7,7 +7,7 @@ import { withDeadline } from '../../../lib/base/time/retry.js';
 import { type Context, contextFor, type SessionOptions, withSession } from '../../../lib/engine/session.js';
 import type { InventoryHost, Protections } from '../../../lib/model/config/config.js';
 import type { ResolvedCluster } from '../../../lib/model/config/resolved.js';
-import { CONTROL_PLANE_LABEL } from '../../../lib/model/objects/refs.js';
+import { CONTROL_PLANE_LABEL, NODES } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { apiServerAddress, observeNode } from '../../../lib/node/observe/observe.js';
 import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
@@ -15,6 +15,7 @@ import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { readProtections } from '../../../lib/node/stored/protections.js';
 import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
+import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
 import { ETCD_ROLE } from '../planned/create.js';
 import type { Fleet } from './fleet.js';
 import { isControlPlane, type Member } from './member.js';
@@ -82,9 +83,26 @@ export async function readClusterFacts({ cluster }: Pick<Context, 'cluster'>): P
   const [stored, protections, nodes] = await together([
     readClusterConfiguration(cluster),
     readProtections(cluster),
-    cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' }),
+    readNodes(cluster),
   ]);
-  return { stored, protections, nodes: new Map(nodes.map((node) => [`${node.metadata?.name}`, node])) };
+  return { stored, protections, nodes };
+}
+
+/** Without their lists of images and most of their bookkeeping, which are nearly all of a Node's size. */
+async function readNodes(cluster: ClusterPort): Promise<Map<string, V1Node>> {
+  const nodes = new Map<string, V1Node>();
+  for await (const { metadata: { managedFields, ...metadata } = {}, spec, status = {} } of cluster.each<V1Node>(
+    NODES,
+  )) {
+    const { addresses, nodeInfo, conditions } = status;
+    nodes.set(`${metadata.name}`, {
+      // They tell who has cordoned it.
+      metadata: spec?.unschedulable ? { ...metadata, managedFields } : metadata,
+      spec,
+      status: { addresses, nodeInfo, conditions: conditions?.filter(({ type }) => type === 'Ready') },
+    });
+  }
+  return nodes;
 }
 
 export function roleOf({ metadata: { labels = {} } = {} }: V1Node): InventoryHost['role'] {

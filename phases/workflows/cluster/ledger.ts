@@ -86,12 +86,13 @@ export function createLedger(listed: readonly Pick<InventoryHost, 'name' | 'role
   };
 }
 
-function weightOf(by: HostAction, { port, target }: Change): Weight {
+function weightOf(by: HostAction, { port, target, diff = '' }: Change): Weight {
   if (port === 'host')
     return target.startsWith(TKADM_DIRECTORY) || target.startsWith(`${KUBELET_DIRECTORY}/tkadm-`) ? 'records' : 'shown';
   if (port !== 'cluster') return 'shown';
   const isMark =
     OWN_CONFIG_MAP.test(target) ||
+    (target === 'ConfigMap kube-system/kubeadm-config' && !/^[-+](?! +(annotations:|tkadm\/))/m.test(diff)) ||
     target.startsWith('Secret kube-system/bootstrap-token-') ||
     (RUNS_APPLY.includes(by) && target.startsWith('Node '));
   return isMark ? 'marks' : 'shown';

@@ -1,11 +1,10 @@
 // Init must not take a cluster that is in use for its own unfinished work, whatever the node's record says.
 
-import type { V1Node } from '@kubernetes/client-node';
 import type { Problem } from '../../../lib/base/errors/error.js';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
 import type { ResolvedCluster, ResolvedConfig } from '../../../lib/model/config/resolved.js';
 import { dumpClusterConfiguration, parseClusterConfiguration } from '../../../lib/model/documents/stored.js';
-import { type ObjectRef, SYSTEM_NAMESPACE } from '../../../lib/model/objects/refs.js';
+import { NODES, type ObjectRef, SYSTEM_NAMESPACE } from '../../../lib/model/objects/refs.js';
 import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { alreadySetUp, unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import { rotatedCertificatePath } from '../../../lib/node/kubelet/certificate.js';
@@ -66,7 +65,8 @@ function ownApi({ cluster, options }: PrepareContext, api: string, timeout = 1_0
 }
 
 async function isInUse(cluster: ClusterPort, { dns, proxy }: ResolvedCluster): Promise<boolean> {
-  if ((await cluster.list<V1Node>({ apiVersion: 'v1', kind: 'Node' })).length > 1) return true;
+  let nodes = 0;
+  for await (const _ of cluster.rows(NODES)) if (++nodes > 1) return true;
   const addons = [...(dns.disabled ? [] : [COREDNS]), ...(proxy.disabled ? [] : [KUBE_PROXY])];
   const found = await Promise.all(addons.map((ref) => cluster.get(ref)));
   return found.length > 0 && found.every(Boolean);

@@ -38,7 +38,8 @@ export function storingCluster(config: Config) {
     get: async ({ kind, name }) => objects.get(`${kind}/${name}`),
     list: async () => [],
     ensure: async (object) => merge(`${object.kind}/${object.metadata.name}`, object),
-    update: async ({ kind, name }, change) => merge(`${kind}/${name}`, change(objects.get(`${kind}/${name}`))),
+    update: async ({ kind, name }, change) => merge(`${kind}/${name}`, change(objects.get(`${kind}/${name}`) ?? {})),
+    probe: async () => ({ headers: {} }),
     using: () => cluster,
   };
   return cluster;

@@ -1,5 +1,6 @@
 import { inPool } from '../../../../lib/base/effects/pool.js';
 import { TkadmError } from '../../../../lib/base/errors/error.js';
+import { someOf } from '../../../../lib/base/errors/names.js';
 import { requireConsent } from '../../../../lib/engine/confirm.js';
 import { withSession } from '../../../../lib/engine/session.js';
 import { readManifests } from '../../../../lib/operations/manifests/read.js';
@@ -159,10 +160,6 @@ function warnOfWhatStays(fleet: Fleet, plan: Plan): void {
       `These nodes have a kubelet older than ${plan.version}, and keep it until the next upgrade: ${someOf(old)}`,
       { hint: 'To upgrade them now, add the option `prune`.' },
     );
-}
-
-function someOf(names: readonly string[]): string {
-  return names.length > 10 ? `${names.slice(0, 10).join(', ')} and ${names.length - 10} more` : names.join(', ');
 }
 
 function resultOf({ fleet, ledger, dryRun }: Pass, plan: Plan): ApplyClusterResult {

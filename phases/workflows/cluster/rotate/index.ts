@@ -1,4 +1,5 @@
 import { TkadmError } from '../../../../lib/base/errors/error.js';
+import { someOf } from '../../../../lib/base/errors/names.js';
 import { SUBJECTS } from '../../../../lib/model/rotation/rotation.js';
 import { ROTATION_RECORD } from '../../../../lib/node/stored/rotation-record.js';
 import { type Fleet, withFleet } from '../fleet.js';
@@ -28,7 +29,7 @@ export async function rotateCredentials(options: RotateOptions): Promise<RotateR
     if (finish && course.rotation.stage === 'ready') await requireAllMoved(fleet, course);
     else if (course.unlisted.length > 0)
       fleet.local.report.warn(
-        `The file does not list these nodes, which keep the old keys: ${course.unlisted.join(', ')}`,
+        `The file does not list these nodes, which keep the old keys: ${someOf(course.unlisted)}`,
         {
           hint: 'List them and run this again, or remove them. Until then the rotation cannot be finished.',
         },
