@@ -10,7 +10,7 @@ import { documentOf } from '../../model/kubeconfig/document.js';
 import { apiServerAddress, observeNode } from '../../node/observe/observe.js';
 import { APPROVER_TOKEN } from '../../node/passwords/rights.js';
 import { APPROVER_START } from '../../node/store/records.js';
-import { serviceCommand, unitCommandLine } from '../../ports/host/own-command.js';
+import { serviceCommand, unitCommandLine, wordsOfUnitCommand } from '../../ports/host/own-command.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { PRIVATE_FILE } from '../../ports/host/records.js';
 import { APPROVER_KUBECONFIG, WATCHING } from './approver.js';
@@ -49,10 +49,19 @@ WantedBy=multi-user.target
 
 /** On a host with an API server's manifest: has the approver run from this tkadm. */
 export async function ensureApprover(context: ControlPlaneNode): Promise<void> {
+  await runFrom(context, await serviceCommand(context, 'The approver', 'tkadm approver install'));
+}
+
+/** Gives an approver that is installed its current token and CAs. It goes on running from the tkadm that it has. */
+export async function refreshApprover(context: ControlPlaneNode): Promise<void> {
+  const line = /^ExecStart=(.+) approver /m.exec((await context.host.readText(UNIT_FILE)) ?? '')?.[1];
+  if (line) await runFrom(context, wordsOfUnitCommand(line));
+}
+
+async function runFrom(context: ControlPlaneNode, program: readonly string[]): Promise<void> {
   const { host, report } = context;
   const endpoint = apiServerAddress(await observeNode(host));
   if (!endpoint) return;
-  const program = await serviceCommand(context, 'The approver', 'tkadm approver install');
   const command = [...program, 'approver', `--uid=${NOBODY}`];
   const [kubeconfig, unit] = [await credentials(context, `https://${endpoint}`), unitText(command)];
   await host.ensureFile({ path: APPROVER_KUBECONFIG, content: kubeconfig, ...PRIVATE_FILE });

@@ -79,3 +79,9 @@ export function unitCommandLine(words: readonly string[]): string {
   const quoted = (word: string): string => (/^[\w./=@+-]+$/.test(word) ? word : JSON.stringify(word));
   return words.map((word) => quoted(word).replace(/[%$]/g, '$&$&')).join(' ');
 }
+
+/** The reverse of {@link unitCommandLine}. */
+export function wordsOfUnitCommand(line: string): string[] {
+  const words = line.replace(/([%$])\1/g, '$1').match(/"(?:\\.|[^"\\])*"|\S+/g) ?? [];
+  return words.map((word) => (word.startsWith('"') ? JSON.parse(word) : word));
+}

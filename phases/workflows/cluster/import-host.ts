@@ -16,8 +16,8 @@ import { clusterOn, nodeSettingsOf } from '../../../lib/node/observe/settings.js
 import { PATCHES_FILE } from '../../../lib/node/store/patches.js';
 import { type NodeEdits, readEdits } from '../../../lib/operations/config/edits.js';
 import { readBundle } from '../../../lib/ports/files/pki.js';
+import { isSameCluster } from './checks.js';
 import type { Member } from './member.js';
-import { shareCa } from './visit.js';
 
 export interface ImportedHost {
   /** Without its labels, taints and patches. */
@@ -38,7 +38,7 @@ export function strangerAt(member: Member, lead: Member): Stranger | undefined {
   const { listed, observed, caPins } = member;
   const is = (what: string): Stranger => ({ listed, stranger: `The host at ${listed.ssh} ${what}` });
   if (observed.role === 'none' || caPins.length === 0) return is('is not a node of any cluster');
-  if (!shareCa(member, lead)) return is('belongs to another cluster');
+  if (!isSameCluster(member, lead)) return is('belongs to another cluster');
   return observed.name === listed.name ? undefined : is(`is the node ${observed.name}`);
 }
 

@@ -17,11 +17,12 @@ import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { embedFiles, readStored } from '../../../lib/ports/files/kubeconfigs.js';
 import type { Host } from '../../../lib/ports/host/host.js';
 import { createHost } from '../../../lib/ports/host/local.js';
+import { isSameCluster } from './checks.js';
 import { readClusterFile } from './file.js';
 import type { Absent } from './fleet.js';
 import { isControlPlane, type Member } from './member.js';
 import type { ClusterOptions } from './options.js';
-import { resolveDestination, shareCa, visitAll } from './visit.js';
+import { resolveDestination, visitAll } from './visit.js';
 
 const ADMIN_CONF = kubeconfigPath('admin');
 const ANSWER_WITHIN = 3_000;
@@ -141,7 +142,7 @@ async function offerOf({ listed, caPins, observed, host }: Member, session: Sess
 
 function requireOneCluster(offers: readonly Offer[]): void {
   const [first, ...others] = offers.filter(({ caPins }) => caPins.length > 0);
-  const foreign = others.filter((other) => first && !shareCa(first, other)).map(({ listed }) => listed.name);
+  const foreign = others.filter((other) => first && !isSameCluster(first, other)).map(({ listed }) => listed.name);
   if (foreign.length === 0) return;
   throw new TkadmError({
     code: 'other-cluster',

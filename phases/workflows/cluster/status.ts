@@ -13,12 +13,13 @@ import { check, error, PATIENCE, type StatusCheck, warning } from '../../../lib/
 import { rotationStatus } from '../../../lib/operations/status/credentials.js';
 import { statusOf } from '../../../lib/operations/status/index.js';
 import { csrStatus } from '../../../lib/operations/status/requests.js';
+import { isSameCluster } from './checks.js';
 import { readClusterFile } from './file.js';
 import type { Absent } from './fleet.js';
 import { type ClusterFacts, readClusterFacts, throughLead } from './lead.js';
 import { isControlPlane, type Member } from './member.js';
 import type { ClusterOptions } from './options.js';
-import { shareCa, visit, visitAll } from './visit.js';
+import { visit, visitAll } from './visit.js';
 
 /** How one host of an Inventory is doing. */
 export interface HostStatus {
@@ -74,7 +75,7 @@ export function clusterStatus(options: ClusterOptions): Promise<ClusterStatus> {
     const controlPlanes = nodes.filter((one) => one.node.role === 'control-plane');
     const reference = mostUsual(controlPlanes.filter(isControlPlane), nodes) ?? mostUsual(nodes, nodes);
     const { facts, checks } = await askApi(
-      controlPlanes.filter((one) => reference && shareCa(one, reference)),
+      controlPlanes.filter((one) => reference && isSameCluster(one, reference)),
       options,
     );
 
@@ -110,7 +111,7 @@ async function look({ listed, state, caPins, observed }: Member, session: Sessio
 
 /** The first of the candidates whose CA the most nodes have. That tells which cluster the file is about. */
 function mostUsual(candidates: readonly Seen[], nodes: readonly Seen[]): Seen | undefined {
-  const counted = candidates.map((one) => ({ one, count: nodes.filter((other) => shareCa(one, other)).length }));
+  const counted = candidates.map((one) => ({ one, count: nodes.filter((other) => isSameCluster(one, other)).length }));
   return counted.toSorted((a, b) => b.count - a.count)[0]?.one;
 }
 
@@ -189,7 +190,7 @@ function mismatchOf(
 ): [detail: string, message: string, hint: string] | undefined {
   const { listed, node, state } = one;
   if (state === 'new') return ['no node', `${listed.name} is not a node yet`, 'Run `tkadm cluster apply`.'];
-  if (reference && one.caPins.length > 0 && !shareCa(one, reference)) {
+  if (reference && one.caPins.length > 0 && !isSameCluster(one, reference)) {
     const message = `${listed.name} belongs to another cluster than ${reference.listed.name}: it has another CA`;
     return ['another cluster', message, 'Correct its `ssh`, or take it out of the file.'];
   }

@@ -42,10 +42,6 @@ export async function visitAll<T>(
   );
 }
 
-export function shareCa(first: Pick<Member, 'caPins'>, second: Pick<Member, 'caPins'>): boolean {
-  return first.caPins.some((pin) => second.caPins.includes(pin));
-}
-
 /** A destination with what ssh_config adds to it. The usual port is left out. */
 export async function resolveDestination({ host }: Pick<Session, 'host'>, ssh: string): Promise<Destination> {
   const { stdout } = await host.query({ command: 'ssh', args: ['-G', '--', ssh] });

@@ -11,7 +11,7 @@ import { settleRollout } from '../../../../lib/node/rollout/settle.js';
 import { ROTATION } from '../../../../lib/node/store/records.js';
 import { remember } from '../../../../lib/node/store/store.js';
 import { ROTATION_RECORD, storeRotationState } from '../../../../lib/node/stored/rotation-record.js';
-import { ensureApprover, hasApprover } from '../../../../lib/operations/approver/service.js';
+import { refreshApprover } from '../../../../lib/operations/approver/service.js';
 import { rotateNode, withNode } from '../../../../lib/operations/rotation/node.js';
 import type { Leftover, RotatingCluster, RotatingNode } from '../../../../lib/operations/rotation/procedure.js';
 import { printRecord } from '../../../../lib/ports/host/records.js';
@@ -106,10 +106,7 @@ export async function takeStages(pass: Pass, course: Course): Promise<Leftover[]
       if (rotation.stage !== 'ready') await context.cluster.remove(SHARED_SECRET);
       await procedure.onCluster(context);
     });
-    if (!dryRun)
-      await oneAtATime(controlPlanes(), (member) =>
-        onCluster(member, async (context) => (await hasApprover(context.host)) && ensureApprover(context)),
-      );
+    if (!dryRun) await oneAtATime(controlPlanes(), (member) => onCluster(member, refreshApprover));
   }
 
   if (!dryRun) {
