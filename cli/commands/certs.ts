@@ -62,7 +62,7 @@ function renewCommand(name: string, purpose: string): Command {
       if (session.dryRun || renewed.length === 0) return;
       if (renewed.some((one) => one.endsWith('admin.conf')))
         terminal.note(
-          'Earlier copies of a renewed kubeconfig stay valid until they expire. To revoke them, run `tkadm cluster rotate ca`.',
+          'Earlier copies of a renewed kubeconfig stay valid until they expire. To revoke them, run `tkadm cluster rotate ca --config FILE`.',
         );
       // Scripts match this line, which is kubeadm's.
       if (name === 'all') terminal.print('\nDone renewing certificates.');

@@ -55,7 +55,8 @@ export async function perform<Result extends ClusterResult>(
   const result = await work({ ...options, onEvent, dryRun, confirm: flags.yes ? undefined : confirm }).finally(
     warnings.flush,
   );
-  const isIdle = result.changes.length === 0 && result.hosts.every(({ actions }) => actions.length === 0);
+  const isIdle =
+    result.changes.length === 0 && result.hosts.every(({ actions, error }) => actions.length === 0 && !error);
   if (terminal.isJson) terminal.print(JSON.stringify(result, null, 2));
   else if (isIdle) terminal.print(idle?.(result) ?? 'Nothing to change.');
   else if (dryRun) terminal.write(`${preview(result)}\n\nDry run: nothing was changed.\n`, { isPainted: true });

@@ -12,21 +12,34 @@ function formatLeftovers({ toRenew, outcome }: RotateResult): string | undefined
     ({ message, names = [] }) => `- ${message}${names.length > 0 ? `\n    ${someOf(names)}` : ''}`,
   );
   const heading =
-    outcome === 'ready' ? 'Before you finish, see to what will stop working then:' : 'What you must renew yourself:';
+    outcome === 'ready' ? 'See to these before or right after you finish:' : 'What is left for you to do:';
   return printable([heading, ...items].join('\n'));
 }
 
 function closingOf(result: RotateResult, config: string): string {
   const { subject, outcome } = result;
   const command = `tkadm cluster rotate ${subject} --config ${shellQuote(config)}`;
+  // There may have been no old key.
+  const isEncryption = subject === 'encryption-key';
   const paragraphs = {
     none: [`No rotation of ${subject} is under way.`],
-    aborted: ['The cluster is back on its old keys, and the new ones are deleted.'],
-    finished: ['The old keys no longer work, and are deleted from the nodes.', formatLeftovers(result)],
-    ready: [
-      'The new keys are in use, and the old ones still work.',
+    aborted: [
+      isEncryption
+        ? 'The data is stored as it was, and the new key is deleted.'
+        : 'The cluster is back on its old keys, and the new ones are deleted.',
+    ],
+    finished: [
+      isEncryption
+        ? 'The new key is the only one left.'
+        : 'The old keys no longer work, and are deleted from the nodes.',
       formatLeftovers(result),
-      `To drop the old keys:  ${command} --finish\nTo go back to them:    ${command} --abort`,
+    ],
+    ready: [
+      isEncryption
+        ? 'The data is encrypted with the new key.'
+        : 'The new keys are in use, and the old ones still work.',
+      formatLeftovers(result),
+      `To finish:   ${command} --finish\nTo go back:  ${command} --abort`,
     ],
   };
   return paragraphs[outcome].filter(Boolean).join('\n\n');

@@ -109,7 +109,7 @@ const uploadConfig: Phase = {
 
 const record: Phase = {
   name: 'record',
-  summary: 'Remember what this node now has',
+  summary: "Update this node's records",
   async run(context): Promise<void> {
     const { given, node } = context.config;
     if (node.role === 'etcd') await followServices(context);

@@ -65,6 +65,13 @@ onTwo('the imported file has the label, and applying it would change nothing', a
   t.is(await cp1.tkadm('cluster', 'apply', '--dry-run', '--config=/root/imported.yaml'), 'Nothing to change.\n');
 });
 
+onTwo('an address that a node does not have is refused', async (t, { cp1 }) => {
+  await cp1.sh(`sed 's/^  name: w1/&\\n  address: 10.213.0.5/' ${FILE} >/root/infra/moved.yaml`);
+  const { code, stderr } = await cp1.exec(['tkadm', 'cluster', 'apply', '--yes', '--config=/root/infra/moved.yaml']);
+  t.is(code, 3);
+  t.regex(stderr, /w1: does not have the address 10.213.0.5/);
+});
+
 onTwo('a worker that cannot be reached is reported, and can be removed', async (t, { cp1, w1 }) => {
   await w1.sh('systemctl stop sshd');
   const { code, json } = await clusterJson(cp1, 'apply --yes');

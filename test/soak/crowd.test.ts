@@ -7,9 +7,9 @@ hostTest('with 5,000 Nodes and CSRs, commands stay small and write to no other N
   const versionOf = () => cp1.kubectl('get', 'node/n77', '-o=jsonpath={.metadata.resourceVersion}');
   const before = await versionOf();
   const outcomes = await commandsInCrowd(cp1);
-  for (const [command, { megabytes, lines, seconds, stderr }] of Object.entries(outcomes)) {
+  for (const [command, { megabytes, lines, seconds, stderr, code }] of Object.entries(outcomes)) {
     t.log(`${command}: ${megabytes.toFixed(0)} MB, ${lines} lines, ${seconds.toFixed(1)} s`);
-    t.true(megabytes < 150 && lines < 200, `${command} ${stderr}`);
+    t.true(code === 0 && megabytes < 150 && lines < 200, `${command} ${stderr}`);
   }
   t.regex(outcomes.status.stdout, /5000 pending/);
   t.regex(outcomes['upgrade plan'].stdout, /kubelet +5001 nodes/);

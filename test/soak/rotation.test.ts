@@ -165,6 +165,7 @@ onFour(
     const [first, ...others] = await storedAs(cp1, '/registry/secrets/');
     t.regex(first, /^secretbox key-/);
     t.deepEqual(others, []);
+    t.like(await cluster(desk, 'apply --prune --dry-run'), { stdout: 'Nothing to change.\n' });
     await expectSettled(t, desk);
 
     for (const host of all.slice(0, 3)) {

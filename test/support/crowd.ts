@@ -62,6 +62,8 @@ export async function crowdedCluster(lab: Lab): Promise<TestHost> {
     controllerManager: { extraArgs: [{ name: 'controllers', value: controllers }] },
   };
   await cp1.tkadm('init', '--config', await writeConfig(cp1, { ClusterConfiguration }));
+  await cp1.installCni(['10.244.11.0/24']);
+  await cp1.kubectl('wait', '--for=condition=Ready', '--timeout=2m', 'node/cp1');
   const templates = {
     '/api/v1/nodes': nodeTemplate(),
     '/apis/certificates.k8s.io/v1/certificatesigningrequests': await requestTemplate(),

@@ -75,6 +75,6 @@ export function sidesOf({ material, isAborting }: Rotation): { wanted: Material;
 
 /** The command that takes a rotation further. */
 export function nextCommand({ subject, stage, isAborting }: RotationState): string {
-  if (isAborting) return `tkadm cluster rotate ${subject} --abort`;
-  return stage in LAST_STAGES ? `tkadm cluster rotate ${subject} --finish` : `tkadm cluster rotate ${subject}`;
+  if (isAborting) return `tkadm cluster rotate ${subject} --config FILE --abort`;
+  return `tkadm cluster rotate ${subject} --config FILE${stage in LAST_STAGES ? ' --finish' : ''}`;
 }

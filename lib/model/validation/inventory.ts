@@ -34,12 +34,14 @@ export function checkInventory({ hosts = [] }: Inventory, report: Report): void 
 }
 
 function checkHost(
-  { name, address, labels = {}, taints = [], kubeletExtraArgs }: InventoryHost,
+  { name, ssh = '', address, labels = {}, taints = [], kubeletExtraArgs }: InventoryHost,
   path: string,
   report: Report,
 ): void {
   checkDnsName(report, `${path}.name`, name.toLowerCase());
   checkArgs(report, `${path}.kubeletExtraArgs`, kubeletExtraArgs);
+  const [, login, port] = /^([^:/]+):(\d+)$/.exec(ssh) ?? [];
+  if (port) report.error(`${path}.ssh`, 'ssh takes a port only in a URL', `Write it as ssh://${login}:${port}.`);
   if (address !== undefined && (!canonicalIp(address) || isLoopback(address) || isUnspecifiedAddress(address))) {
     const hint = "Give one of the host's own IP addresses, without a port. A DNS name goes in `ssh`.";
     report.error(`${path}.address`, `${quote(address)} is not an address that other nodes can reach`, hint);

@@ -84,7 +84,7 @@ function textOf(bytes: Buffer | undefined, file: string): string {
     throw new TkadmError({
       code: 'unreadable-file',
       message: `There is no file or folder at ${file}`,
-      hint: 'Correct `files`, or the link if it is one. A relative path starts at the current directory, and * is not expanded.',
+      hint: 'Correct that path, or the link if it is one. A * in it is not expanded.',
     });
   }
   const text = decodeText(bytes);

@@ -54,7 +54,8 @@ async function startEncrypting(context: PhaseContext, key: string, stored: Resol
       throw unsafeChange("Secrets are encrypted with a configuration of the cluster's own", `Copy it to ${key} first.`);
     const controlPlanes = await cluster.list({ apiVersion: 'v1', kind: 'Node', labelSelector: CONTROL_PLANE_LABEL });
     if (controlPlanes.length > 1) {
-      const hint = 'Run `tkadm cluster rotate encryption-key`, which turns encryption on for all of them in stages.';
+      const hint =
+        'Run `tkadm cluster rotate encryption-key --config FILE`, which turns encryption on for all of them in stages.';
       throw unsafeChange('the other control planes could not read the Secrets that this one would encrypt', hint);
     }
     await ensureEncryptionKey(context);

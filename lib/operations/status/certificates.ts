@@ -29,7 +29,7 @@ export async function certificateStatus(context: StatusContext): Promise<Finding
       const remedy = !caName
         ? externallyManaged
           ? 'Have a new one made where its key is kept.'
-          : 'Run `tkadm cluster rotate ca`.'
+          : 'Run `tkadm cluster rotate ca --config FILE`.'
         : externallyManaged
           ? 'Have your external CA issue a new one.'
           : renew;

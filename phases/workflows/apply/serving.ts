@@ -1,5 +1,6 @@
 // What `kubeletServingCertificates` changes in the config of a running cluster.
 
+import { isDeepStrictEqual } from 'node:util';
 import { kubeletConfig } from '../../../componentconfigs/kubelet.js';
 import type { PhaseContext } from '../../../lib/engine/phase.js';
 import type { Protections } from '../../../lib/model/config/config.js';
@@ -25,7 +26,14 @@ export async function withServingCertificates(
   const kubelet = chosen && { ...chosen, serverTLSBootstrap: isOn || undefined };
   const mayVerify = isOn && (verifiesKubelets(before.cluster) || (await haveAllCertificates(context, config)));
   const cluster = isOn && !mayVerify ? config.cluster : verifyingKubelets(config.cluster, isOn);
-  return { ...config, cluster, given: { ...given, kubelet } };
+  return { ...config, cluster: inStoredOrder(cluster, before.cluster), given: { ...given, kubelet } };
+}
+
+/** The flag is added last, which must not pass for a change where it was stored earlier in the list. */
+function inStoredOrder(cluster: ResolvedCluster, stored: ResolvedCluster): ResolvedCluster {
+  const [wanted, present] = [cluster, stored].map((one) => verifyingKubelets(one, false).apiServer);
+  const isSame = verifiesKubelets(cluster) === verifiesKubelets(stored) && isDeepStrictEqual(wanted, present);
+  return isSame ? { ...cluster, apiServer: stored.apiServer } : cluster;
 }
 
 async function haveAllCertificates(

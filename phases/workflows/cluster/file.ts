@@ -6,7 +6,7 @@ import { canonicalIp } from '../../../lib/base/addresses/address.js';
 import type { Problem } from '../../../lib/base/errors/error.js';
 import { valueAt } from '../../../lib/base/yaml/value.js';
 import type { Config, InventoryHost } from '../../../lib/model/config/config.js';
-import { Report } from '../../../lib/model/config/report.js';
+import { invalidConfig, Report } from '../../../lib/model/config/report.js';
 import { checkDocuments } from '../../../lib/model/documents/validate.js';
 import { checkConfig } from '../../../lib/model/validation/check.js';
 
@@ -21,6 +21,8 @@ export interface ClusterFile {
   /** The absolute path of one that the file names. */
   locate(path: string): string;
 }
+
+const UNKNOWN_FIELD = 'Inventory has no such field';
 
 /** These say which node a document is for, or how one node finds its cluster. An Inventory has many. */
 const OF_ONE_NODE = {
@@ -46,6 +48,13 @@ export function readClusterFile(given: Config): ClusterFile {
   for (const [path, hint] of Object.entries(OF_ONE_NODE))
     if (valueAt(config, path.split('.')) !== undefined) report.error(path, 'cannot be set beside an Inventory', hint);
   const warnings = report.finish();
+  // A host whose `ssh` is misspelt would be taken for this machine.
+  const unknown = warnings.filter(({ message }) => message.startsWith(UNKNOWN_FIELD));
+  if (unknown.length > 0)
+    throw invalidConfig(
+      unknown.map((problem) => ({ ...problem, message: UNKNOWN_FIELD })),
+      given.source?.file,
+    );
 
   const { file = '.' } = config.source ?? {};
   // A pipe has no folder.

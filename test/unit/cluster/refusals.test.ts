@@ -100,3 +100,14 @@ test('a host that another run has locked stops the run, and no lock is left behi
   t.deepEqual(await refusal(t, { cp1, w1 }), ['already-running']);
   t.truthy(await cp1.lock('run:/'));
 });
+
+test('a misspelt `ssh` is an error, and does not make this machine the host', async (t) => {
+  const attempt = (host) =>
+    applyCluster({ config: { inventory: { hosts: [host] } }, connect: () => t.fail('it went on') });
+  const error = await t.throwsAsync(attempt(entry('cp1', { ssh: undefined, shh: 'ops@cp1' })), {
+    code: 'invalid-config',
+  });
+  t.like(error.problems, [{ subject: 'hosts[0].shh', message: 'Inventory has no such field' }]);
+  const { problems } = await t.throwsAsync(attempt(entry('cp1', { ssh: 'ops@cp1:2222' })));
+  t.is(problems[0].hint, 'Write it as ssh://ops@cp1:2222.');
+});

@@ -82,7 +82,7 @@ export async function leftoversOf(context: RotatingCluster): Promise<Leftover[]>
     {
       kind: 'kubeconfigs',
       message:
-        'Every copy of admin.conf, and every other client certificate from the old CAs, stops working. Fetch a new one with `tkadm cluster kubeconfig`, and make the others again with `tkadm kubeconfig user`.',
+        'Every copy of admin.conf, and every other client certificate from the old CAs, stops working. `tkadm cluster kubeconfig` prints the new admin.conf, unless you have revoked its rights. Make the others again with `tkadm kubeconfig user`.',
       names: await otherKubeconfigs(context),
     },
     { kind: 'pins', message: `Join commands and configs need the new pin${isImagined ? '' : `, ${pin}`}.` },

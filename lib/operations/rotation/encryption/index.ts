@@ -50,6 +50,11 @@ export const encryptionKey: Procedure = {
     wasOff(rotation)
       ? [
           {
+            kind: 'config',
+            message:
+              "The cluster has `hardening.encryptSecrets` on now. Add that to your file's TkadmConfiguration, so that a cluster made from it has it too.",
+          },
+          {
             kind: 'backups',
             message:
               'Earlier backups and snapshots of etcd hold the Secrets unencrypted. Make a new backup, and delete those.',

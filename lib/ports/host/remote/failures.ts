@@ -120,7 +120,7 @@ function explainSsh({ label }: Login, stderr: string, reason: string): Explanati
     return {
       code: 'unknown-host-key',
       message: `The host key of ${label}, or of its jump host, is not known`,
-      hint: "Log in once with ssh and check the fingerprint, or add the key to known_hosts. To trust a new machine unchecked, give `sshArguments: ['-o', 'StrictHostKeyChecking=accept-new']`.",
+      hint: 'Log in once with ssh and check the fingerprint, or add the key to known_hosts. To trust a new machine unchecked, set `StrictHostKeyChecking accept-new` for it in your ssh_config.',
     };
   }
   // A jump host's refusal is followed by lines about the closed connection.
@@ -129,14 +129,14 @@ function explainSsh({ label }: Login, stderr: string, reason: string): Explanati
     return {
       code: 'login-refused',
       message: `The login ${label} was refused: ${refusal}`,
-      hint: "Check the user's name, and that the machine has your public key. No password or passphrase is asked for, so load the key with ssh-add, or give `sshArguments: ['-i', FILE]`.",
+      hint: "Check the user's name, and that the machine has your public key. No password or passphrase is asked for, so load the key with ssh-add, or name it as `IdentityFile` in your ssh_config.",
     };
   }
   const misuse = linesOf(stderr).find((line) =>
     /^(command-line|Can't open user config|Bad |ssh: .* option)|(unknown|illegal) option|: line \d+: /.test(line),
   );
   if (misuse) {
-    const hint = 'Correct `sshArguments`, or your ssh_config.';
+    const hint = "Correct your ssh_config, or a program's `sshArguments`.";
     return { code: 'invalid-usage', message: `ssh does not accept its settings: ${misuse}`, hint };
   }
   const hint = 'Check the address and the port, and that the machine is up and runs sshd.';

@@ -35,7 +35,8 @@ export function sshLogin(destination: string, extra: readonly string[], name?: s
   }
   const host = hostOf(destination);
   if (!host || destination.startsWith('-') || host.startsWith('-') || /[\s\p{Cc}]/u.test(destination)) {
-    const hint = "Write it as 'ops@cp1' or 'ssh://ops@cp1:2222'. Give flags for ssh in `sshArguments`.";
+    const hint =
+      "Write it as 'ops@cp1' or 'ssh://ops@cp1:2222'. Other settings go in your ssh_config, or in a program's `sshArguments`.";
     refuse(`${JSON.stringify(destination)} is not an SSH destination`, hint);
   }
   const stray = strayWord(extra);

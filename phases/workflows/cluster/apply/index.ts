@@ -147,6 +147,9 @@ function warnOfWhatStays(fleet: Fleet, plan: Plan): void {
   const { report } = fleet.local;
   for (const { listed, error } of fleet.absent)
     report.warn(`Going on without ${listed.name}: ${error.message}`, { hint: error.hint });
+  for (const { name, listed, state } of fleet.members)
+    if (listed.ssh === undefined && state === 'new' && !plan.options.connect)
+      report.warn(`${name} has no \`ssh\`, so this very machine is to become that node`);
   const unlisted = unlistedIn(fleet, plan);
   if (unlisted.length > 0)
     report.warn(`The file does not list these nodes, which are left alone: ${someOf(unlisted)}`, {

@@ -27,6 +27,7 @@ export function problemsWithHosts(fleet: Fleet): Problem[] {
 /** @param cluster nothing for one that is about to be created */
 export function problemsWithCluster(fleet: Fleet, cluster: ClusterFacts | undefined, version: string): Problem[] {
   return [
+    ...foreignAddresses(fleet, cluster),
     ...sameAddresses(fleet, cluster),
     ...missingEndpoint(fleet, cluster),
     ...(cluster ? [...mismatchedNodes(fleet, cluster), ...unfitVersion(fleet, cluster, version)] : []),
@@ -65,16 +66,23 @@ function strandedNodes(fleet: Fleet): Problem[] {
   ];
 }
 
-function problemsWithNewHost({ name, listed, facts, state }: Member): Problem[] {
-  const own = Object.values(facts.interfaces).flatMap((cidrs) =>
-    cidrs.map((cidr) => canonicalIp(cidr.replace(/\/.*/, ''))),
-  );
+/** A node may keep an address that it has already, since one that a router translates can work. */
+function foreignAddresses({ members }: Fleet, cluster: ClusterFacts | undefined): Problem[] {
+  return members.flatMap(({ name, listed: { address }, facts, observed, state }) => {
+    const own = Object.values(facts.interfaces).flatMap((cidrs) =>
+      cidrs.map((cidr) => canonicalIp(cidr.replace(/\/.*/, ''))),
+    );
+    const inUse =
+      state === 'node' ? [observed.endpoint?.advertiseAddress, ...internalAddresses(cluster?.nodes.get(name))] : [];
+    if (!address || [...own, ...inUse].includes(address)) return [];
+    const hint =
+      'Give an address of one of its interfaces. One that a router translates goes in `ssh` and `apiServer.certSANs`.';
+    return [{ subject: name, message: `does not have the address ${address}`, hint }];
+  });
+}
+
+function problemsWithNewHost({ name, listed, state }: Member): Problem[] {
   const problems = [
-    listed.address &&
-      !own.includes(listed.address) && {
-        message: `does not have the address ${listed.address}`,
-        hint: 'Give an address of one of its interfaces. One that a router translates goes in `ssh` and `apiServer.certSANs`.',
-      },
     listed.role === 'etcd' && {
       message: 'is to run only etcd, and such a node cannot be added this way',
       hint: 'Make the cluster from the files of `tkadm config generate`. After that, `tkadm cluster apply` can change and upgrade it.',

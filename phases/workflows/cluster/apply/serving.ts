@@ -31,8 +31,10 @@ export async function pinAddresses(pass: Pass, plan: Plan): Promise<void> {
     await inPool(PREVIEWS_AT_ONCE, members, async (member) => {
       const addresses = knownAddresses(plan, member);
       const record = addresses.length > 0 ? await cluster.get<V1ConfigMap>(addressRecordRef(member.name)) : undefined;
-      if (addresses.some((address) => !(record && pinnedIn(record).includes(address))))
-        await cluster.ensure(addressRecord(member.name, addresses, plan.cluster?.nodes.get(member.name)));
+      const pinned = record ? pinnedIn(record) : [];
+      const names = [...addresses, ...pinned.filter((name) => !canonicalIp(name))];
+      if (addresses.some((address) => !pinned.includes(address)))
+        await cluster.ensure(addressRecord(member.name, names, plan.cluster?.nodes.get(member.name)));
     });
   });
 }

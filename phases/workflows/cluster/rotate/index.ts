@@ -89,7 +89,7 @@ async function requireAllMoved(fleet: Fleet, course: Course): Promise<void> {
     code: 'rotation-under-way',
     message: 'Nothing was changed: these nodes are not known to have moved to the new keys',
     problems,
-    hint: `Once they answer, run \`tkadm cluster rotate ${course.rotation.subject}\`, which catches them up. Then finish.`,
+    hint: `Once they answer, run \`tkadm cluster rotate ${course.rotation.subject} --config FILE\`, which catches them up. Then finish.`,
   });
 }
 
