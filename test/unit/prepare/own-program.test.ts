@@ -4,7 +4,7 @@ import test from 'ava';
 import { OLDEST_NODE, OWN_VERSION } from '../../../lib/base/versions/own.js';
 import { withSession } from '../../../lib/engine/session.js';
 import { type Host, type RunOptions, run } from '../../../lib/index.js';
-import { ownCommand } from '../../../lib/ports/host/own-command.js';
+import { ownCommand, tkadmCommands } from '../../../lib/ports/host/own-command.js';
 import { prepare } from '../../../phases/index.js';
 import { installTkadm } from '../../../phases/workflows/cluster/own-program.js';
 import { imaginarySystem } from './support.js';
@@ -20,11 +20,13 @@ test("the library knows the package's version, and the Node.js that it needs", a
 });
 
 test("other files at this program's paths are not taken for it", async (t) => {
-  t.deepEqual(await commandOn(), [process.execPath, SCRIPT]);
+  // Not the one that is chosen, which depends on whether this checkout is in a temporary folder.
+  const firstOn = (host?: Host) => withSession({ host }, async (session) => (await tkadmCommands(session.host))[0]);
+  t.deepEqual(await firstOn(), [process.execPath, SCRIPT]);
   const { host } = await imaginarySystem({ files: { [SCRIPT]: await readFile(SCRIPT) }, programs: ['tkadm'] });
   await host.makeDirectory(dirname(process.execPath), 0o755);
   await host.writeFile(process.execPath, Buffer.from('an older Node.js'), 0o755);
-  t.deepEqual(await commandOn(host), ['/usr/bin/tkadm']);
+  t.deepEqual(await firstOn(host), ['/usr/bin/tkadm']);
 
   const { size, mtimeMs: modifiedAt } = await stat(process.execPath);
   const sameNode: Host = {
@@ -32,9 +34,9 @@ test("other files at this program's paths are not taken for it", async (t) => {
     stat: async (path) =>
       path === process.execPath ? { type: 'file', mode: 0o755, size, modifiedAt } : host.stat(path),
   };
-  t.deepEqual(await commandOn(sameNode), [process.execPath, SCRIPT]);
+  t.deepEqual(await firstOn(sameNode), [process.execPath, SCRIPT]);
   await host.writeFile(SCRIPT, Buffer.from('an older tkadm'), 0o755);
-  t.deepEqual(await commandOn(sameNode), ['/usr/bin/tkadm']);
+  t.deepEqual(await firstOn(sameNode), ['/usr/bin/tkadm']);
 });
 
 test('a Node.js that is too old is named, and an executable of another version replaces no copy', async (t) => {
