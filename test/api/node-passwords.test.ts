@@ -87,7 +87,7 @@ programTest('the command works without root, says what it denies, and ends well 
   t.notRegex(await readFile(`/proc/${approver.pid}/status`, 'utf8'), /^Uid:.*\s0\s/m);
   approver.kill('SIGTERM');
   t.deepEqual([await once(approver, 'exit'), await errors], [[0, null], '']);
-  t.regex(output, /^Watching for claims.*\nDenied the CSR .* the name race is held by/);
+  t.regex(output, /^Watching for requests.*\nDenied the CSR .* the name race is held by/);
 });
 
 programTest('the approver has no other rights, and automatic approval stays away until it is turned off', async (t) => {

@@ -5,17 +5,8 @@ import type { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
-import {
-  connectHost,
-  createHost,
-  createMemoryHost,
-  definePhase,
-  type Host,
-  nodeStatus,
-  run,
-  type SocketAddress,
-} from 'tkadm';
-import { preflight } from 'tkadm/phases';
+import { connectHost, createHost, createMemoryHost, definePhase, type Host, run, type SocketAddress } from 'tkadm';
+import { nodeStatus, preflight } from 'tkadm/phases';
 import { withSession } from '../../lib/engine/session.js';
 import { CLI_BUNDLE } from '../../scripts/bundling.js';
 import { eventually, programTest, runCommand } from '../hosts/index.js';

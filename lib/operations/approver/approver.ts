@@ -40,6 +40,8 @@ interface Parts {
   readonly gate: Gate;
   readonly host: HostPort;
   readonly cluster: ClusterPort;
+  /** Takes the first 403 as the answer. */
+  readonly impatient: ClusterPort;
   readonly client: ApiClient;
 }
 
@@ -57,7 +59,9 @@ export async function runApprover({ onLoaded, ...options }: ApproverOptions = {}
     const kubeconfig = await loadKubeConfig(source, host.inputs);
     const client = createApiClient({ kubeconfig, files: host, http: host.http });
     onLoaded?.();
-    await serve({ gate, host, client, cluster: cluster.using({ kubeconfig, timeout: CALL_TIMEOUT }) });
+    const connection = { kubeconfig, timeout: CALL_TIMEOUT };
+    const impatient = cluster.using({ ...connection, grace: 0 });
+    await serve({ gate, host, client, cluster: cluster.using(connection), impatient });
   });
 }
 
@@ -90,11 +94,11 @@ interface Watch {
 
 /** Settles every open request. */
 async function settleAll(parts: Parts): Promise<Watch> {
-  const { gate, host, cluster, client } = parts;
-  // Only an approver of serving certificates may read the settings.
-  const { nodePasswords, kubeletServingCertificates } = await readProtections(cluster, { mayBeForbidden: true });
-  const judgesClaims = nodePasswords || !kubeletServingCertificates;
+  const { gate, host, cluster, impatient, client } = parts;
   const list = await client.list<V1CertificateSigningRequest>({ path: CLAIMS, signal: gate.signal });
+  // Only an approver of serving certificates may read the settings. After the list, a 403 is no server that starts.
+  const { nodePasswords, kubeletServingCertificates } = await readProtections(impatient, { mayBeForbidden: true });
+  const judgesClaims = nodePasswords || !kubeletServingCertificates;
   const failures: unknown[] = [];
   async function settleEach(requests: V1CertificateSigningRequest[], judge: Judge): Promise<void> {
     // One that cannot be settled must not hold up the others.
