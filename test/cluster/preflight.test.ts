@@ -150,6 +150,9 @@ hostTest('a read-only or full /etc/kubernetes is named as such, as kubeadm names
 
 hostTest('many faults at once get the names, levels and order that kubeadm gives them', async (t, node) => {
   await serve(node, 'squatter', 6443, '');
+  // kubeadm asks the kubelet on the PATH, and tkadm the one that the service starts.
+  const oldKubelet = '/etc/systemd/system/kubelet.service.d/99-old.conf';
+  await node.writeFile(oldKubelet, '[Service]\nExecStart=\nExecStart=/root/bin/kubelet\n');
   await node.sh(`
     mkdir -p /etc/kubernetes/manifests /var/lib/etcd/member
     touch /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/kube-vip.yaml
@@ -174,6 +177,7 @@ hostTest('many faults at once get the names, levels and order that kubeadm gives
   t.is(failed.code, 2);
   const [ignore = ''] = /--ignore-preflight-errors=\S+/.exec(failed.stderr) ?? [];
   t.is((await node.exec([...command, ignore], { env })).code, 0);
+  await node.run(['rm', oldKubelet]);
 });
 
 hostTest('a runtime that is stopped fails CRI, and `tkadm prepare` mends each check that names it', async (t, node) => {

@@ -50,7 +50,10 @@ sshTest('each obstacle to sudo and to python3 has its own message', async (t, cp
       refused(t, sshOptions(cp1), 'sudo-refused', message),
     );
   }
-  await whileSo(cp1, 'mv /opt/bin/sudo /opt/sudo', 'mv /opt/sudo /opt/bin/sudo', async () => {
+  // A test host also sees the sudo of the machine that runs it, if that has one.
+  const hide = 'mv /opt/bin/sudo /opt/sudo; [ ! -e /usr/bin/sudo ] || mount --bind /dev/null /usr/bin/sudo';
+  const show = 'mv /opt/sudo /opt/bin/sudo; [ ! -e /usr/bin/sudo ] || umount /usr/bin/sudo';
+  await whileSo(cp1, hide, show, async () => {
     await refused(t, sshOptions(cp1), 'sudo-refused', /has no sudo/);
     await using host = await connectHost(sshOptions(cp1, 'root'));
     t.like(await host.facts(), { isRoot: true });

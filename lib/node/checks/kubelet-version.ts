@@ -8,7 +8,7 @@ export function kubeletVersion(installed: string | undefined, controlPlane: stri
       if (installed === undefined) {
         return [
           error(
-            'No kubelet on the PATH tells its version',
+            'Neither the kubelet service nor the PATH has a kubelet that tells its version',
             `Run \`tkadm prepare --kubernetes-version ${controlPlane}\`, or install that version's kubelet yourself.`,
           ),
         ];
