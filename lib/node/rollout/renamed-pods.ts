@@ -4,6 +4,7 @@
 import { stopwatch } from '../../base/time/clock.js';
 import { COMPONENT_NAMES } from '../../model/components/catalog.js';
 import { containersOf, newestPod, podOf } from './containers.js';
+import { stopGently } from './end-pods.js';
 import type { RolloutContext } from './step.js';
 
 /** A healthy kubelet has looked at its static pods within this time. */
@@ -28,12 +29,13 @@ export async function outlastingOldPods(context: RolloutContext, restart: () => 
     hint: 'Read `journalctl -u kubelet`, and run the same command again.',
     async check(): Promise<true | string> {
       for (const { name, uid } of pods) {
-        const isOldRunning = (await containersOf(context, name)).some(
-          (one) => one.state === 'running' && podOf(one) === uid,
-        );
-        if (!isOldRunning) continue;
-        if ((await newestPod(context, name)) !== uid) return `the old ${name} is still running`;
+        const old = (await containersOf(context, name)).filter((one) => one.state === 'running' && podOf(one) === uid);
+        if (old.length === 0) continue;
         if (waited() < FIRST_SYNC) return `it may yet replace ${name}`;
+        if ((await newestPod(context, name)) === uid) continue;
+        // A kubelet ends no pod until it has heard from an API server, and the new one needs the old one's ports.
+        await stopGently(context, old);
+        return `the old ${name} is still running`;
       }
       return true;
     },
