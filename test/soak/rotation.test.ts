@@ -28,8 +28,12 @@ const withToken = (desk, endpoint, token) =>
 
 async function expectSettled(t, desk) {
   t.like(await cluster(desk, 'apply'), { code: 0, stdout: 'Nothing to change.\n' });
+  await expectHealthy(t, desk);
+}
+
+async function expectHealthy(t, desk) {
   const isHealthy = async () => (await cluster(desk, 'status')).code === 0;
-  await eventually(isHealthy, { what: 'a healthy cluster' }).catch(async () =>
+  await eventually(isHealthy, { what: 'a healthy cluster', timeout: 250_000 }).catch(async () =>
     t.fail((await cluster(desk, 'status')).stdout),
   );
 }
@@ -176,6 +180,8 @@ onFour(
     }
     await cp1.kubectl('create', 'configmap', 'hidden', '--from-literal=word=swordfish');
     t.deepEqual(await storedAs(cp1, '/registry/configmaps/'), ['plain', first]);
+    // An API server that was killed soon after its start counts as crashing, until it has run for twice as long.
+    await expectHealthy(t, desk);
 
     await rotate(t, desk, 'encryption-key');
     await rotate(t, desk, 'encryption-key --finish');

@@ -33,6 +33,7 @@ const SETTLING = 10_000;
 const FIRST_BACK_OFF = 15_000;
 /** A program that ran this long did start. On a starved host it then gives up on a slow peer, and is tried again. */
 const LONGEST_FAILED_START = 8_000;
+const KILLED = 137;
 
 export interface StaticPodWatch {
   /**
@@ -170,5 +171,8 @@ export async function readCrash(
   if (status.reason === 'OOMKilled') return { ...verdictOf(['it ran out of memory']), ranFor: 0 };
   const ranFor = (status.finishedAt ?? 0) - (status.startedAt ?? 0);
   if (ranFor > within) return undefined;
-  return { ...verdictOf(containerLogLines((await host.readText(status.logPath)) ?? '')), ranFor };
+  const verdict = verdictOf(containerLogLines((await host.readText(status.logPath)) ?? ''));
+  // A program that is killed cannot say why, so its last line is no cause.
+  const isKilled = status.exitCode === KILLED && verdict.kind === 'crash';
+  return { ...verdict, ...(isKilled && { line: `it was killed (SIGKILL) after it logged: ${verdict.line}` }), ranFor };
 }
