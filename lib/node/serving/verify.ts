@@ -8,6 +8,7 @@ import { withDeadline } from '../../base/time/retry.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { baseOf, CLUSTER_CA } from '../../model/catalogs/certificates.js';
 import { argValue } from '../../model/config/derived.js';
+import { NODES } from '../../model/objects/refs.js';
 import { dial } from '../../ports/net/dial.js';
 
 const AT_ONCE = 16;
@@ -22,7 +23,7 @@ export async function unverifiedKubelet(
   const preferred = argValue(config.cluster.apiServer.extraArgs, 'kubelet-preferred-address-types');
   const types = (preferred ?? 'InternalIP,ExternalIP,Hostname').split(',');
   const kubelets: { name?: string; endpoint: string }[] = [];
-  for await (const { metadata, status } of cluster.each<V1Node>({ apiVersion: 'v1', kind: 'Node' })) {
+  for await (const { metadata, status } of cluster.each<V1Node>(NODES)) {
     const [first] = types.flatMap((type) => status?.addresses?.filter((one) => one.type === type) ?? []);
     const port = status?.daemonEndpoints?.kubeletEndpoint?.Port || 10250;
     kubelets.push({ name: metadata?.name, endpoint: joinHostPort(first?.address ?? `${metadata?.name}`, port) });

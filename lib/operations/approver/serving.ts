@@ -6,7 +6,7 @@ import type { V1CertificateSigningRequest, V1ConfigMap, V1EndpointSlice, V1Node 
 import { canonicalName, joinHostPort, splitHostPort } from '../../base/addresses/address.js';
 import { withDeadline } from '../../base/time/retry.js';
 import type { Ports } from '../../engine/session.js';
-import { API_SERVERS, nodeRef } from '../../model/objects/refs.js';
+import { API_SERVERS, NODES, nodeRef } from '../../model/objects/refs.js';
 import { namesIn } from '../../model/pki/verify.js';
 import { isOrphaned } from '../../node/passwords/records.js';
 import { isControlPlane, type NamesInUse, NOT_OWN_NAMES, objectionTo, reportedBy } from '../../node/serving/policy.js';
@@ -64,7 +64,7 @@ async function surveyNames(context: Context): Promise<NamesInUse> {
     ...(controlPlaneEndpoint ? [splitHostPort(controlPlaneEndpoint).host] : []),
     ...(apiServer.certSANs ?? []),
   ];
-  for await (const node of cluster.each<V1Node>({ apiVersion: 'v1', kind: 'Node' })) {
+  for await (const node of cluster.each<V1Node>(NODES)) {
     const names = [`${node.metadata?.name}`, ...reportedBy(node)];
     hold(`${node.metadata?.name}`, names);
     if (isControlPlane(node)) api.push(...names);

@@ -38,15 +38,13 @@ export async function changeNodes(pass: Pass, plan: Plan, version: string, previ
       pass.tolerating(member, () => change(member)),
     ));
   await inPool(1, others, change);
-  await inPool(batchSizeOf(plan, workers), workers.filter(isDue), async (member) => {
-    // A change that one worker had to put back would most likely fail on all.
-    const failure = await change(member).then(
-      () => undefined,
-      (error: unknown) => error,
-    );
-    if (failure && codeOf(failure) !== 'host-unreachable') throw failure;
-    if (failure) await pass.tolerating(member, () => Promise.reject(failure));
-  });
+  await inPool(batchSizeOf(plan, workers), workers.filter(isDue), (member) =>
+    change(member).catch((failure: unknown) => {
+      // A change that one worker had to put back would most likely fail on all.
+      if (codeOf(failure) !== 'host-unreachable') throw failure;
+      return pass.tolerating(member, () => Promise.reject(failure));
+    }),
+  );
 }
 
 function configFor({ fleet: { file } }: Pass, plan: Plan, member: Member, kubernetesVersion: string): Config {

@@ -4,11 +4,10 @@ import type { V1Node } from '@kubernetes/client-node';
 import { canonicalIp } from '../../../../lib/base/addresses/address.js';
 import { type Problem, TkadmError } from '../../../../lib/base/errors/error.js';
 import { versionOf } from '../../../../lib/model/components/pods.js';
-import { CONTROL_PLANE_LABEL } from '../../../../lib/model/objects/refs.js';
 import { checkTarget } from '../../../upgrade/versions.js';
 import { mistakenNodes, namesOf, sameMachines, severalClusters, sharing, skewedClocks } from '../checks.js';
 import type { Fleet } from '../fleet.js';
-import { type ClusterFacts, controlPlanesOf } from '../lead.js';
+import { type ClusterFacts, controlPlanesOf, roleOf } from '../lead.js';
 import { isControlPlane, type Member } from '../member.js';
 
 /** Those that show without the cluster's API. */
@@ -163,9 +162,7 @@ function unfitVersion(fleet: Fleet, { stored, nodes }: ClusterFacts, version: st
   const controlPlane = [stored.kubernetesVersion, ...running];
   if (controlPlane.every((own) => own === version)) return [];
   const listed = fleet.file.hosts.map(({ name }) => name);
-  const unlisted = [...nodes].filter(
-    ([name, node]) => node.metadata?.labels?.[CONTROL_PLANE_LABEL] !== undefined && !listed.includes(name),
-  );
+  const unlisted = [...nodes].filter(([name, node]) => roleOf(node) === 'control-plane' && !listed.includes(name));
   const joining = fleet.members.filter((member) => isControlPlane(member) && member.state === 'joining');
   const problems: Problem[] = [
     ...unlisted.map(([subject]) => ({

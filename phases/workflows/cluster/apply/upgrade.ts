@@ -54,15 +54,12 @@ export async function upgradeCluster(pass: Pass, plan: Plan, keepTurn: () => Pro
     await inGoodHealth(() => upgradeKubelet(pass, plan, member, async () => {}));
 
   const workers = all.workers.filter(isDue);
-  await inPool(pass.dryRun ? PREVIEWS_AT_ONCE : batchSizeOf(plan, all.workers), workers, async (member) => {
-    const upgrade = upgradeKubelet(pass, plan, member, () => upgradeFiles(pass, plan, member, false));
-    const failure = await upgrade.then(
-      () => undefined,
-      (error: unknown) => error,
-    );
-    if (failure && !pass.dryRun && !HARMLESS.includes(codeOf(failure))) throw failure;
-    if (failure) await pass.tolerating(member, () => Promise.reject(failure));
-  });
+  await inPool(pass.dryRun ? PREVIEWS_AT_ONCE : batchSizeOf(plan, all.workers), workers, (member) =>
+    upgradeKubelet(pass, plan, member, () => upgradeFiles(pass, plan, member, false)).catch((failure: unknown) => {
+      if (!pass.dryRun && !HARMLESS.includes(codeOf(failure))) throw failure;
+      return pass.tolerating(member, () => Promise.reject(failure));
+    }),
+  );
   await pass.onCluster(lead, { action: 'upgrade' }, ({ cluster }) => closeUpgrade(cluster));
 }
 
