@@ -3,17 +3,27 @@
 import { writeFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
 import { allFinished } from '../hosts/command.js';
+import { recentLogs } from '../hosts/diagnostics.js';
 import { Lab } from '../hosts/lab.js';
 import { whyNoHosts } from '../hosts/support.js';
 import { chart } from './chart.js';
-import { CONTESTS, type Contest } from './contests.js';
+import { CLUSTER_CONTESTS } from './cluster-contests.js';
+import { type Contest, runnersOf } from './contest.js';
+import { buildExecutable } from './executable.js';
 import { measureMemory } from './memory.js';
-import { Race, TOOLS } from './race.js';
-import { describeMachine, type Figures, profile, table } from './report.js';
+import { NODE_CONTESTS } from './node-contests.js';
+import { PROCESS_CONTEST } from './process-contest.js';
+import { Race } from './race.js';
+import { describeMachine, type Figures, profile, tables } from './report.js';
+import { measureCrowd, measureFleet } from './scale.js';
 import { measureStartUp } from './start-up.js';
 import type { Outcome } from './summary.js';
 
-const NAMES = [...CONTESTS.map(({ name }) => name), 'start-up', 'memory'];
+const CONTESTS = [...NODE_CONTESTS, ...CLUSTER_CONTESTS, PROCESS_CONTEST];
+const MEASURES = { memory: measureMemory, crowd: measureCrowd, fleet: measureFleet };
+const NAMES = [...CONTESTS.map(({ name }) => name), ...Object.keys(MEASURES), 'start-up'];
+/** A turn that takes this many times as long as the runner's fastest has met some trouble, which its logs may show. */
+const SUSPICIOUS = 1.8;
 
 function readArguments(): { runs?: number; only: string[]; chartFile?: string } {
   const text = { type: 'string' } as const;
@@ -28,46 +38,61 @@ function readArguments(): { runs?: number; only: string[]; chartFile?: string } 
 }
 
 async function hold(contest: Contest, lab: Lab, runs = contest.runs): Promise<Outcome> {
-  const laps: Outcome['laps'] = { kubeadm: [], tkadm: [] };
+  const laps: Outcome['laps'] = { rival: [], package: [], executable: [] };
+  const runners = runnersOf(contest);
   for (let run = 1; run <= runs; run++) {
-    // Each goes first in turn, so that neither always finds the caches warm.
-    for (const tool of run % 2 === 1 ? TOOLS : [...TOOLS].reverse()) {
-      const race = new Race(tool);
+    for (const runner of runners) {
+      const race = new Race(runner);
       await contest.run(lab, race);
-      laps[tool].push(race.lap());
-      console.error(`${contest.name}, run ${run} of ${runs}: ${tool} ${race.lap().seconds.toFixed(1)} s`);
-      await allFinished(lab.hosts.map((host) => host.destroy()));
+      const lap = race.lap();
+      console.error(`${contest.name}, run ${run} of ${runs}: ${runner} ${lap.seconds.toFixed(1)} s`);
+      if (laps[runner].some(({ seconds }) => lap.seconds > SUSPICIOUS * seconds))
+        console.error((await allFinished(lab.hosts.map(recentLogs))).join('\n'));
+      laps[runner].push(lap);
+      await removeHosts(lab);
     }
+    // Each goes first in turn, so that none always finds the caches warm.
+    runners.push(...runners.splice(0, 1));
   }
   return { contest, laps };
 }
 
+function removeHosts(lab: Lab): Promise<unknown> {
+  return allFinished(lab.hosts.map((host) => host.destroy()));
+}
+
+/** Work that fails is reported and left out, since the rest is still worth its time. */
 async function measureOnHosts(figures: Figures, only: readonly string[], runs?: number): Promise<void> {
   const obstacle = whyNoHosts();
   if (obstacle) throw new Error(`Only \`--only start-up\` can run here: ${obstacle}.`);
   const lab = await Lab.open();
   try {
-    for (const contest of CONTESTS.filter(({ name }) => only.includes(name)))
-      figures.outcomes.push(await hold(contest, lab, runs));
-    if (only.includes('memory')) figures.memory = await measureMemory(lab);
+    for (const contest of CONTESTS.filter(({ name }) => only.includes(name))) {
+      await hold(contest, lab, runs).then((outcome) => figures.outcomes.push(outcome), fail);
+      await removeHosts(lab);
+    }
+    for (const [name, measure] of Object.entries(MEASURES).filter(([name]) => only.includes(name))) {
+      figures[name] = await measure(lab).catch(fail);
+      await removeHosts(lab);
+    }
   } finally {
     await lab.close();
   }
 }
 
+function fail(error: unknown): void {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+}
+
 try {
   const { runs, only, chartFile } = readArguments();
   const figures: Figures = { outcomes: [] };
-  if (only.includes('start-up')) figures.startUp = await measureStartUp();
-  try {
-    if (only.some((name) => name !== 'start-up')) await measureOnHosts(figures, only, runs);
-  } finally {
-    // What was measured before a failure took long, and is still worth having.
-    console.log(`${describeMachine()}. Medians, with the least and the most.\n`);
-    console.log(`${table(figures)}\n\n${profile(figures)}`);
-  }
+  const executable = await buildExecutable();
+  if (only.includes('start-up')) figures.startUp = await measureStartUp(executable);
+  if (only.some((name) => name !== 'start-up')) await measureOnHosts(figures, only, runs);
+  console.log([describeMachine(), ...tables(figures), profile(figures)].join('\n\n'));
   if (chartFile) await writeFile(chartFile, chart(figures.outcomes));
 } catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
+  fail(error);
 }

@@ -1,12 +1,15 @@
-// One tool's turn at one piece of work: its commands, under a stopwatch.
+// One runner's turn at a contest, with its stopwatch.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { PhaseRecord } from '../../lib/index.js';
 import { allFinished, succeeded } from '../hosts/command.js';
 import { eventually } from '../hosts/eventually.js';
 import type { TestHost } from '../hosts/host.js';
+import { useExecutable } from './executable.js';
 
-export const TOOLS = ['kubeadm', 'tkadm'] as const;
-export type Tool = (typeof TOOLS)[number];
+/** The rival is kubeadm, unless a contest names another. The other two are tkadm, as it can be installed. */
+export const RUNNERS = ['rival', 'package', 'executable'] as const;
+export type Runner = (typeof RUNNERS)[number];
 
 /** What one turn took. */
 export interface Lap {
@@ -17,34 +20,46 @@ export interface Lap {
   phases: Record<string, Record<string, number>[]>;
 }
 
-const TEN_MINUTES = 600_000;
+const HALF_AN_HOUR = 1_800_000;
+/** A host's kubelet is still starting when the host is up. */
+const SETTLING = 1_000;
 
 export class Race {
-  readonly tool: Tool;
+  readonly runner: Runner;
   readonly #phases: Lap['phases'] = {};
   #failures = 0;
   #started = performance.now();
   #finished = this.#started;
 
-  constructor(tool: Tool) {
-    this.tool = tool;
+  constructor(runner: Runner) {
+    this.runner = runner;
   }
 
-  /** What came before was preparation, and does not count. */
+  get isRival(): boolean {
+    return this.runner === 'rival';
+  }
+
+  /** Installs the runner's program. What came before was preparation, and does not count. */
   async start(hosts: readonly TestHost[]): Promise<void> {
-    if (this.tool === 'kubeadm') await allFinished(hosts.map((host) => host.installKubeadmDropIn()));
+    if (this.isRival) await allFinished(hosts.map((host) => host.installKubeadmDropIn()));
+    if (this.runner === 'executable') await allFinished(hosts.map(useExecutable));
+    await sleep(SETTLING);
     this.#started = performance.now();
   }
 
-  /** Runs a command that must succeed, and returns what it printed for the user to join with. */
-  async command(label: string, host: TestHost, args: readonly string[]): Promise<string> {
-    const format = this.tool === 'tkadm' ? ['-o=json'] : [];
-    const outcome = await host.exec([this.tool, ...args, ...format], { timeout: TEN_MINUTES });
+  /** Runs a program that must succeed, and returns what it printed. */
+  async run(host: TestHost, argv: readonly string[]): Promise<{ stdout: string; seconds: number }> {
+    const outcome = await host.exec(argv, { timeout: HALF_AN_HOUR });
     this.#finished = performance.now();
-    const { stdout, seconds } = succeeded(outcome, `On ${host.name}, ${this.tool} ${args[0]}`);
-    if (this.tool === 'kubeadm') return stdout;
+    return succeeded(outcome, `On ${host.name}, ${argv.slice(0, 2).join(' ')}`);
+  }
+
+  /** Runs kubeadm or tkadm, and returns what it printed for the user to join with. */
+  async command(label: string, host: TestHost, args: readonly string[]): Promise<string> {
+    if (this.isRival) return (await this.run(host, ['kubeadm', ...args])).stdout;
+    const { stdout, seconds } = await this.run(host, ['tkadm', ...args, '-o=json']);
     const result = JSON.parse(stdout);
-    this.#phases[label] = [...(this.#phases[label] ?? []), topLevel(result.phases, seconds)];
+    this.#notePhases(label, result.phases, seconds);
     return `${result.joinCommand}\n${result.controlPlaneJoinCommand}`;
   }
 
@@ -62,7 +77,7 @@ export class Race {
     const joined = (await allFinished(joins.map(attempt))).flat();
     await eventually(
       () => {
-        // Set first, so that neither tool pays for the kubectl that finds them.
+        // Set first, so that no runner pays for the kubectl that finds them.
         this.#finished = performance.now();
         return controlPlane.kubectl('get', 'nodes', ...joined);
       },
@@ -70,16 +85,19 @@ export class Race {
     );
   }
 
+  /** Takes the time of work that had a stopwatch of its own. */
+  record(seconds: number): void {
+    this.#finished = this.#started + seconds * 1000;
+  }
+
   lap(): Lap {
     return { seconds: (this.#finished - this.#started) / 1000, failures: this.#failures, phases: this.#phases };
   }
-}
 
-function topLevel(records: readonly PhaseRecord[], total: number): Record<string, number> {
-  const phases = records.filter(({ path }) => !path.includes('/'));
-  const inPhases = phases.reduce((sum, { milliseconds }) => sum + milliseconds / 1000, 0);
-  return {
-    '(start and prepare)': total - inPhases,
-    ...Object.fromEntries(phases.map(({ path, milliseconds }) => [path, milliseconds / 1000])),
-  };
+  #notePhases(label: string, records: readonly PhaseRecord[], total: number): void {
+    const phases = records.filter(({ path }) => !path.includes('/'));
+    const inPhases = phases.reduce((sum, { milliseconds }) => sum + milliseconds / 1000, 0);
+    const seconds = Object.fromEntries(phases.map(({ path, milliseconds }) => [path, milliseconds / 1000]));
+    this.#phases[label] = [...(this.#phases[label] ?? []), { '(start and prepare)': total - inPhases, ...seconds }];
+  }
 }

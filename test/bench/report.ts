@@ -2,73 +2,111 @@
 
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { KUBERNETES_VERSION } from '../hosts/support.js';
-import type { Tool } from './race.js';
-import { ROUNDS } from './start-up.js';
+import { runnersOf } from './contest.js';
+import { EXECUTABLE_NODE } from './executable.js';
+import type { Runner } from './race.js';
+import type { CrowdFigures, FleetFigures } from './scale.js';
+import type { StartUp } from './start-up.js';
 import { failuresOf, type Outcome, phasesOf, ratioOf, type Spread, secondsOf } from './summary.js';
 
 export interface Figures {
   outcomes: Outcome[];
-  /** Milliseconds beyond bare Node, by command. */
-  startUp?: Record<string, Spread>;
+  startUp?: StartUp;
   /** Megabytes, by command. */
   memory?: Record<string, number>;
+  crowd?: CrowdFigures[];
+  fleet?: FleetFigures[];
 }
 
-const MOST_START_UP = 150;
-const MOST_MEMORY = 150;
+type Row = readonly (string | number)[];
+
 /** Shorter phases are left out of the profile. */
 const NOTABLE_SECONDS = 0.05;
 
 export function describeMachine(): string {
   const hardware = `${availableParallelism()} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  return `${hardware}, Node ${process.versions.node}, Kubernetes and kubeadm ${KUBERNETES_VERSION}`;
+  const nodes = `the package on Node ${process.versions.node}, the executable built with Node ${EXECUTABLE_NODE}`;
+  return `${hardware}, Kubernetes and kubeadm ${KUBERNETES_VERSION}, ${nodes}. Medians, with the least and the most.`;
 }
-
-const verdict = (target: string, isMet: boolean): string => `${target}, ${isMet ? 'met' : 'missed'}`;
 
 function withSpread({ median, least, most }: Spread, digits: number, unit: string): string {
-  return `${median.toFixed(digits)} ${unit} (${least.toFixed(digits)} to ${most.toFixed(digits)})`;
+  const range = least === most ? '' : ` (${least.toFixed(digits)} to ${most.toFixed(digits)})`;
+  return `${median.toFixed(digits)} ${unit}${range}`;
 }
 
-function timeOf(outcome: Outcome, tool: Tool): string {
-  const [seconds, failures] = [secondsOf(outcome, tool), failuresOf(outcome, tool)];
+function timeOf(outcome: Outcome, runner: Runner): string {
+  const [seconds, failures] = [secondsOf(outcome, runner), failuresOf(outcome, runner)];
   const time = Number.isNaN(seconds.median) ? 'no whole run' : withSpread(seconds, 1, 's');
   return failures > 0 ? `${time}, failed joins: ${failures}` : time;
 }
 
-export function table({ outcomes, startUp = {}, memory = {} }: Figures): string {
-  const largest = Object.entries(memory).sort(([, a], [, b]) => b - a);
-  const rows = [
-    ['Work', 'Runs', 'kubeadm', 'tkadm', 'Ratio', 'Target'],
-    ['---', '---', '---', '---', '---', '---'],
-    ...outcomes.map((outcome) => {
-      const { title, target } = outcome.contest;
-      const ratio = ratioOf(outcome);
-      const isMet = ratio <= target && failuresOf(outcome, 'tkadm') === 0;
-      const times = [timeOf(outcome, 'kubeadm'), timeOf(outcome, 'tkadm')];
-      return [title, outcome.laps.tkadm.length, ...times, ratio.toFixed(2), verdict(target.toFixed(2), isMet)];
-    }),
-    ...Object.entries(startUp).map(([command, cost]) => {
-      const target = verdict(`${MOST_START_UP} ms`, cost.median <= MOST_START_UP);
-      return [`tkadm ${command}, beyond bare Node`, ROUNDS, '', withSpread(cost, 0, 'ms'), '', target];
-    }),
-    ...largest.slice(0, 1).map(([command, peak]) => {
-      const target = verdict(`${MOST_MEMORY} MB`, peak <= MOST_MEMORY);
-      return [`Peak memory of ${largest.length} commands`, 1, '', `${peak.toFixed(0)} MB (${command})`, '', target];
-    }),
-  ];
-  return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+/** The rows of one of tkadm's runners, for the contests that it took part in. */
+function contestRows(outcomes: readonly Outcome[], runner: Exclude<Runner, 'rival'>): Row[] {
+  return outcomes.flatMap((outcome) => {
+    const { title, rival, targets } = outcome.contest;
+    const [target, ratio] = [targets[runner], ratioOf(outcome, runner)];
+    if (target === undefined) return [];
+    const verdict = `${target.toFixed(2)}, ${ratio <= target && failuresOf(outcome, runner) === 0 ? 'met' : 'missed'}`;
+    const times = [timeOf(outcome, 'rival'), timeOf(outcome, runner)];
+    return [[title, outcome.laps[runner].length, rival, ...times, ratio.toFixed(2), verdict]];
+  });
 }
 
-/** Where tkadm's time and memory went. */
-export function profile({ outcomes, memory }: Figures): string {
-  const times = outcomes.flatMap((outcome) => [
-    `${outcome.contest.title}, median seconds per phase:`,
-    ...phasesOf(outcome).map(([command, phases]) => {
-      const notable = phases.filter(([, seconds]) => seconds >= NOTABLE_SECONDS);
-      return `  ${command}: ${notable.map(([path, seconds]) => `${path} ${seconds.toFixed(2)}`).join(', ')}`;
-    }),
-  ]);
-  const peaks = Object.entries(memory ?? {}).map(([command, peak]) => `  ${command}: ${peak.toFixed(0)}`);
-  return [...times, ...(memory ? ['Peak memory in MB:', ...peaks] : [])].join('\n');
+/** Nothing, if there are no rows. */
+function table(head: Row, rows: readonly Row[]): string[] {
+  const lines = [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
+  return rows.length > 0 ? [lines.join('\n')] : [];
+}
+
+export function tables({ outcomes, startUp = {}, memory = {}, crowd = [], fleet = [] }: Figures): string[] {
+  const compared = ['Runs', 'Compared with', 'Its time', 'tkadm', 'Ratio', 'Target'];
+  const milliseconds = (spread?: Spread): string => (spread ? withSpread(spread, 0, 'ms') : '');
+  return [
+    ...table(['Work, with the package', ...compared], contestRows(outcomes, 'package')),
+    ...table(['Work, with the executable', ...compared], contestRows(outcomes, 'executable')),
+    ...table(
+      ['Command', 'Package', 'Executable'],
+      Object.entries(startUp).map(([command, times]) => [
+        `\`${command}\``,
+        milliseconds(times.package),
+        milliseconds(times.executable),
+      ]),
+    ),
+    ...table(
+      ['Command', 'Peak memory'],
+      Object.entries(memory).map(([command, peak]) => [`\`${command}\``, `${peak.toFixed(0)} MB`]),
+    ),
+    ...table(
+      ['Command, with 5,000 Nodes and 5,000 CSRs', 'Peak memory', 'Lines printed', 'Time'],
+      crowd.map(({ command, megabytes, lines, seconds }) => [
+        `\`${command}\``,
+        `${megabytes.toFixed(0)} MB`,
+        lines,
+        `${seconds.toFixed(1)} s`,
+      ]),
+    ),
+    ...table(
+      ['Hosts in `cluster status`', 'Most connections at once', 'Time', 'For each host'],
+      fleet.map(({ hosts, connections, seconds }) => [
+        hosts,
+        connections,
+        `${seconds.toFixed(1)} s`,
+        `${((1000 * seconds) / hosts).toFixed(0)} ms`,
+      ]),
+    ),
+  ];
+}
+
+/** Where tkadm's time went. */
+export function profile({ outcomes }: Figures): string {
+  const lines = outcomes.flatMap((outcome) =>
+    runnersOf(outcome.contest).flatMap((runner) =>
+      phasesOf(outcome, runner).map(([command, phases]) => {
+        const notable = phases.filter(([, seconds]) => seconds >= NOTABLE_SECONDS);
+        const times = notable.map(([path, seconds]) => `${path} ${seconds.toFixed(2)}`);
+        return `${outcome.contest.title}; ${runner}; ${command}: ${times.join(', ')}`;
+      }),
+    ),
+  );
+  return lines.length > 0 ? ['Median seconds for each phase:', ...lines].join('\n') : '';
 }

@@ -3,20 +3,26 @@ import { succeeded, tryCommand } from '../hosts/command.js';
 import { type Spread, spreadOf } from './summary.js';
 
 const TKADM = fileURLToPath(new URL('../../bin/tkadm.js', import.meta.url));
-export const ROUNDS = 21;
+const ROUNDS = 21;
 
-/** The milliseconds that these commands take beyond a Node that does nothing, started just before each. */
-export async function measureStartUp(): Promise<Record<string, Spread>> {
-  const time = async (...args: string[]): Promise<number> =>
-    succeeded(await tryCommand([process.execPath, ...args])).seconds * 1000;
-  const costs: Record<string, Spread> = {};
-  for (const command of ['version', '--help']) {
-    const differences: number[] = [];
-    for (let round = 0; round < ROUNDS; round++) {
-      const bare = await time('-e', '');
-      differences.push((await time(TKADM, command)) - bare);
-    }
-    costs[command] = spreadOf(differences);
+/** Milliseconds, by command. */
+export type StartUp = Record<string, { package?: Spread; executable?: Spread }>;
+
+async function time(...argv: string[]): Promise<Spread> {
+  const times: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) times.push(succeeded(await tryCommand(argv)).seconds * 1000);
+  return spreadOf(times);
+}
+
+/** Times commands that do little but load tkadm, and a Node.js that does nothing. */
+export async function measureStartUp(executable: string): Promise<StartUp> {
+  const figures: StartUp = { "node -e ''": { package: await time(process.execPath, '-e', '') } };
+  for (const command of ['version', '--help', 'join --help']) {
+    const args = command.split(' ');
+    figures[`tkadm ${command}`] = {
+      package: await time(process.execPath, TKADM, ...args),
+      executable: await time(executable, ...args),
+    };
   }
-  return costs;
+  return figures;
 }

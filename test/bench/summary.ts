@@ -1,5 +1,5 @@
-import type { Contest } from './contests.js';
-import type { Lap, Tool } from './race.js';
+import type { Contest } from './contest.js';
+import type { Lap, Runner } from './race.js';
 
 export interface Spread {
   median: number;
@@ -7,10 +7,10 @@ export interface Spread {
   most: number;
 }
 
-/** All turns of both tools at one contest. */
+/** All turns at one contest. */
 export interface Outcome {
-  contest: Pick<Contest, 'title' | 'target'>;
-  laps: Record<Tool, Lap[]>;
+  contest: Pick<Contest, 'title' | 'rival' | 'targets'>;
+  laps: Record<Runner, Lap[]>;
 }
 
 export function spreadOf(values: readonly number[]): Spread {
@@ -21,23 +21,23 @@ export function spreadOf(values: readonly number[]): Spread {
 }
 
 /** A turn in which a join failed did less work, so its time says nothing. */
-export function secondsOf({ laps }: Outcome, tool: Tool): Spread {
-  return spreadOf(laps[tool].filter(({ failures }) => failures === 0).map(({ seconds }) => seconds));
+export function secondsOf({ laps }: Outcome, runner: Runner): Spread {
+  return spreadOf(laps[runner].filter(({ failures }) => failures === 0).map(({ seconds }) => seconds));
 }
 
-export function failuresOf({ laps }: Outcome, tool: Tool): number {
-  return laps[tool].reduce((sum, { failures }) => sum + failures, 0);
+export function failuresOf({ laps }: Outcome, runner: Runner): number {
+  return laps[runner].reduce((sum, { failures }) => sum + failures, 0);
 }
 
-export function ratioOf(outcome: Outcome): number {
-  return secondsOf(outcome, 'tkadm').median / secondsOf(outcome, 'kubeadm').median;
+export function ratioOf(outcome: Outcome, runner: Runner): number {
+  return secondsOf(outcome, runner).median / secondsOf(outcome, 'rival').median;
 }
 
 /** The median seconds of each of tkadm's phases, by command. */
-export function phasesOf({ laps }: Outcome): [command: string, phases: [string, number][]][] {
-  const commands = new Set(laps.tkadm.flatMap(({ phases }) => Object.keys(phases)));
+export function phasesOf({ laps }: Outcome, runner: Runner): [command: string, phases: [string, number][]][] {
+  const commands = new Set(laps[runner].flatMap(({ phases }) => Object.keys(phases)));
   return [...commands].map((command) => {
-    const runs = laps.tkadm.flatMap(({ phases }) => phases[command] ?? []);
+    const runs = laps[runner].flatMap(({ phases }) => phases[command] ?? []);
     const paths = new Set(runs.flatMap(Object.keys));
     return [command, [...paths].map((path) => [path, spreadOf(runs.map((run) => run[path] ?? 0)).median])];
   });

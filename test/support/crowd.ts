@@ -2,13 +2,10 @@
 
 import { generateKey } from '../../lib/model/pki/keys.js';
 import { createSigningRequest } from '../../lib/model/pki/request.js';
-import {
-  addUpgradeImages,
-  KUBERNETES_VERSION,
-  type Lab,
-  PREVIOUS_KUBERNETES_VERSION,
-  type TestHost,
-} from '../hosts/index.js';
+import type { TestHost } from '../hosts/host.js';
+import type { Lab } from '../hosts/lab.js';
+import { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from '../hosts/support.js';
+import { addUpgradeImages } from '../hosts/upgrade-images.js';
 import { writeConfig } from './hosts.js';
 import { withPeakMemory } from './peak-memory.js';
 

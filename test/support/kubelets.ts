@@ -2,17 +2,13 @@
 
 import { chmod, copyFile, link, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import {
-  eventually,
-  KUBERNETES_VERSION,
-  PREVIOUS_KUBERNETES_VERSION,
-  programPath,
-  runCommand,
-  type TestHost,
-} from '../hosts/index.js';
+import { runCommand } from '../hosts/command.js';
+import { eventually } from '../hosts/eventually.js';
+import type { TestHost } from '../hosts/host.js';
 import { cached } from '../hosts/install/cache.js';
+import { programPath } from '../hosts/install/programs.js';
 import { cachePath, onHost } from '../hosts/places.js';
-import { architecture } from '../hosts/support.js';
+import { architecture, KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from '../hosts/support.js';
 import { writeTree } from '../hosts/tree.js';
 
 /** A host's /usr is read-only, so the package has its file here too. */

@@ -2,15 +2,13 @@
 
 import { setTimeout } from 'node:timers/promises';
 import { dumpYaml } from '../../lib/base/yaml/dump.js';
-import {
-  KUBERNETES_VERSION,
-  type Lab,
-  startLoadBalancer,
-  startSsh,
-  type TestHost,
-  WORKLOAD_IMAGE,
-} from '../hosts/index.js';
+import type { TestHost } from '../hosts/host.js';
+import { WORKLOAD_IMAGE } from '../hosts/install/images.js';
+import type { Lab } from '../hosts/lab.js';
+import { startLoadBalancer } from '../hosts/load-balancer.js';
 import { podNetworkConfig } from '../hosts/network.js';
+import { startSsh } from '../hosts/ssh.js';
+import { KUBERNETES_VERSION } from '../hosts/support.js';
 
 export const FILE = '/root/infra/cluster.yaml';
 export const FIVE = { cp1: 11, cp2: 12, cp3: 13, w1: 21, w2: 22 };

@@ -1,6 +1,6 @@
 import test from 'ava';
 import { chart } from '../bench/chart.js';
-import { profile, table } from '../bench/report.js';
+import { profile, tables } from '../bench/report.js';
 import { spreadOf } from '../bench/summary.js';
 
 const lap = (seconds: number, failures = 0) => ({
@@ -8,12 +8,13 @@ const lap = (seconds: number, failures = 0) => ({
   failures,
   phases: { init: [{ certs: seconds / 4, etcd: 0.01 }] },
 });
-const outcome = (kubeadm: ReturnType<typeof lap>[], tkadm: ReturnType<typeof lap>[]) => ({
-  contest: { title: 'work', target: 0.75 },
-  laps: { kubeadm, tkadm },
+const outcome = (rival: ReturnType<typeof lap>[], tkadm: ReturnType<typeof lap>[]) => ({
+  contest: { title: 'work', rival: 'kubeadm', targets: { package: 0.75 } },
+  laps: { rival, package: tkadm, executable: [] },
 });
 const lastRow = (...args: Parameters<typeof outcome>) =>
-  table({ outcomes: [outcome(...args)] })
+  tables({ outcomes: [outcome(...args)] })
+    .join('\n')
     .split('\n')
     .at(-1);
 
@@ -25,15 +26,23 @@ test('a median is the middle value, or the mean of the middle two', (t) => {
 test('a row gives medians, spread, the ratio and whether the target is met', (t) => {
   t.is(
     lastRow([lap(10), lap(12), lap(8)], [lap(7), lap(6), lap(9)]),
-    '| work | 3 | 10.0 s (8.0 to 12.0) | 7.0 s (6.0 to 9.0) | 0.70 | 0.75, met |',
+    '| work | 3 | kubeadm | 10.0 s (8.0 to 12.0) | 7.0 s (6.0 to 9.0) | 0.70 | 0.75, met |',
   );
   t.regex(lastRow([lap(10)], [lap(7.51)]) ?? '', /0\.75, missed/);
+});
+
+test('the executable is judged by its own times and its own target', (t) => {
+  const contest = { title: 'work', rival: 'kubeadm', targets: { package: 0.75, executable: 0.5 } };
+  const laps = { rival: [lap(10)], package: [lap(7)], executable: [lap(6)] };
+  const [ofPackage, ofExecutable] = tables({ outcomes: [{ contest, laps }] });
+  t.regex(ofPackage, /7\.0 s \| 0\.70 \| 0\.75, met/);
+  t.regex(ofExecutable, /6\.0 s \| 0\.60 \| 0\.50, missed/);
 });
 
 test("a run with a failed join has no time, and one of tkadm's misses the target", (t) => {
   t.is(
     lastRow([lap(10), lap(1, 1)], [lap(5), lap(1, 2)]),
-    '| work | 2 | 10.0 s (10.0 to 10.0), failed joins: 1 | 5.0 s (5.0 to 5.0), failed joins: 2 | 0.50 | 0.75, missed |',
+    '| work | 2 | kubeadm | 10.0 s, failed joins: 1 | 5.0 s, failed joins: 2 | 0.50 | 0.75, missed |',
   );
   t.notRegex(chart([outcome([lap(1, 1)], [lap(5)])]), /NaN|work/);
 });

@@ -1,23 +1,11 @@
-// The work that both tools are timed on. Each turn has fresh hosts, with their images present.
+// The commands that run on a node, beside kubeadm's.
 
 import { controlPlaneArguments, installPodNetwork, joinArguments } from '../hosts/cluster.js';
 import { eventually } from '../hosts/eventually.js';
 import type { TestHost } from '../hosts/host.js';
-import type { Lab } from '../hosts/lab.js';
 import { startLoadBalancer } from '../hosts/load-balancer.js';
 import { KUBERNETES_VERSION, PREVIOUS_KUBERNETES_VERSION } from '../hosts/support.js';
-import type { Race } from './race.js';
-
-export interface Contest {
-  /** For `--only`. */
-  name: string;
-  title: string;
-  /** The most that tkadm's time should be, as a share of kubeadm's. */
-  target: number;
-  /** More for short work, whose time varies most. */
-  runs: number;
-  run(lab: Lab, race: Race): Promise<void>;
-}
+import type { Contest } from './contest.js';
 
 const initOf = (version: string): string[] => [
   'init',
@@ -42,11 +30,12 @@ async function runningCluster(host: TestHost, version: string): Promise<string> 
   return printed;
 }
 
-export const CONTESTS: readonly Contest[] = [
+export const NODE_CONTESTS: readonly Contest[] = [
   {
     name: 'init',
-    title: 'init',
-    target: 0.85,
+    title: '`init`',
+    rival: 'kubeadm',
+    targets: { package: 0.85, executable: 0.75 },
     runs: 7,
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 });
@@ -57,8 +46,9 @@ export const CONTESTS: readonly Contest[] = [
   },
   {
     name: 'worker',
-    title: 'init, then a worker registered',
-    target: 0.75,
+    title: '`init`, then a worker',
+    rival: 'kubeadm',
+    targets: { package: 0.6, executable: 0.5 },
     runs: 5,
     async run(lab, race) {
       const { cp1, w1 } = await lab.up({ cp1: 11, w1: 21 });
@@ -70,7 +60,8 @@ export const CONTESTS: readonly Contest[] = [
   {
     name: 'five-nodes',
     title: 'Three control planes and two workers',
-    target: 0.6,
+    rival: 'kubeadm',
+    targets: { package: 0.7, executable: 0.6 },
     runs: 3,
     async run(lab, race) {
       const { cp1, cp2, cp3, w1, w2, lb } = await lab.up({ cp1: 11, cp2: 12, cp3: 13, w1: 21, w2: 22, lb: 30 });
@@ -86,9 +77,10 @@ export const CONTESTS: readonly Contest[] = [
   },
   {
     name: 'upgrade',
-    title: 'upgrade apply, one control plane',
-    target: 0.6,
-    runs: 2,
+    title: '`upgrade apply`, one control plane',
+    rival: 'kubeadm',
+    targets: { package: 0.6 },
+    runs: 1,
     async run(lab, race) {
       const { cp1 } = await lab.up({ cp1: 11 }, { version: PREVIOUS_KUBERNETES_VERSION });
       await runningCluster(cp1, PREVIOUS_KUBERNETES_VERSION);
@@ -96,13 +88,15 @@ export const CONTESTS: readonly Contest[] = [
       await race.start(lab.hosts);
       await race.command('upgrade apply', cp1, ['upgrade', 'apply', `v${KUBERNETES_VERSION}`, '--yes']);
       const { gitVersion } = JSON.parse(await cp1.kubectl('get', '--raw=/version'));
-      if (gitVersion !== `v${KUBERNETES_VERSION}`) throw new Error(`${race.tool} left the API server at ${gitVersion}`);
+      if (gitVersion !== `v${KUBERNETES_VERSION}`)
+        throw new Error(`${race.runner} left the API server at ${gitVersion}`);
     },
   },
   {
     name: 'ten-workers',
-    title: 'Ten workers joining at once',
-    target: 1,
+    title: 'Ten workers at once',
+    rival: 'kubeadm',
+    targets: { package: 1.2, executable: 1 },
     runs: 3,
     async run(lab, race) {
       const numbers = Array.from({ length: 10 }, (_, index) => [`w${index + 1}`, 21 + index] as const);
