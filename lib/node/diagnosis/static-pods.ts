@@ -10,7 +10,7 @@ import { containerLogLines, type LogVerdict, verdictOf } from '../../ports/execu
 import { requireDecryption } from './decryption.js';
 import { everySecond } from './every-second.js';
 import type { DiagnosisContext, NodeOnHost } from './kubelet.js';
-import { whyUnstarted } from './unstarted.js';
+import { lostCgroupRace, whyUnstarted } from './unstarted.js';
 
 /** A static pod that is not healthy yet. */
 export interface AilingPod {
@@ -61,11 +61,21 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
   const excused = new Set<string>();
   let beforeRetry: ReadonlySet<string> | undefined;
   let wantsWake = false;
+  let mayRetryRace = isFresh;
 
   /** A container that was starting when the wait began may be from an older manifest. Its crash must not delay the new one. */
   async function retryIfRefused(old: Container | undefined): Promise<void> {
     if (old?.state !== 'exited' || !stillRunning.delete(old.id)) return;
     if ((await readCrash(context, old))?.kind === 'bad-flag') wantsWake = true;
+  }
+
+  /** It waits until the other pods run, since a kubelet that stops while it starts a container leaves that half made. */
+  async function retryLostRace(ailing: readonly AilingPod[], listed: readonly Container[]): Promise<void> {
+    if (!mayRetryRace || waited() > SETTLING || listed.some(({ state }) => state === 'created')) return;
+    const unstarted = ailing.map(({ name }) => name).filter((name) => !newestContainer(listed, name, config.node.name));
+    if (unstarted.length === 0 || !(await lostCgroupRace(context, unstarted))) return;
+    mayRetryRace = false;
+    wantsWake = true;
   }
 
   /** For a kubelet that this run did not start. Attempt numbers do not help there, since they count over the pod's life. */
@@ -85,6 +95,7 @@ export async function watchStaticPods(context: DiagnosisContext, isFresh: boolea
 
   async function look(ailing: readonly AilingPod[]): Promise<string | undefined> {
     const listed = await containers();
+    await retryLostRace(ailing, listed);
     const all = listed.filter(({ id }) => !earlier.has(id));
     let reason: string | undefined;
     let passing: NotYet | undefined;

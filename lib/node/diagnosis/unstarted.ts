@@ -9,6 +9,7 @@ import { essence, shown } from '../../ports/executor/log-lines.js';
 import type { NodeOnHost } from './kubelet.js';
 
 const MUST_EXIST = ['Directory', 'File', 'Socket', 'CharDevice', 'BlockDevice'];
+const CGROUP_RACE = /cgroups exist and are correctly applied.*no such file or directory/;
 
 /**
  * Why the kubelet has made no container for a static pod, if that is known: an error when waiting cannot help, and
@@ -21,7 +22,7 @@ export async function whyUnstarted(
   pod: V1Pod,
   earlier: ReadonlySet<string> = new Set(),
 ): Promise<TkadmError | NotYet | undefined> {
-  const { config, host } = context;
+  const { config } = context;
   const failure = (
     reason: string,
     mend: string,
@@ -46,17 +47,9 @@ export async function whyUnstarted(
     );
   }
 
-  const invocation = (await host.services.status('kubelet'))?.invocation;
-  const journal = await host.services.logs('kubelet', { invocation, lines: 2000 });
-  const complaints = journal
-    .filter((entry) => !earlier.has(entry))
-    .filter(
-      (entry) =>
-        (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
-          /Error syncing pod|Pod admission denied/.test(entry) &&
-          !/BackOff/.test(entry)) ||
-        (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
-    );
+  const complaints = complaintsAbout(context, name, await kubeletJournal(context)).filter(
+    (entry) => !earlier.has(entry),
+  );
   const line = complaints.at(-1);
   if (line === undefined) return undefined;
   const evidence = [shown(line)];
@@ -92,6 +85,30 @@ export async function whyUnstarted(
   return complaints.length === 1
     ? undefined
     : notYet(essence(line), "Read `journalctl -u kubelet` and the runtime's log.");
+}
+
+/**
+ * Whether the kubelet has put off all these pods, since systemd removed their parent cgroup while it was still empty.
+ * That is a race on cgroup v1. The next try succeeds, but comes only after 10 to 15 seconds.
+ */
+export async function lostCgroupRace(context: NodeOnHost, names: readonly string[]): Promise<boolean> {
+  const journal = await kubeletJournal(context);
+  return names.every((name) => CGROUP_RACE.test(complaintsAbout(context, name, journal).at(-1) ?? ''));
+}
+
+async function kubeletJournal({ host }: NodeOnHost): Promise<string[]> {
+  const invocation = (await host.services.status('kubelet'))?.invocation;
+  return host.services.logs('kubelet', { invocation, lines: 2000 });
+}
+
+function complaintsAbout({ config }: NodeOnHost, name: string, journal: readonly string[]): string[] {
+  return journal.filter(
+    (entry) =>
+      (entry.includes(`pod="kube-system/${name}-${config.node.name}"`) &&
+        /Error syncing pod|Pod admission denied/.test(entry) &&
+        !/BackOff/.test(entry)) ||
+      (entry.includes(manifestPath(name)) && entry.includes('Could not process manifest')),
+  );
 }
 
 function imageField(config: NodeOnHost['config'], name: string): string {
