@@ -37,7 +37,7 @@ export async function ensureCniPlugins(context: PhaseContext, folders: readonly 
       const [from, path] = [posix.join(folder, name), posix.join(target, name)];
       if ((await host.stat(path)) || (await host.stat(from))?.type !== 'file') continue;
       // Not a link: an add-on's installer, which sees only this folder, could not write over one.
-      await host.writeStream({ path, mode: 0o755, content: () => host.readStream(from) });
+      await host.copyProgram({ from, to: path });
     }
   }
 }

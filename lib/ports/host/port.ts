@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Duplex } from 'node:stream';
+import type { Change } from '../../base/effects/events.js';
 import type { Gate, Wait } from '../../base/effects/gate.js';
 import type { Uninterrupted } from '../../base/effects/interruption.js';
 import { redact } from '../../base/effects/redact.js';
@@ -26,6 +27,8 @@ export interface HostPort extends Files {
   query(command: Command): Promise<CommandResult>;
   /** Runs a program for its effect, and fails if it does. A dry run only reports it. */
   perform(command: Command): Promise<void>;
+  /** @internal Copies a program to a new path. The host does it itself, so nothing crosses the network. */
+  copyProgram(paths: { readonly from: string; readonly to: string }): Promise<void>;
   /** The path of a program in these folders, or else on the host's PATH. */
   findProgram(name: string, folders?: readonly string[]): Promise<string | undefined>;
   readonly services: Services;
@@ -59,6 +62,9 @@ export interface HostPortOptions {
   readonly onClose: (close: () => void) => void;
 }
 
+/** Through a draft, so that the program is whole or absent after a kill or a power cut. */
+const COPY_PROGRAM = 'install -m 755 "$1" "$2.draft"; sync "$2.draft"; mv "$2.draft" "$2"';
+
 export function createHostPort({ host: machine, root, gate, onClose }: HostPortOptions): HostPort {
   const host = root === undefined ? machine : underRoot(machine, root);
   const files = createFiles(host, gate);
@@ -73,10 +79,11 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     if (root !== undefined) throw refusedUnderRoot(`run ${command.command}`, root);
   };
 
-  async function perform(command: Command): Promise<void> {
+  /** @param change what to report, in place of the command */
+  async function perform(command: Command, change?: Pick<Change, 'action' | 'target'>): Promise<void> {
     refuseUnderRoot(command);
     const target = redact([command.command, ...(command.args ?? [])].join(' '));
-    await gate.change({ port: 'host', action: 'run', target }, async () => {
+    await gate.change({ port: 'host', action: 'run', target, ...change }, async () => {
       const { code, stderr } = await query(command);
       if (code === 0) return;
       const message = `\`${target}\` failed with exit code ${code}: ${redact(stderr.trim())}`;
@@ -95,7 +102,9 @@ export function createHostPort({ host: machine, root, gate, onClose }: HostPortO
     notes: createFiles(host, { ...gate, change: async (_change, write) => void (gate.dryRun || (await write())) }),
     locate: (path) => (root === undefined ? path : posix.join(root, posix.resolve('/', path))),
     query,
-    perform,
+    perform: (command) => perform(command),
+    copyProgram: ({ from, to }) =>
+      perform({ command: 'sh', args: ['-ec', COPY_PROGRAM, 'sh', from, to] }, { action: 'create', target: to }),
     async findProgram(name, folders): Promise<string | undefined> {
       const searched = folders ?? ((await facts()).env.PATH ?? '').split(':').filter(Boolean);
       const paths = searched.map((folder) => posix.join(folder, name));
