@@ -107,7 +107,8 @@ export {
   deleteToken,
   listTokens,
 } from './operations/tokens/manage.js';
-export type { KubeconfigObject, KubeconfigSource } from './ports/cluster/credentials.js';
+export type { KubeconfigSource } from './ports/cluster/credentials.js';
+export type { KubeconfigObject } from './ports/cluster/kubeconfig-object.js';
 export type { ClusterConnection, ClusterPort, WritePolicy } from './ports/cluster/port.js';
 export type {
   CgroupDriver,

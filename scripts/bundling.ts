@@ -14,6 +14,9 @@ export const CLI_BUNDLE = {
     punycode: fileURLToPath(import.meta.resolve('punycode/punycode.js')),
   },
   plugins: [directImports],
+  // Less for Node to parse at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
   platform: 'node',
   target: 'node20',
 } satisfies BuildOptions;

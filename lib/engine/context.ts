@@ -31,7 +31,9 @@ export function createContexts(
   const { history = 'none', takesOver = history === 'unfinished', clusterIsAbsent = false } = prepared;
   const config = deepFreeze(structuredClone(prepared.config));
   const outputs: Outputs = {};
-  const keys = createKeySource(keyAlgorithm(config.cluster), session.gate.signal);
+  const algorithm = keyAlgorithm(config.cluster);
+  const { keysAhead } = options;
+  const keys = keysAhead?.algorithm === algorithm ? keysAhead : createKeySource(algorithm, session.gate.signal);
   // The verifying context has it too: a process that has died is started again, as a kubelet would start a pod.
   const processes =
     options.executor &&

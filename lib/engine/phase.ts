@@ -26,6 +26,8 @@ export interface PhaseOptions {
   readonly prune?: boolean;
   /** @internal The caller holds the cluster's Lease, so a rollout does not wait for it. */
   readonly hasTurn?: boolean;
+  /** @internal Keys that the caller began to make before the run. Those of another algorithm are not used. */
+  readonly keysAhead?: KeySource;
 }
 
 /** What phases hand to later phases and to the result. Secrets travel here, and never in events. */

@@ -111,9 +111,9 @@ export async function withSession<T>(
     connection,
     rehearsal: rehearsal ?? { objects: new Map(), isEmpty: false },
   });
-  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn } = options;
+  const { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn, keysAhead } = options;
   const session: Session = {
-    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn },
+    options: { kubeconfig, kubeconfigDirectory, uploadCerts, executor, programs, prune, hasTurn, keysAhead },
     report: gate.report,
     retry: gate.retry,
     clock,

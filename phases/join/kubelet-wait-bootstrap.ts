@@ -7,6 +7,7 @@ import { hasLocalKubelet } from '../../lib/node/join/settings.js';
 import { hasValidCertificate } from '../../lib/node/kubelet/certificate.js';
 import { recordCriSocket, waitForNode } from '../../lib/node/kubelet/node-object.js';
 import { wakeKubelet } from '../../lib/node/rollout/kubelet-service.js';
+import { waitForStaticPods } from '../../lib/node/rollout/wait-for-pods.js';
 
 /** Waits until the kubelet has its own certificate and has registered its Node, and then removes the token. */
 export const kubeletWaitBootstrap: Phase = definePhase({
@@ -28,7 +29,8 @@ export const kubeletWaitBootstrap: Phase = definePhase({
 
 async function waitForOwnApiServer(context: PhaseContext): Promise<void> {
   if (await hasValidCertificate(context)) return;
-  await context.executor.waitUntilHealthy(['etcd', 'kube-apiserver']);
+  // It serves from here on, a second or more before it is ready. The last phase waits for that.
+  await waitForStaticPods(context, ['etcd', 'kube-apiserver'], { apiPath: '/readyz/informer-sync' });
   // The kubelet has been asking in vain, with pauses that double up to half a minute.
   if (!(await hasValidCertificate(context))) await wakeKubelet(context.host);
 }

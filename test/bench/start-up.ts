@@ -9,8 +9,10 @@ const ROUNDS = 21;
 export type StartUp = Record<string, { package?: Spread; executable?: Spread }>;
 
 async function time(...argv: string[]): Promise<Spread> {
+  // Node.js would read that file before anything else.
+  const env = { NODE_EXTRA_CA_CERTS: undefined };
   const times: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) times.push(succeeded(await tryCommand(argv)).seconds * 1000);
+  for (let round = 0; round < ROUNDS; round++) times.push(succeeded(await tryCommand(argv, { env })).seconds * 1000);
   return spreadOf(times);
 }
 

@@ -5,6 +5,8 @@ import { generateKey } from './keys.js';
 
 /** New private keys of the cluster's algorithm. Each is handed out once. */
 export interface KeySource {
+  /** @internal */
+  readonly algorithm: KeyAlgorithm;
   /** Starts making keys in the background, so that the next `count` calls of `take` wait less. */
   prepare(count: number): void;
   take(): Promise<KeyObject>;
@@ -33,6 +35,7 @@ export function createKeySource(algorithm: KeyAlgorithm, signal: AbortSignal): K
   }
 
   return {
+    algorithm,
     prepare(count): void {
       while (ahead.length < count) {
         const key = make();

@@ -7,12 +7,19 @@ import { FIRST_PROBE_TIMEOUT, healthProbe } from '../../ports/executor/health.js
 import type { HostPort } from '../../ports/host/port.js';
 import { readKubeletFile } from '../kubelet/files.js';
 
+export interface ProbeOptions {
+  /** The deadline of the first request, in milliseconds. */
+  readonly within?: number;
+  /** What to ask an API server, in place of its manifest's path. */
+  readonly apiPath?: string;
+}
+
 /** Runs the HTTP probe in a static pod's manifest, so that ports from flags and patches are followed. */
 export function podProbe(
   { host, cluster }: Pick<PhaseContext, 'host' | 'cluster'>,
   pod: V1Pod,
   kubeconfig: string,
-  within: number = FIRST_PROBE_TIMEOUT,
+  { within = FIRST_PROBE_TIMEOUT, apiPath }: ProbeOptions = {},
 ): (signal: AbortSignal) => Promise<Health> {
   const container = mainContainer(pod);
   // The scheduler's readiness waits for its caches' back-off. No later phase needs that, so its liveness is used.
@@ -27,7 +34,7 @@ export function podProbe(
   const api = pod.metadata?.name === 'kube-apiserver' ? cluster.using({ kubeconfig, server, proxy: false }) : undefined;
   return healthProbe(
     (signal) =>
-      api?.probe(path, signal) ??
+      api?.probe(apiPath ?? path, signal) ??
       host.http.request({ url: server + path, proxy: false, tls: { insecure: true }, signal }),
     within,
   );

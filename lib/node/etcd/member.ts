@@ -79,7 +79,7 @@ async function becomeVoter(context: PhaseContext, startedAmong: readonly Initial
   const write = (): Promise<void> => ensureLocalEtcd(context, among);
   await (own?.isLearner ? replacingEtcdPod(context, write) : write());
   // Its own readiness check will not do: from etcd 3.6, a learner fails it.
-  await waitForStaticPods(context, ['etcd'], () => memberHealth(context, peerUrl));
+  await waitForStaticPods(context, ['etcd'], { probe: () => memberHealth(context, peerUrl) });
   if (own) await etcd.promote({ ...own, name });
   return own?.isLearner ?? false;
 }

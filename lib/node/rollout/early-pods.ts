@@ -10,7 +10,7 @@ import { endPods, killContainer } from './end-pods.js';
 import { startKubeletService, stopKubelet, wakeKubelet } from './kubelet-service.js';
 
 /** After this long, an API server pauses between its tries for longer than a new one takes to start. */
-const LONG_PAUSES_AFTER = 8_000;
+const LONG_PAUSES_AFTER = 5_000;
 
 export function runsPods({ host, executor }: PhaseContext): boolean {
   return executor.kind === 'static-pod' && host.locate('/') === '/';

@@ -1,11 +1,11 @@
 import { TkadmError } from '../../base/errors/error.js';
+import { stopwatch } from '../../base/time/clock.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../../model/paths.js';
-import { preloadClient } from '../../ports/cluster/credentials.js';
 import type { Health } from '../../ports/executor/health.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import type { HostPort } from '../../ports/host/port.js';
-import { podProbe } from '../diagnosis/health.js';
+import { type ProbeOptions, podProbe } from '../diagnosis/health.js';
 import { watchKubelet } from '../diagnosis/kubelet.js';
 import { lookingMeanwhile } from '../diagnosis/meanwhile.js';
 import { type AilingPod, type StaticPodWatch, watchStaticPods } from '../diagnosis/static-pods.js';
@@ -19,22 +19,25 @@ interface ProbedPod extends AilingPod {
 }
 
 const UNASKED: Health = 'it has not answered yet';
+const HEALTHY_INTERVAL = 1_000;
 
-/**
- * Waits until the kubelet and these static pods are healthy, and stops with the cause once one of them cannot start.
- * @param probe judges their health, in place of their manifests' checks
- */
+interface Judging extends Pick<ProbeOptions, 'apiPath'> {
+  /** Judges the pods' health, in place of their manifests' checks. */
+  readonly probe?: () => Promise<Health>;
+}
+
+/** Waits until the kubelet and these static pods are healthy, and stops with the cause once one of them cannot start. */
 export async function waitForStaticPods(
   context: PhaseContext,
   names: readonly string[],
-  probe?: () => Promise<Health>,
+  { probe, apiPath }: Judging = {},
 ): Promise<void> {
   const { config, host, options, history } = context;
   const admin = kubeconfigPath('admin', options.kubeconfigDirectory);
   const manifests = await Promise.all(names.map(async (name) => ({ name, pod: await readManifest(host, name) })));
   // One whose phase was skipped is not waited for.
   const pods: ProbedPod[] = manifests.flatMap(({ name, pod }) =>
-    pod ? [{ name, pod, probe: probe ?? podProbe(context, pod, admin), health: UNASKED }] : [],
+    pod ? [{ name, pod, probe: probe ?? podProbe(context, pod, admin, { apiPath }), health: UNASKED }] : [],
   );
   if (pods.length === 0) {
     const hint = 'Run `tkadm init phase control-plane all` first.';
@@ -48,15 +51,19 @@ export async function waitForStaticPods(
   let podWatch: Promise<StaticPodWatch> | undefined;
   await waitForKubelet(context, async () => {
     podWatch ??= watchStaticPods(context, history !== 'finished');
-    return (await Promise.all([lookAtKubelet(), podWatch, preloadClient()]))[0];
+    return (await Promise.all([lookAtKubelet(), podWatch]))[0];
   });
 
+  let sinceAll = stopwatch(context.clock);
+
+  /** Each answer takes time from the pods that are starting, so the healthy ones are asked less often, and last. */
   async function askAll(signal: AbortSignal): Promise<void> {
-    await Promise.all(
-      pods.map(async (pod) => {
-        pod.health = await pod.probe(signal);
-      }),
-    );
+    const isAllDue = sinceAll() >= HEALTHY_INTERVAL;
+    if (isAllDue) sinceAll = stopwatch(context.clock);
+    const spared = isAllDue ? [] : pods.filter(({ health }) => health === true);
+    const due = pods.filter((pod) => !spared.includes(pod));
+    await ask(due, signal);
+    if (due.every(({ health }) => health === true)) await ask(spared, signal);
   }
 
   async function look(): Promise<Health> {
@@ -79,6 +86,14 @@ export async function waitForStaticPods(
       return look();
     },
   });
+}
+
+async function ask(pods: readonly ProbedPod[], signal: AbortSignal): Promise<void> {
+  await Promise.all(
+    pods.map(async (pod) => {
+      pod.health = await pod.probe(signal);
+    }),
+  );
 }
 
 /** Looks at the pods, and restarts the kubelet if the watch asks for that, also when the look throws. */

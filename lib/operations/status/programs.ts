@@ -95,7 +95,7 @@ export async function componentStatus(context: StatusContext, name: string): Pro
     const message = `There is no ${path}, so ${name} cannot start again`;
     return { detail: 'lacks a file', problems: [error(message, 'Copy it from another control plane or a backup.')] };
   }
-  const health = await podProbe(context, pod, kubeconfigPath('admin'), PATIENCE)(signal).catch(messageOf);
+  const health = await podProbe(context, pod, kubeconfigPath('admin'), { within: PATIENCE })(signal).catch(messageOf);
   const crash = await crashOf(context, name);
   if (crash) {
     const restarts = crash.restarts > 1 ? `, and has been restarted ${crash.restarts} times` : '';

@@ -4,7 +4,6 @@ import { kubeconfigPath } from '../../model/paths.js';
 import type { ObservedNode } from '../../node/observe/observe.js';
 import { clusterOn, nodeSettingsOf, ownConnection } from '../../node/observe/settings.js';
 import { readClusterConfiguration } from '../../node/stored/cluster-config.js';
-import { preloadClient } from '../../ports/cluster/credentials.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
 import { check, PATIENCE, type StatusCheck, type StatusContext } from './check.js';
 import { registrationStatus } from './cluster.js';
@@ -41,7 +40,6 @@ export async function survey(
 
 /** Tells an API server that refuses connections from one that is only slow. */
 async function failsAtOnce(cluster: ClusterPort, signal: AbortSignal): Promise<boolean> {
-  await preloadClient();
   const soon = AbortSignal.timeout(BRIEFLY);
   return cluster.probe('/livez', AbortSignal.any([signal, soon])).then(
     () => false,

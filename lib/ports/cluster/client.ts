@@ -5,14 +5,9 @@ import { dumpJson } from '../../base/yaml/json.js';
 import { isRecord } from '../../base/yaml/value.js';
 import type { FileReader } from '../host/files.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../net/http.js';
-import {
-  credentialsOf,
-  type KubeconfigObject,
-  type KubeconfigSource,
-  loadKubeConfig,
-  namespaceOf,
-} from './credentials.js';
+import { credentialsOf, type KubeconfigSource, loadKubeConfig, namespaceOf } from './credentials.js';
 import { apiFailure, connectionFailure, notTheApi } from './failures.js';
+import type { KubeconfigObject } from './kubeconfig-object.js';
 import type { ClientPair } from './stand-in.js';
 
 export interface ApiRequest {

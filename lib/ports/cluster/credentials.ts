@@ -6,32 +6,13 @@ import { embedFiles, readKubeconfig } from '../files/kubeconfigs.js';
 import type { FileReader } from '../host/files.js';
 import type { HttpRequest } from '../net/http.js';
 import { withExecInfo } from './credential-plugin.js';
-
-/** What tkadm uses of the Kubernetes client's `KubeConfig`, so that one from any version of the client fits. */
-export interface KubeconfigObject {
-  getCurrentCluster(): {
-    readonly server: string;
-    readonly caData?: string;
-    readonly caFile?: string;
-    readonly tlsServerName?: string;
-    readonly skipTLSVerify?: boolean;
-    readonly proxyUrl?: string;
-  } | null;
-  applyToHTTPSOptions(options: RequestOptions): Promise<void>;
-  getCurrentContext?(): string;
-  getContextObject?(name: string): { readonly namespace?: string } | null;
-}
+import { type KubeconfigObject, plainKubeconfig } from './kubeconfig-object.js';
 
 /** A kubeconfig: its path, its text, or the Kubernetes client's object. */
 export type KubeconfigSource = string | KubeconfigObject;
 
 /** Where a server is and how to be let in, as the start of a request. */
 export type Credentials = Pick<HttpRequest, 'url' | 'headers' | 'tls' | 'proxy'>;
-
-/** Starts loading the Kubernetes client, for a caller that has time to spare now and will need it later. */
-export async function preloadClient(): Promise<void> {
-  await import('./kube-config.js');
-}
 
 export function isKubeconfigPath(source: KubeconfigSource): source is string {
   return typeof source === 'string' && !/\n|^\s*\{/.test(source);
@@ -50,12 +31,14 @@ export async function loadKubeConfig(source: KubeconfigSource, files: FileReader
     });
   }
   const entry = await embedFiles(currentEntry(document, name), files, name);
+  const current = document.contexts?.find((context) => context.name === document['current-context']);
+  const namespace = valueAt(current, ['context', 'namespace']);
+  const plain = plainKubeconfig(entry, typeof namespace === 'string' ? namespace : undefined);
+  if (plain) return plain;
   const { KubeConfig } = await import('./kube-config.js');
   const kubeConfig = new KubeConfig();
   // The client refuses the empty names that cluster-info has.
   const lone = documentOf({ ...entry, user: withExecInfo(entry), clusterName: 'cluster', userName: 'user' });
-  const current = document.contexts?.find((context) => context.name === document['current-context']);
-  const namespace = valueAt(current, ['context', 'namespace']);
   const contexts = lone.contexts?.map((one) => ({ ...one, context: { ...one.context, namespace } }));
   kubeConfig.loadFromString(JSON.stringify({ ...lone, contexts }));
   return kubeConfig;

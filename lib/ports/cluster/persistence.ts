@@ -5,7 +5,6 @@ import { codeOf, type TkadmError } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { type Attempts, NotYet } from '../../base/time/retry.js';
 import type { ApiClient } from './client.js';
-import { preloadClient } from './credentials.js';
 import { ApiError } from './failures.js';
 
 const DEFAULT_GRACE = 350;
@@ -37,8 +36,6 @@ export function createPersistence(
     );
 
   return async <T>(attempts: Attempts, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> => {
-    // On a slow host, loading the client would use up a short deadline that is meant for the server.
-    await preloadClient();
     let sinceRefusal: (() => number) | undefined;
     let sinceUnsettled: (() => number) | undefined;
     let refusal: ApiError | undefined;

@@ -118,6 +118,6 @@ async function secure(socket: Duplex, { url, tls: settings = {}, http2 }: Route,
 
 /** Node's own check compares IPv6 addresses differently from release to release; OpenSSL's does not. */
 function checkIdentity(name: string, certificate: tls.PeerCertificate): Error | undefined {
-  if (isIP(name) && new X509Certificate(certificate.raw).checkIP(name)) return undefined;
-  return tls.checkServerIdentity(name, certificate);
+  const mismatch = tls.checkServerIdentity(name, certificate);
+  return mismatch && isIP(name) && new X509Certificate(certificate.raw).checkIP(name) ? undefined : mismatch;
 }

@@ -46,12 +46,15 @@ export interface HttpClientOptions {
 /** Far above any API object, and keeps a server that is not yet trusted from filling the memory. */
 const LARGEST_BODY = 64 * 1024 * 1024;
 
+/** To one server. A TLS handshake costs both ends as much as several requests. */
+const MOST_CONNECTIONS = 8;
+
 /** Node's connection pool, over connections that the host opens. */
 class Pool extends http.Agent {
   readonly #open: () => Promise<Duplex>;
 
   constructor(open: () => Promise<Duplex>) {
-    super({ keepAlive: true, maxSockets: 16 });
+    super({ keepAlive: true, maxSockets: MOST_CONNECTIONS });
     this.#open = open;
   }
 

@@ -5,7 +5,6 @@ import { TkadmError } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import { checkComponentName, type HealthEndpoint } from '../../model/components/component.js';
 import type { ResolvedConfig } from '../../model/config/resolved.js';
-import { preloadClient } from '../cluster/credentials.js';
 import type { ClusterPort } from '../cluster/port.js';
 import { cannotStart, RUN_AGAIN } from '../executor/blame.js';
 import { type Health, healthProbe } from '../executor/health.js';
@@ -96,7 +95,6 @@ async function waitForProcesses(parts: Parts, names: readonly string[]): Promise
     timeout: config.node.timeouts.controlPlaneComponentHealthCheck,
     hint: `Read the logs in ${host.locate(PROCESSES_DIRECTORY)}, and run the same command again.`,
     async check(signal): Promise<Health> {
-      await preloadClient();
       let obstacle: string | undefined;
       for (const { name, probe } of processes) {
         const health = await probe(signal);

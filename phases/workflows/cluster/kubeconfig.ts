@@ -13,7 +13,6 @@ import { kubeconfigPath } from '../../../lib/model/paths.js';
 import { expiryOf, formatTime } from '../../../lib/model/pki/verify.js';
 import { reportWarnings } from '../../../lib/node/defaults/found.js';
 import { apiServerAddress } from '../../../lib/node/observe/observe.js';
-import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { embedFiles, readStored } from '../../../lib/ports/files/kubeconfigs.js';
 import type { Host } from '../../../lib/ports/host/host.js';
 import { createHost } from '../../../lib/ports/host/local.js';
@@ -55,7 +54,6 @@ export function clusterKubeconfig(options: ClusterOptions): Promise<string> {
   return withSession({ host: withoutFiles(createHost()), onEvent, signal, clock }, async (local) => {
     const file = readClusterFile(options.config);
     reportWarnings(local.report, file.warnings);
-    await preloadClient();
     const visited = await visitAll(
       file.hosts.filter((listed) => isControlPlane({ listed })),
       options,

@@ -14,7 +14,6 @@ import { nodeSettingsOf } from '../../../lib/node/observe/settings.js';
 import { inTurn, type Turn } from '../../../lib/node/rollout/turn.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { readProtections } from '../../../lib/node/stored/protections.js';
-import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import type { ClusterPort } from '../../../lib/ports/cluster/port.js';
 import { ETCD_ROLE } from '../planned/create.js';
 import type { Fleet } from './fleet.js';
@@ -29,7 +28,6 @@ export function controlPlanesOf({ members }: Pick<Fleet, 'members'>): Member[] {
 
 /** The first of these control planes whose API server is ready, or else the first. */
 export async function chooseLead(fleet: Pick<Fleet, 'on'>, candidates: readonly Member[]): Promise<Member> {
-  await preloadClient();
   for (const member of candidates.length > 1 ? candidates : []) {
     const ready = throughLead(fleet.on(member), member, ({ cluster, signal }) =>
       withDeadline(signal, ANSWER_WITHIN, (soon) => cluster.probe('/readyz', soon)),

@@ -25,7 +25,6 @@ import { nodeSettings } from '../../../lib/node/store/settings.js';
 import type { NodeState } from '../../../lib/node/store/state.js';
 import { readClusterConfiguration } from '../../../lib/node/stored/cluster-config.js';
 import { protectionsOf, readProtections } from '../../../lib/node/stored/protections.js';
-import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { readPatches } from '../../../lib/ports/files/patches.js';
 import { recordSteps } from '../shared/steps.js';
 import { adminEntry } from './admin-entry.js';
@@ -51,10 +50,7 @@ export async function prepareJoin(context: PrepareContext, find: typeof discover
 
   // A node that has its own credentials does without the token, which may have expired since.
   const own = await ownEntry(context, node, observed, earlier);
-  const [entry] = await together([
-    own ?? admin?.entry ?? find(context, node.join?.discovery ?? {}, node.timeouts.discovery),
-    preloadClient(),
-  ]);
+  const entry = own ?? admin?.entry ?? (await find(context, node.join?.discovery ?? {}, node.timeouts.discovery));
   const isJoined = isWhole && hasJoined(node, observed, earlier, entry);
   const keepsPatches = isJoined && !given.source?.positions.join;
   if (keepsPatches) requireIntact(observed, [PATCHES_FILE]);

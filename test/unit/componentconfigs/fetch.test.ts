@@ -6,7 +6,6 @@ import {
   kubeProxyConfig,
 } from '../../../componentconfigs/index.js';
 import { resolveInit } from '../../../lib/model/documents/resolve.js';
-import { preloadClient } from '../../../lib/ports/cluster/credentials.js';
 import { SELF_CONTAINED } from '../../support/scratch.js';
 import { scriptedApi } from '../../support/scripted-api.js';
 
@@ -56,8 +55,6 @@ test('errors, dropped connections and a passing 403 are retried', async (t) => {
 });
 
 test('a lasting 500, a hang or a refused connection fails, and is never "absent"', async (t) => {
-  // On a busy machine, loading the client would use up the short deadline.
-  await preloadClient();
   const failing = await scriptedApi(t, [{ status: 500 }]);
   await t.throwsAsync(fetchKubeProxyConfig({ kubeconfig: failing.kubeconfig, timeout: 3_000 }), {
     code: 'api-unavailable',

@@ -12,6 +12,7 @@ import { SELF_CONTAINED } from '../../support/scratch.js';
 import { secrets } from '../plan/support.js';
 
 const HOUR = 3_600_000;
+const POD = JSON.stringify({ apiVersion: 'v1', kind: 'Pod', spec: { containers: [{ name: 'any' }] } });
 
 /** What the phase does before it first turns to the cluster, this long after the kubelet got a two-hour certificate. */
 async function stepsAfter(elapsed: number) {
@@ -28,10 +29,12 @@ async function stepsAfter(elapsed: number) {
       config: resolveConfig({ config: SELF_CONTAINED, hostname: 'cp1' }),
       clock: { now: () => new Date(Date.now() + elapsed) },
       host: {
-        readFile: async () => Buffer.from(kubeconfig),
+        readFile: async (path) => Buffer.from(path.endsWith('.conf') ? kubeconfig : POD),
+        readText: async () => POD,
+        waitFor: async ({ what }) => steps.push(`wait for ${what}`),
         services: { restart: async (name) => steps.push(`restart ${name}`) },
       },
-      executor: { waitUntilHealthy: async (names) => steps.push(`wait for ${names}`) },
+      options: {},
       cluster: {
         using() {
           throw reachedCluster;
@@ -45,7 +48,7 @@ async function stepsAfter(elapsed: number) {
 }
 
 test('a control plane whose kubelet certificate has expired waits for its API server and restarts the kubelet', async (t) => {
-  t.deepEqual(await stepsAfter(3 * HOUR), ['wait for etcd,kube-apiserver', 'restart kubelet']);
+  t.deepEqual(await stepsAfter(3 * HOUR), ['wait for the kubelet', 'wait for the control plane', 'restart kubelet']);
 });
 
 test('a kubelet with a valid certificate is left running', async (t) => {

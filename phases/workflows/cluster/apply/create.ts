@@ -1,11 +1,13 @@
 // Making hosts into nodes: prepare, and then init on one and join on the others.
 
-import { inPool } from '../../../../lib/base/effects/pool.js';
+import type { TkadmEvent } from '../../../../lib/base/effects/events.js';
+import { inPool, inRelay } from '../../../../lib/base/effects/pool.js';
 import { together } from '../../../../lib/base/effects/together.js';
 import { listPhases } from '../../../../lib/engine/tree.js';
 import type { Workflow } from '../../../../lib/engine/workflow.js';
 import type { Config } from '../../../../lib/model/config/config.js';
 import { overlaid } from '../../../../lib/model/config/overlay.js';
+import type { ResolvedConfig } from '../../../../lib/model/config/resolved.js';
 import { resolveConfig } from '../../../../lib/model/documents/value.js';
 import { init } from '../../init.js';
 import { join } from '../../join/index.js';
@@ -14,19 +16,21 @@ import { run } from '../../run/run.js';
 import { isControlPlane, type Member } from '../member.js';
 import type { Pass } from '../pass.js';
 import { type Admission, admitted, withAdmission } from './admission.js';
+import { pullImagesAhead, startKeys } from './ahead.js';
 import { type HostSettings, sharedDocuments, withNodeIp } from './host-settings.js';
 import type { Plan } from './plan.js';
 import { provideTkadm } from './programs.js';
 import { readSharedFiles, writeSharedFiles } from './shared-files.js';
 
 const WORKERS_AT_ONCE = 25;
+const MEMBER_PHASES = ['etcd-join', 'control-plane-join/etcd'];
 /** Without a cluster there is no etcd to ask. */
-const ETCD_PHASES = ['check-etcd', 'etcd-join', 'control-plane-join/etcd'];
+const ETCD_PHASES = ['check-etcd', ...MEMBER_PHASES];
 
 export interface Creation {
   /** Creates the cluster on the lead. Meanwhile the other hosts are prepared. */
   found(): Promise<void>;
-  /** Joins the control planes one at a time, and the workers beside them. */
+  /** Joins the control planes in turn, each once the etcd of the one before it votes, and the workers beside them. */
   joinAll(): Promise<void>;
   /** Waits for the preparations that are under way, so that none outlasts a run that has failed. */
   settle(): Promise<unknown>;
@@ -46,6 +50,25 @@ export function createHosts(pass: Pass, plan: Plan): Creation {
     return work;
   }
 
+  const resolvedFor = (member: Member): ResolvedConfig =>
+    resolveConfig({ config: initConfig(pass, plan, member), hostname: member.name, address: member.defaultAddress });
+  const newControlPlanes = dryRun ? [] : toJoin.filter(isControlPlane);
+  const founders = dryRun || plan.cluster ? [] : [lead];
+  const [first] = [...founders, ...newControlPlanes];
+  const counts = { founding: founders.length, joining: newControlPlanes.length };
+  const keysAhead = first && startKeys(resolvedFor(first).cluster, counts, fleet.local.signal);
+  const pulls = new Map<Member, Promise<void>>();
+
+  function startPulls(): void {
+    for (const member of newControlPlanes.filter((one) => !pulls.has(one))) {
+      const pull = prepared(member).then(() => pullImagesAhead(pass, member, resolvedFor(member)));
+      pulls.set(
+        member,
+        pull.catch(() => {}),
+      );
+    }
+  }
+
   /** In a dry run, preflight would find fault with what prepare is about to fix. */
   function skipped(workflow: Workflow, { name }: Member): string[] {
     const paths = [
@@ -55,7 +78,7 @@ export function createHosts(pass: Pass, plan: Plan): Creation {
     return dryRun ? listPhases(workflow.phases).flatMap(({ path }) => (paths.includes(path) ? [path] : [])) : [];
   }
 
-  async function joinHost(member: Member, admission: Admission): Promise<void> {
+  async function joinHost(member: Member, admission: Admission, onVoting?: () => void): Promise<void> {
     const { node, patches } = newSettings(plan, member);
     const { localAPIEndpoint, ...own } = node;
     const skipPhases = isControlPlane(member) ? undefined : fleet.file.config.join?.skipPhases;
@@ -70,22 +93,27 @@ export function createHosts(pass: Pass, plan: Plan): Creation {
     const shared = isControlPlane(member) ? await pass.onCluster(lead, { action: 'join' }, readSharedFiles) : undefined;
     await pass.onHost(member, { action: 'join', title: 'Joining the cluster' }, async (session) => {
       if (shared) await writeSharedFiles(session, shared);
-      await run(workflow, { ...session, config, skip: skipped(workflow, member) });
+      function onEvent(event: TkadmEvent): void {
+        session.onEvent?.(event);
+        if (!dryRun && makesVoter(event)) onVoting?.();
+      }
+      await run(workflow, { ...session, onEvent, config, keysAhead, skip: skipped(workflow, member) });
     });
   }
 
   return {
-    settle: () => Promise.allSettled(preparations.values()),
+    settle: () => Promise.allSettled([...preparations.values(), ...pulls.values()]),
     async found(): Promise<void> {
       const config = initConfig(pass, plan, lead);
-      if (isSkipped) resolveConfig({ config, hostname: lead.name, address: lead.defaultAddress });
+      if (isSkipped) resolvedFor(lead);
       if (isSkipped) return ledger.expect(lead.name, 'init');
       const all = [lead, ...toJoin];
       all.forEach(prepared);
+      startPulls();
       await together(all.filter(isControlPlane).map(prepared));
       const workflow = options.workflows?.init ?? init;
       await pass.onHost(lead, { action: 'init', title: 'Creating the cluster' }, (session) =>
-        run(workflow, { ...session, config, skip: skipped(workflow, lead) }),
+        run(workflow, { ...session, config, keysAhead, skip: skipped(workflow, lead) }),
       );
     },
     async joinAll(): Promise<void> {
@@ -93,26 +121,33 @@ export function createHosts(pass: Pass, plan: Plan): Creation {
       if (due.length === 0) return;
       if (isSkipped) return void due.map(({ name }) => ledger.expect(name, 'join'));
       due.forEach(prepared);
+      startPulls();
       await withAdmission(pass, plan, async (admission) => {
         let hasFailed = false;
-        async function joinOnceReady(member: Member): Promise<void> {
-          await prepared(member);
-          if (!hasFailed) await pass.tolerating(member, () => joinHost(member, admission));
-        }
-        await together([
-          inPool(1, due.filter(isControlPlane), joinOnceReady).catch((error: unknown) => {
+        async function joinOnceReady(member: Member, onVoting?: () => void): Promise<void> {
+          try {
+            await together([prepared(member), pulls.get(member)]);
+            if (!hasFailed) await pass.tolerating(member, () => joinHost(member, admission, onVoting));
+          } catch (error) {
             hasFailed = true;
             throw error;
-          }),
+          }
+        }
+        await together([
+          inRelay(due.filter(isControlPlane), joinOnceReady),
           inPool(
             WORKERS_AT_ONCE,
             due.filter((member) => !isControlPlane(member)),
-            joinOnceReady,
+            (member) => joinOnceReady(member),
           ),
         ]);
       });
     },
   };
+}
+
+function makesVoter(event: TkadmEvent): boolean {
+  return event.kind === 'phase-end' && event.status === 'done' && MEMBER_PHASES.includes(event.phase ?? '');
 }
 
 /** A kubelet goes by the default route, so another address needs a flag. */
