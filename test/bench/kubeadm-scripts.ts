@@ -32,16 +32,18 @@ until k wait --for=condition=Ready --timeout=5m $nodes; do sleep 0.2; done`;
 /** Upgrades the control planes' components, and then drains each node in turn to give it the new kubelet. */
 export function upgradeScript(machines: Machines, version: string, programs: { kubeadm: string; kubelet: string }) {
   return `${prelude(machines)}
+# A control plane's new kubelet starts its static pods again, and the API falters meanwhile.
+patiently() { for try in $(seq 60); do "$@" && return; sleep 1; done; return 1; }
 new_kubelet() {
   on $1 tee /opt/bin/kubelet.new <${programs.kubelet} >/dev/null
   on $1 "sh -ec 'cd /opt/bin; chmod 755 kubelet.new; mv kubelet.new kubelet; systemctl restart kubelet'"
-  k wait --for=jsonpath={.status.nodeInfo.kubeletVersion}=v${version} --timeout=5m node/$1
-  k wait --for=condition=Ready --timeout=5m node/$1
-  k uncordon $1
+  patiently k wait --for=jsonpath={.status.nodeInfo.kubeletVersion}=v${version} --timeout=5m node/$1
+  patiently k wait --for=condition=Ready --timeout=5m node/$1
+  patiently k uncordon $1
 }
-drain() { k drain $1 --ignore-daemonsets --delete-emptydir-data; }
+drain() { patiently k drain $1 --ignore-daemonsets --delete-emptydir-data; }
 on $first ${programs.kubeadm} upgrade apply v${version} --yes
 for node in $others; do on $node ${programs.kubeadm} upgrade node; done
 for node in $first $others; do drain $node; new_kubelet $node; done
-for node in $workers; do drain $node; on $node ${programs.kubeadm} upgrade node; new_kubelet $node; done`;
+for node in $workers; do drain $node; patiently on $node ${programs.kubeadm} upgrade node; new_kubelet $node; done`;
 }
