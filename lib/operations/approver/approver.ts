@@ -12,6 +12,7 @@ import { readProtections } from '../../node/stored/protections.js';
 import { type ApiClient, createApiClient } from '../../ports/cluster/client.js';
 import { isKubeconfigPath, loadKubeConfig } from '../../ports/cluster/credentials.js';
 import type { ClusterPort } from '../../ports/cluster/port.js';
+import type { Selectors } from '../../ports/cluster/selectors.js';
 import type { HostPort } from '../../ports/host/port.js';
 import { decide, type Verdict } from './decide.js';
 import { createServingJudge } from './serving.js';
@@ -47,7 +48,8 @@ interface Parts {
 
 /**
  * Approves each CSR that is signed with the password of the node that it names, and denies those that fail to be. With
- * `kubeletServingCertificates`, it also judges the requests for those. Verdicts are `info` events. It outlasts any outage of the API, and returns once the signal aborts.
+ * `kubeletServingCertificates`, it also judges the requests for those. Verdicts are `info` events.
+ * It outlasts any outage of the API, and returns once the signal aborts.
  */
 export async function runApprover({ onLoaded, ...options }: ApproverOptions = {}): Promise<void> {
   await withSession({ ...options, dryRun: false }, async ({ gate, host, cluster }) => {
@@ -95,7 +97,8 @@ interface Watch {
 /** Settles every open request. */
 async function settleAll(parts: Parts): Promise<Watch> {
   const { gate, host, cluster, impatient, client } = parts;
-  const list = await client.list<V1CertificateSigningRequest>({ path: CLAIMS, signal: gate.signal });
+  // Only for its version, from before the requests are read, so that the watch misses none.
+  const list = await client.list({ path: `${CLAIMS}&limit=1`, signal: gate.signal });
   // Only an approver of serving certificates may read the settings. After the list, a 403 is no server that starts.
   const { nodePasswords, kubeletServingCertificates } = await readProtections(impatient, { mayBeForbidden: true });
   const judgesClaims = nodePasswords || !kubeletServingCertificates;
@@ -105,9 +108,15 @@ async function settleAll(parts: Parts): Promise<Watch> {
     for (const request of requests.sort((a, b) => createdAt(a) - createdAt(b)))
       await settle(parts, request, judge).catch((error) => failures.push(error));
   }
-  if (judgesClaims) await settleEach(list.items.filter(isOpenClaim), (request) => decide(cluster, request));
-  if (kubeletServingCertificates)
-    await settleEach(await openServingRequests(cluster), createServingJudge({ host, cluster, signal: gate.signal }));
+  if (judgesClaims)
+    await settleEach(await openRequests(cluster, { labelSelector: CLAIM_SELECTOR }, isClaim), (request) =>
+      decide(cluster, request),
+    );
+  if (kubeletServingCertificates) {
+    // One that no node has made is for an administrator to judge.
+    const requests = await openRequests(cluster, { fieldSelector: `spec.signerName=${SERVING_SIGNER}` }, requesterOf);
+    await settleEach(requests, createServingJudge({ host, cluster, signal: gate.signal }));
+  }
   const waiting = judgesClaims ? await adoptRecords(cluster) : [];
   if (failures.length > 0) throw failures[0];
   const isNodeNear = waiting.some((record) => gate.clock.now().getTime() - createdAt(record) < NODE_EXPECTED);
@@ -118,12 +127,14 @@ async function settleAll(parts: Parts): Promise<Watch> {
   };
 }
 
-/** One that no node has made is for an administrator to judge. */
-async function openServingRequests(cluster: ClusterPort): Promise<V1CertificateSigningRequest[]> {
+async function openRequests(
+  cluster: ClusterPort,
+  selectors: Selectors,
+  isOurs: (request: V1CertificateSigningRequest) => unknown,
+): Promise<V1CertificateSigningRequest[]> {
   const open: V1CertificateSigningRequest[] = [];
-  const query = { ...CSRS, fieldSelector: `spec.signerName=${SERVING_SIGNER}` };
-  for await (const request of cluster.each<V1CertificateSigningRequest>(query))
-    if (!request.status?.conditions?.length && requesterOf(request)) open.push(request);
+  for await (const request of cluster.each<V1CertificateSigningRequest>({ ...CSRS, ...selectors }))
+    if (!request.status?.conditions?.length && isOurs(request)) open.push(request);
   return open;
 }
 
@@ -132,8 +143,8 @@ function createdAt({ metadata }: V1CertificateSigningRequest | V1ConfigMap): num
 }
 
 /** What a node asks for itself is for the built-in approver. */
-function isOpenClaim({ spec, status }: V1CertificateSigningRequest): boolean {
-  return !status?.conditions?.length && !spec.username?.startsWith('system:node:');
+function isClaim({ spec }: V1CertificateSigningRequest): boolean {
+  return !spec.username?.startsWith('system:node:');
 }
 
 async function settle({ gate, client }: Parts, request: V1CertificateSigningRequest, judge: Judge): Promise<void> {
