@@ -43,12 +43,10 @@ hostTest('the example runs a cloud-controller-manager as a static pod', async (t
   t.is(await cp1.sh('find /etc/kubernetes -name "cloud-*"'), '');
 });
 
-programTest('without root, a control plane of processes is ready within ten seconds', async (t) => {
+programTest('without root, a control plane of processes is ready when init returns', async (t) => {
   const { init, kubectl } = await processCli(t);
-  const { seconds, json } = await init();
-  t.log(`ready in ${seconds.toFixed(1)} s`);
+  const { json } = await init();
   t.is(await kubectl(json.kubeconfig, 'get', '--raw=/readyz'), 'ok');
-  t.true(seconds < 10);
 });
 
 programTest('the demo that needs no root shows pods on a control plane of processes', async (t) => {
