@@ -101,10 +101,13 @@ clusterTest('apply with a bad flag exits 1, names it, and leaves the old API ser
 
 clusterTest('a timer renews nothing that is not due, and restarts what an earlier renewal left', async (t, cp1) => {
   // A scheduler that lost its leadership while the API was away restarts by itself, and would read the new file.
-  const since = Date.now();
+  // One renewal may land just as it gives up, so it must be seen to renew twice.
   const renewal = () =>
     cp1.kubectl('get', 'lease', 'kube-scheduler', '-n=kube-system', '-o=jsonpath={.spec.renewTime}');
-  await eventually(async () => Date.parse(await renewal()) > since, { what: 'the scheduler to lead' });
+  for (const turn of ['once', 'again']) {
+    const since = Date.now();
+    await eventually(async () => Date.parse(await renewal()) > since, { what: `the scheduler to renew ${turn}` });
+  }
   await cp1.tkadm('certs', 'renew', 'scheduler.conf');
   const timer = () => cp1.tkadm('certs', 'renew', 'all', '--restart', '--expiring-within=720h');
   const first = await timer();
