@@ -104,9 +104,12 @@ export function createHosts(pass: Pass, plan: Plan): Creation {
   return {
     settle: () => Promise.allSettled([...preparations.values(), ...pulls.values()]),
     async found(): Promise<void> {
+      if (isSkipped) {
+        // It throws for a config that init would refuse.
+        resolvedFor(lead);
+        return ledger.expect(lead.name, 'init');
+      }
       const config = initConfig(pass, plan, lead);
-      if (isSkipped) resolvedFor(lead);
-      if (isSkipped) return ledger.expect(lead.name, 'init');
       const all = [lead, ...toJoin];
       all.forEach(prepared);
       startPulls();
