@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import test from 'ava';
 import { dumpYaml } from '../../../lib/base/yaml/dump.js';
 import { resolveConfig } from '../../../lib/index.js';
@@ -30,7 +31,10 @@ async function stepsAfter(elapsed: number) {
       clock: { now: () => new Date(Date.now() + elapsed) },
       host: {
         readFile: async (path) => Buffer.from(path.endsWith('.conf') ? kubeconfig : POD),
-        readText: async () => POD,
+        async readText(path) {
+          if (path.includes('/manifests/')) steps.push(`look at ${basename(path, '.yaml')}`);
+          return POD;
+        },
         waitFor: async ({ what }) => steps.push(`wait for ${what}`),
         services: { restart: async (name) => steps.push(`restart ${name}`) },
       },
@@ -48,7 +52,13 @@ async function stepsAfter(elapsed: number) {
 }
 
 test('a control plane whose kubelet certificate has expired waits for its API server and restarts the kubelet', async (t) => {
-  t.deepEqual(await stepsAfter(3 * HOUR), ['wait for the kubelet', 'wait for the control plane', 'restart kubelet']);
+  t.deepEqual(await stepsAfter(3 * HOUR), [
+    'look at etcd',
+    'look at kube-apiserver',
+    'wait for the kubelet',
+    'wait for the control plane',
+    'restart kubelet',
+  ]);
 });
 
 test('a kubelet with a valid certificate is left running', async (t) => {
