@@ -20,7 +20,7 @@ const PLAIN_FIELDS = ['client-certificate-data', 'client-key-data', 'token'];
 
 /**
  * The object for an entry that has only a certificate or a token, as a node's own files do. It spares them the
- * Kubernetes client, which takes longer to load than all the rest of a join. Any other entry gives nothing.
+ * Kubernetes client, which is slow to load. Any other entry gives nothing.
  */
 export function plainKubeconfig({ cluster, user }: KubeconfigEntry, namespace?: string): KubeconfigObject | undefined {
   const isPlain = Object.entries(user).every(
