@@ -3,10 +3,11 @@ import { stopwatch } from '../base/time/clock.js';
 import type { WaitForPods } from './context.js';
 import { type Contexts, createContexts } from './context.js';
 import type { Course } from './course.js';
+import { createPhasesAhead, type PhasesAhead } from './head-start.js';
 import { countKeys, type Phase, type PhaseContext } from './phase.js';
 import type { Session } from './session.js';
 import { listPhases, pathOf } from './tree.js';
-import type { PrepareContext } from './workflow.js';
+import type { HeadStart, PrepareContext } from './workflow.js';
 
 /** How one phase went. */
 export interface PhaseRecord {
@@ -59,7 +60,10 @@ export async function runCourse(
     steps.filter(({ before }) => before === name).map(({ phase }) => phase);
   const phases = [...workflow.phases.flatMap((phase) => [...stepsBefore(phase.name), phase]), ...stepsBefore()];
   const added = steps.map(({ phase }) => phase);
-  await runPhases({ session, contexts, course, settled, added, records, done }, phases, '', 'converge');
+  const headStart = session.gate.dryRun ? undefined : prepared.headStart;
+  const ahead = createPhasesAhead(session, contexts.live, toDo);
+  const progress = { session, contexts, course, settled, added, records, done, headStart, ahead };
+  await runPhases(progress, phases, '', 'converge').finally(ahead.flush);
   session.phase = undefined;
   const result = await workflow.result(contexts.live);
   return { result: { ...contexts.live.outputs, ...result }, phases: records };
@@ -74,6 +78,8 @@ interface Progress {
   readonly added: readonly Phase[];
   readonly records: PhaseRecord[];
   readonly done: string[];
+  readonly headStart: HeadStart | undefined;
+  readonly ahead: PhasesAhead;
 }
 
 async function runPhases(
@@ -82,7 +88,7 @@ async function runPhases(
   parent: string,
   inherited: Phase['rerun'],
 ): Promise<void> {
-  const { session, contexts, course, settled, added, records, done } = progress;
+  const { session, contexts, course, settled, added, records, done, headStart, ahead } = progress;
   for (const phase of phases) {
     const path = pathOf(parent, phase);
     const isStep = added.includes(phase);
@@ -105,12 +111,15 @@ async function runPhases(
       continue;
     }
 
-    const elapsed = stopwatch(session.gate.clock);
+    if (path === headStart?.before) await ahead.take(headStart);
+    const [earlier, since] = [ahead.millisecondsOf(path), stopwatch(session.gate.clock)];
+    const elapsed = (): number => earlier + since();
     const place = records.length;
     session.emit({ kind: 'phase-start', summary: phase.summary });
     try {
       // The parents of a single phase only lead to it.
-      if (mode !== 'skip' && !course.only?.startsWith(`${path}/`)) await runOne(phase, context, session);
+      const hasOwnWork = mode !== 'skip' && !course.only?.startsWith(`${path}/`);
+      if (hasOwnWork && !ahead.replay(path)) await runOne(phase, context, session);
       await runPhases(progress, phase.children ?? [], path, rerun);
     } catch (error) {
       const failed = session.phase;

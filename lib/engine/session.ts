@@ -52,6 +52,8 @@ export interface Session extends Ports {
   readonly rehearsal: Rehearsal | undefined;
   /** The path that events are stamped with. */
   phase: string | undefined;
+  /** While this is set, events go here and not to the caller. */
+  heldEvents?: EventBody[];
   emit(event: EventBody): void;
   /** The same host behind another gate. */
   hostBehind(gate: Gate): HostPort;
@@ -73,8 +75,10 @@ export async function withSession<T>(
   const closers: (() => unknown)[] = [end];
 
   const where = machine.name ? { host: machine.name } : {};
-  const emit = (event: EventBody): void =>
-    options.onEvent?.({ ...event, ...where, phase: session.phase, time: clock.now().toISOString() });
+  function emit(event: EventBody): void {
+    if (session.heldEvents) session.heldEvents.push(event);
+    else options.onEvent?.({ ...event, ...where, phase: session.phase, time: clock.now().toISOString() });
+  }
   const hostBehind = (gate: Gate): HostPort =>
     createHostPort({ host: machine, root, gate, onClose: (close) => closers.push(close) });
   let locking: Promise<() => Promise<void>> | undefined;

@@ -30,6 +30,14 @@ export interface AddedStep {
   readonly before?: string;
 }
 
+/** Runs some phases ahead of their place. A dry run does without it. */
+export interface HeadStart {
+  /** The name of the top-level phase that it goes before. */
+  readonly before: string;
+  /** `runAhead` runs one phase without its children. It does not throw: a failure comes at that phase's turn. */
+  run(context: PhaseContext, runAhead: (path: string) => Promise<void>): Promise<void>;
+}
+
 /** What `prepare` settles before the first phase. A preparation only reads. */
 export interface Prepared {
   readonly config: ResolvedConfig;
@@ -47,6 +55,8 @@ export interface Prepared {
   readonly takesOver?: boolean;
   /** @internal What this run must do besides the workflow's phases, such as keeping the node's record. */
   readonly steps?: readonly AddedStep[];
+  /** @internal */
+  readonly headStart?: HeadStart;
 }
 
 /** `Given`, unless it is a literal that is not among the `Known` paths. Any other string is checked when it runs. */

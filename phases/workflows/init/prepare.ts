@@ -24,6 +24,7 @@ import { adminRightsSteps, firstChange, recordSteps } from '../shared/steps.js';
 import { findAim } from './aim.js';
 import { aimedConfig } from './aimed-config.js';
 import { checkCorrection, clearEarlierConfig, isCorrected, updateEtcdAddress } from './correct.js';
+import { headStart } from './head-start.js';
 import { refuseChangeInUse, refuseMember } from './live-cluster.js';
 
 /** What init, or a bare list of phases, returns. */
@@ -89,7 +90,13 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
     ...(await recordSteps(context, earlier, run)),
     ...rights,
   ];
-  return { ...prepared, ...continued, config, steps };
+  return {
+    ...prepared,
+    ...continued,
+    config,
+    steps,
+    headStart: earlier ? undefined : headStart(context, config, patches),
+  };
 }
 
 /** How the phases reach the API, and the step that gives them their rights. */
