@@ -71,6 +71,7 @@ export function createContexts(
       request,
       history,
       takesOver,
+      hasHeadStart: prepared.headStart !== undefined,
       done,
       keys,
       outputs,

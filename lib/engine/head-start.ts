@@ -17,7 +17,6 @@ interface Outcome {
 
 /** The phases of one run that are ahead of their place. */
 export interface PhasesAhead {
-  /** Runs what the head start asks for, until a phase fails. */
   take(headStart: HeadStart): Promise<void>;
   /** Reports what the phase did and throws what it threw. Returns false if it has not run. */
   replay(path: string): boolean;
@@ -37,9 +36,9 @@ export function createPhasesAhead(session: Session, context: PhaseContext, toDo:
     return true;
   }
 
-  async function runAhead(path: string): Promise<void> {
+  async function runAhead(path: string): Promise<boolean> {
     const { phase } = toDo.find((placed) => placed.path === path) ?? {};
-    if (!phase || [...outcomes.values()].some(({ failure }) => failure) || !(await isWanted(path))) return;
+    if (!phase || !(await isWanted(path))) return true;
     const elapsed = stopwatch(session.clock);
     const events: EventBody[] = [];
     let failure: Outcome['failure'];
@@ -51,6 +50,7 @@ export function createPhasesAhead(session: Session, context: PhaseContext, toDo:
     }
     session.heldEvents = undefined;
     outcomes.set(path, { events, milliseconds: elapsed(), failure });
+    return !failure;
   }
 
   return {

@@ -72,6 +72,8 @@ export interface PhaseContext<Own extends object = object> {
   readonly request: RunRequest;
   /** @internal A control plane that is on the host is this run's to replace, with its certificates. */
   readonly takesOver: boolean;
+  /** @internal The host had no manifest, and this run starts static pods before it has written all their files. */
+  readonly hasHeadStart: boolean;
   /** @internal The paths of the workflow's phases that have finished in this run so far. */
   readonly done: readonly string[];
   readonly host: HostPort;

@@ -34,8 +34,8 @@ export interface AddedStep {
 export interface HeadStart {
   /** The name of the top-level phase that it goes before. */
   readonly before: string;
-  /** `runAhead` runs one phase without its children. It does not throw: a failure comes at that phase's turn. */
-  run(context: PhaseContext, runAhead: (path: string) => Promise<void>): Promise<void>;
+  /** `runAhead` runs one phase without its children. It returns false if that failed, and the error comes at the phase's turn. */
+  run(context: PhaseContext, runAhead: (path: string) => Promise<boolean>): Promise<void>;
 }
 
 /** What `prepare` settles before the first phase. A preparation only reads. */

@@ -46,12 +46,19 @@ export interface StaticPodWatch {
   takeWakeRequest(): boolean;
 }
 
-/** @param isFresh this run has just started the kubelet, so older containers do not count and a restart may be asked for */
-export async function watchStaticPods(context: DiagnosisContext, isFresh: boolean): Promise<StaticPodWatch> {
+/**
+ * @param isFresh this run has just started the kubelet, so older containers do not count and a restart may be asked for
+ * @param ownSince by the host's clock, if containers that exist already may be this run's
+ */
+export async function watchStaticPods(
+  context: DiagnosisContext,
+  isFresh: boolean,
+  ownSince?: number,
+): Promise<StaticPodWatch> {
   const { config, host, clock } = context;
   const runtime = host.runtime(config.node.criSocket);
   const containers = (): Promise<Container[]> => runtime.containers(SYSTEM_PODS).catch(unlessRuntimeIsDown);
-  const atStart = isFresh ? await containers() : [];
+  const atStart = isFresh ? (await containers()).filter(({ createdAt }) => !ownSince || createdAt < ownSince) : [];
   const earlier = new Set(atStart.map(({ id }) => id));
   const stillRunning = new Set(atStart.filter(({ state }) => state !== 'exited').map(({ id }) => id));
   const waited = stopwatch(clock);

@@ -1,7 +1,7 @@
 import { TkadmError } from '../../base/errors/error.js';
 import { stopwatch } from '../../base/time/clock.js';
 import type { PhaseContext } from '../../engine/phase.js';
-import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../../model/paths.js';
+import { kubeconfigPath, MANIFESTS_DIRECTORY, manifestPath } from '../../model/paths.js';
 import type { Health } from '../../ports/executor/health.js';
 import { readManifest } from '../../ports/files/manifests.js';
 import type { HostPort } from '../../ports/host/port.js';
@@ -47,10 +47,11 @@ export async function waitForStaticPods(
       hint,
     });
   }
+  const firstManifest = context.hasHeadStart ? await host.stat(manifestPath('etcd')) : undefined;
   const lookAtKubelet = watchKubelet(context);
   let podWatch: Promise<StaticPodWatch> | undefined;
   await waitForKubelet(context, async () => {
-    podWatch ??= watchStaticPods(context, history !== 'finished');
+    podWatch ??= watchStaticPods(context, history !== 'finished', firstManifest?.modifiedAt);
     return (await Promise.all([lookAtKubelet(), podWatch]))[0];
   });
 

@@ -5,7 +5,7 @@ import { STATE_FILE } from '../../node/store/state.js';
 import { hasApprover } from '../approver/service.js';
 import { approverStatus } from './approver.js';
 import { certificateStatus } from './certificates.js';
-import { check, error, type StatusCheck } from './check.js';
+import { check, error, type Finding, type StatusCheck } from './check.js';
 import { clusterInfoStatus, etcdStatus, nodeObjectStatus } from './cluster.js';
 import { credentialChecks } from './credentials.js';
 import { driftStatus } from './drift.js';
@@ -30,11 +30,18 @@ export function nodeStatus(options: Omit<SessionOptions, 'dryRun'> = {}): Promis
   return withSession(options, async (session) => statusOf(session, await observeNode(session.host)));
 }
 
-/** The same for a node that has been observed. Whoever asks many nodes looks at the CSRs and the rotation once, and not on each. */
+interface Scope {
+  /** Whoever asks many nodes looks at the CSRs and the rotation once, and not on each. */
+  readonly isAlone?: boolean;
+  /** The names of the checks to run, which cannot be those of credentials. All run by default. */
+  readonly only?: readonly string[];
+}
+
+/** The same for a node that has been observed. */
 export async function statusOf(
   session: Session,
   observed: ObservedNode,
-  { isAlone = true }: { readonly isAlone?: boolean } = {},
+  { isAlone = true, only }: Scope = {},
 ): Promise<NodeStatus> {
   const { host } = session;
   requireIntact(observed, [STATE_FILE]);
@@ -48,26 +55,29 @@ export async function statusOf(
   const { config, hasStoredConfig } = context;
   const { role } = config.node;
   const knowsEtcd = role !== 'worker' && config.cluster.etcd.external?.endpoints.length !== 0;
+  const isAsked = (name: string): boolean => only?.includes(name) ?? true;
+  const ask = (name: string, look: () => Promise<Finding>): Promise<StatusCheck> | [] =>
+    isAsked(name) ? check(name, look) : [];
   const checks = (
     await Promise.all([
-      check('setup', () => setupStatus(context)),
-      check('runtime', () => runtimeStatus(context)),
-      check('kubelet', () => kubeletStatus(context)),
-      check('certificates', () => certificateStatus(context)),
-      ...componentsFor(config).map(({ name }) => check(name, () => componentStatus(context, name))),
-      ...(knowsEtcd ? [check('etcd members', () => etcdStatus(context))] : []),
-      api,
-      ...((await hasApprover(host)) ? [check('approver', () => approverStatus(context))] : []),
-      check('versions', () => versionStatus(context)),
+      ask('setup', () => setupStatus(context)),
+      ask('runtime', () => runtimeStatus(context)),
+      ask('kubelet', () => kubeletStatus(context)),
+      ask('certificates', () => certificateStatus(context)),
+      ...componentsFor(config).map(({ name }) => ask(name, () => componentStatus(context, name))),
+      knowsEtcd ? ask('etcd members', () => etcdStatus(context)) : [],
+      isAsked(api.name) ? api : [],
+      (await hasApprover(host)) ? ask('approver', () => approverStatus(context)) : [],
+      ask('versions', () => versionStatus(context)),
       ...(hasStoredConfig
         ? [
-            check('node', () => nodeObjectStatus(context)),
-            ...(role === 'control-plane' ? [check('cluster-info', () => clusterInfoStatus(context))] : []),
-            ...(isAlone ? [check('CSRs', () => csrStatus(context))] : []),
-            check('files', () => driftStatus(context)),
+            ask('node', () => nodeObjectStatus(context)),
+            role === 'control-plane' ? ask('cluster-info', () => clusterInfoStatus(context)) : [],
+            isAlone ? ask('CSRs', () => csrStatus(context)) : [],
+            ask('files', () => driftStatus(context)),
           ]
         : []),
-      credentialChecks(context, isAlone),
+      only ? [] : credentialChecks(context, isAlone),
     ])
   ).flat();
   session.gate.signal.throwIfAborted();

@@ -1,7 +1,9 @@
 import { messageOf } from '../../../lib/base/errors/error.js';
+import { withSession } from '../../../lib/engine/session.js';
 import { COMPONENT_NAMES } from '../../../lib/model/components/catalog.js';
 import { resolveTimeouts } from '../../../lib/model/config/node-defaults.js';
-import { nodeStatus } from '../../../lib/operations/status/index.js';
+import { observeNode } from '../../../lib/node/observe/observe.js';
+import { statusOf } from '../../../lib/operations/status/index.js';
 import type { Fleet } from './fleet.js';
 import type { Member } from './member.js';
 
@@ -17,7 +19,9 @@ export async function faultsOn(
   asked: readonly string[] = VITAL,
 ): Promise<string[]> {
   try {
-    const { checks } = await nodeStatus({ ...fleet.on(member), onEvent: undefined, signal });
+    const { checks } = await withSession({ ...fleet.on(member), onEvent: undefined, signal }, async (session) =>
+      statusOf(session, await observeNode(session.host), { only: asked }),
+    );
     const problems = checks.filter(({ name }) => asked.includes(name)).flatMap((check) => check.problems);
     return problems.filter(({ severity }) => severity === 'error').map(({ message }) => message);
   } catch (error) {
@@ -32,7 +36,7 @@ export function waitUntilAllHealthy(fleet: Fleet, members: readonly Member[]): P
   return fleet.local.host.waitFor({
     what: 'every control plane to be healthy',
     timeout: resolveTimeouts(fleet.file.config.init?.timeouts).controlPlaneComponentHealthCheck,
-    interval: 1_000,
+    interval: 500,
     hint: 'The upgrade goes on only while all are. `tkadm cluster status` says what to fix.',
     check: async (signal) =>
       (await Promise.all(members.map((member) => named(member, signal)))).flat().join('; ') || true,

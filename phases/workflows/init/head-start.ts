@@ -13,11 +13,13 @@ import type { ResolvedConfig } from '../../../lib/model/config/resolved.js';
 import type { Patch } from '../../../lib/model/patches/patch.js';
 import { kubeconfigPath, MANIFESTS_DIRECTORY } from '../../../lib/model/paths.js';
 import { kubeletProbe } from '../../../lib/node/diagnosis/health.js';
+import { unlessUnreadable } from '../../../lib/node/history/earlier-run.js';
 import { certs } from '../../certs/index.js';
 import { controlPlane } from '../../control-plane.js';
 import { etcd } from '../../etcd.js';
 import { kubeconfig } from '../../kubeconfig/index.js';
 import { kubeletStart } from '../../kubelet-start.js';
+import { preflight } from '../../preflight.js';
 
 const USUAL_ORDER = [certs, kubeconfig, etcd, controlPlane, kubeletStart];
 
@@ -50,48 +52,47 @@ const LATER_FILES = [
 const KUBELET_START = 3_000;
 
 /** The head start of a first init, unless the caller's phases, config or files might depend on the usual order. */
-export function headStart(
+export async function headStart(
   context: PrepareContext,
   config: ResolvedConfig,
   patches: readonly Patch[],
-): HeadStart | undefined {
+): Promise<HeadStart | undefined> {
   const own = JSON.stringify([config.given, patches]);
   const isSafe =
     hasUsualPhases(context) &&
     context.host.locate('/') === '/' &&
-    !context.options.executor &&
     !config.given.plan &&
     // Without etcd's manifest, the kubelet would start before the folder that it is to watch exists.
     !config.cluster.etcd.external &&
     // Larger keys would keep the API server away until the kubelet has backed off. ECDSA keys take no time.
     keyAlgorithm(config.cluster) === 'RSA-2048' &&
-    !LATER_FILES.some((name) => own.includes(name));
+    !LATER_FILES.some((name) => own.includes(name)) &&
+    (await unlessUnreadable(isBlank(context, config)));
   return isSafe ? { before: certs.name, run: startEarly } : undefined;
 }
 
 function hasUsualPhases({ workflow, phases: paths }: PrepareContext): boolean {
-  const first = workflow.phases.indexOf(certs);
+  const phases = workflow.phases.filter((phase) => phase !== preflight);
   return (
-    USUAL_ORDER.every((phase, index) => workflow.phases[first + index] === phase) &&
+    USUAL_ORDER.every((phase, index) => phases[index] === phase) &&
     listPhases(USUAL_ORDER).every(({ path }) => paths.includes(path))
   );
 }
 
-async function startEarly(context: PhaseContext, runAhead: (path: string) => Promise<void>): Promise<void> {
-  if (!(await isBlank(context))) return;
-  for (const path of EARLY_ORDER) await runAhead(path);
-  await untilKubeletWatches(context);
-  await runAhead('control-plane/apiserver');
-}
-
 /** Another static pod may mount a file that is not there yet, as kube-vip does admin.conf, and so get a folder in its place. */
-async function isBlank({ config, host, options }: PhaseContext): Promise<boolean> {
+async function isBlank({ host, options }: PrepareContext, { cluster }: ResolvedConfig): Promise<boolean> {
   const [manifests = [], pki = [], kubeconfigs] = await Promise.all([
     host.list(MANIFESTS_DIRECTORY),
-    host.list(config.cluster.certificatesDir),
+    host.list(cluster.certificatesDir),
     Promise.all(KUBECONFIGS.map(({ name }) => host.stat(kubeconfigPath(name, options.kubeconfigDirectory)))),
   ]);
   return manifests.every((name) => name.startsWith('.')) && pki.length === 0 && !kubeconfigs.some(Boolean);
+}
+
+async function startEarly(context: PhaseContext, runAhead: (path: string) => Promise<boolean>): Promise<void> {
+  for (const path of EARLY_ORDER) if (!(await runAhead(path))) return;
+  await untilKubeletWatches(context);
+  await runAhead('control-plane/apiserver');
 }
 
 /** A starting kubelet lists its manifests and then watches them. It finds one that came in between only 20 s later. */

@@ -95,7 +95,7 @@ export async function prepareInit(context: PrepareContext): Promise<Prepared> {
     ...continued,
     config,
     steps,
-    headStart: earlier ? undefined : headStart(context, config, patches),
+    headStart: earlier ? undefined : await headStart(context, config, patches),
   };
 }
 

@@ -29,6 +29,8 @@ export function startKeys(
 
 /** Pulls a control plane's images. It never fails: join's preflight tries again, and names the cause. */
 export async function pullImagesAhead(pass: Pass, member: Member, { cluster, node }: ResolvedConfig): Promise<void> {
+  // With `Always`, preflight pulls whatever is there.
+  if (node.imagePullPolicy !== 'IfNotPresent') return;
   await pass
     .onHost(member, { action: 'join' }, (session) =>
       withSession(session, ({ host }) => imagePull(host, node, requiredImages(cluster)).run(() => true)),
