@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import { together } from '../../../lib/base/effects/together.js';
 import type { Session } from '../../../lib/engine/session.js';
+import { versionOf } from '../../../lib/model/components/pods.js';
 import type { InventoryHost } from '../../../lib/model/config/config.js';
 import { caPins } from '../../../lib/model/pki/pins.js';
 import { defaultAddress } from '../../../lib/node/defaults/address.js';
@@ -68,4 +69,9 @@ async function offsetOf({ host, clock }: Session): Promise<number | undefined> {
 
 export function isControlPlane({ listed }: Pick<Member, 'listed'>): boolean {
   return listed.role === 'control-plane';
+}
+
+/** The version of a control plane's API server. */
+export function versionOn({ observed }: Member): string | undefined {
+  return versionOf(observed.manifests.get('kube-apiserver'));
 }

@@ -5,7 +5,6 @@ import lt from 'semver/functions/lt.js';
 import { together } from '../../../../lib/base/effects/together.js';
 import { isVersionLabel, tryParseVersion, withV } from '../../../../lib/base/versions/version.js';
 import { withSession } from '../../../../lib/engine/session.js';
-import { versionOf } from '../../../../lib/model/components/pods.js';
 import type { Protections } from '../../../../lib/model/config/config.js';
 import type { Manifest } from '../../../../lib/model/objects/manifests.js';
 import { defaultVersion } from '../../../../lib/node/defaults/version.js';
@@ -16,7 +15,7 @@ import { refuseProblems } from '../checks.js';
 import type { ClusterFile } from '../file.js';
 import type { Fleet } from '../fleet.js';
 import { type ClusterFacts, chooseLead, controlPlanesOf, readClusterFacts, throughLead } from '../lead.js';
-import { isControlPlane, type Member } from '../member.js';
+import { isControlPlane, type Member, versionOn } from '../member.js';
 import { type HostSettings, readHostSettings } from './host-settings.js';
 import type { ApplyClusterOptions } from './options.js';
 import { problemsWithCluster, problemsWithHosts } from './problems.js';
@@ -117,11 +116,6 @@ async function versionFor(fleet: Fleet, lead: Member, cluster: ClusterFacts | un
 /** The settings of the whole cluster once the file has been applied. */
 export function protectionsAfter({ config }: ClusterFile, { cluster }: Plan): Protections {
   return { ...cluster?.protections, ...protectionsOf(config.tkadm) };
-}
-
-/** That of a control plane's API server. */
-export function versionOn({ observed }: Member): string | undefined {
-  return versionOf(observed.manifests.get('kube-apiserver'));
 }
 
 /** Whether a Node's kubelet is older than this version. */

@@ -3,12 +3,11 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { canonicalIp } from '../../../../lib/base/addresses/address.js';
 import { type Problem, TkadmError } from '../../../../lib/base/errors/error.js';
-import { versionOf } from '../../../../lib/model/components/pods.js';
 import { checkTarget } from '../../../upgrade/versions.js';
 import { mistakenNodes, namesOf, sameMachines, severalClusters, sharing, skewedClocks } from '../checks.js';
 import type { Fleet } from '../fleet.js';
 import { type ClusterFacts, controlPlanesOf, roleOf } from '../lead.js';
-import { isControlPlane, type Member } from '../member.js';
+import { isControlPlane, type Member, versionOn } from '../member.js';
 
 /** Those that show without the cluster's API. */
 export function problemsWithHosts(fleet: Fleet): Problem[] {
@@ -156,9 +155,7 @@ function mismatchedNodes({ members }: Fleet, { nodes }: ClusterFacts): Problem[]
 }
 
 function unfitVersion(fleet: Fleet, { stored, nodes }: ClusterFacts, version: string): Problem[] {
-  const running = controlPlanesOf(fleet).flatMap(
-    ({ observed }) => versionOf(observed.manifests.get('kube-apiserver')) ?? [],
-  );
+  const running = controlPlanesOf(fleet).flatMap((member) => versionOn(member) ?? []);
   const controlPlane = [stored.kubernetesVersion, ...running];
   if (controlPlane.every((own) => own === version)) return [];
   const listed = fleet.file.hosts.map(({ name }) => name);

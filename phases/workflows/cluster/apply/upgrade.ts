@@ -17,11 +17,11 @@ import { run } from '../../run/run.js';
 import { upgradeApply, upgradeNode } from '../../upgrade/index.js';
 import { DRAIN_TIMEOUT, isDown } from '../drain.js';
 import { waitUntilAllHealthy } from '../health.js';
-import type { Member } from '../member.js';
+import { type Member, versionOn } from '../member.js';
 import type { Pass } from '../pass.js';
 import { fetchEverywhere, needsKubelet, upgradeConfig } from './fetch.js';
 import { batchSizeOf, nodesOf, PREVIEWS_AT_ONCE } from './groups.js';
-import { type Plan, versionOn } from './plan.js';
+import type { Plan } from './plan.js';
 
 /** With these, a worker is as it was before, so the next may be tried. After any other failure it stays cordoned. */
 const HARMLESS: readonly unknown[] = ['host-unreachable', 'drain-blocked'];
