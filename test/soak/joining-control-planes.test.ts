@@ -66,3 +66,13 @@ hostTest('a control plane joins an external etcd without clientAuth, once it can
   await cp2.tkadm('etcd', 'defrag');
   t.regex((await cp2.exec(['tkadm', 'status'])).stdout, /^etcd members +ok/m);
 });
+
+hostTest('a control plane joins after admin.conf is revoked, and does not give its rights back', async (t, lab) => {
+  const { cp1, cp2 } = await lab.up({ cp1: 11, cp2: 12 });
+  const printed = await cp1.tkadm('init', `--control-plane-endpoint=${cp1.ipv4}`, '--upload-certs');
+  await cp1.kubectl('delete', 'clusterrolebinding/kubeadm:cluster-admins');
+  await cp2.tkadm(...controlPlaneArguments(printed));
+  const asSuperAdmin = '--kubeconfig=/etc/kubernetes/super-admin.conf';
+  t.regex(await cp1.kubectl(asSuperAdmin, 'get', 'nodes', '--selector=node-role.kubernetes.io/control-plane'), /cp2/);
+  t.regex((await cp2.exec(['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', 'get', 'nodes'])).stderr, /Forbidden/);
+});

@@ -32,10 +32,18 @@ hostTest('three control planes and a worker start at once, and the first rejoins
   const id = await clusterId(cp2);
   await writeAndRead(cp2, 'before the wipe');
   await cp2.kubectl('delete', 'secrets', '-n=kube-system', '--field-selector=type=bootstrap.kubernetes.io/token');
+  // Nor are the rights of admin.conf.
+  const asOwner = '--kubeconfig=/root/owner.conf';
+  await cp2.writeFile('/root/owner.conf', await cp2.tkadm('kubeconfig', 'user', '--client-name=owner'));
+  const bind = ['create', 'clusterrolebinding', '--clusterrole=cluster-admin'];
+  await cp2.kubectl(...bind, 'owner', '--user=owner');
+  await cp2.kubectl('delete', 'clusterrolebinding/kubeadm:cluster-admins');
   await cp1.destroy();
   const { cp1: rebuilt } = await lab.up({ cp1: 11 });
   const [again] = await plan.start(t, rebuilt);
   t.false(again.planned.isFirst);
+  // This fails if the run has given them back.
+  await cp2.kubectl(asOwner, ...bind, 'kubeadm:cluster-admins', '--group=kubeadm:cluster-admins');
   t.deepEqual(await memberNames(rebuilt), ['cp1', 'cp2', 'cp3']);
   const own = `--server=https://${rebuilt.ipv4}:6443`;
   t.is(await rebuilt.kubectl(own, 'get', 'cm', 'probe', '-o=jsonpath={.data.value}'), 'before the wipe');

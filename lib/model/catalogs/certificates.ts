@@ -30,6 +30,9 @@ export interface LeafSpec extends Pair {
 
 export const ADMIN_GROUP = 'kubeadm:cluster-admins';
 
+/** For certificates that last one run and are never written. They work even if admin.conf has been revoked. */
+export const RUN_IDENTITY: Identity = clientIdentity('tkadm', ['system:masters']);
+
 export const CLUSTER_CA: AuthoritySpec = {
   name: 'ca',
   file: 'ca',

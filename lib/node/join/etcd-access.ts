@@ -4,12 +4,12 @@ import type { X509Certificate } from 'node:crypto';
 import { dumpYaml } from '../../base/yaml/dump.js';
 import type { PhaseContext } from '../../engine/phase.js';
 import {
-  ADMIN_GROUP,
   type AuthoritySpec,
   baseOf,
   CLUSTER_CA,
   clientIdentity,
   ETCD_CA,
+  RUN_IDENTITY,
 } from '../../model/catalogs/certificates.js';
 import { presenting } from '../../model/kubeconfig/client.js';
 import { documentOf } from '../../model/kubeconfig/document.js';
@@ -42,7 +42,7 @@ export async function borrowedAccess(context: PhaseContext): Promise<EtcdConnect
     const signer = (await readAuthority(files, baseOf(spec, config.cluster)))?.signer;
     return signer && issueCertificate(identity, signer, { key, now: clock.now(), lifetime: BORROWED_LIFETIME });
   };
-  const admin = await sign(CLUSTER_CA, clientIdentity('kubernetes-admin', [ADMIN_GROUP]));
+  const admin = await sign(CLUSTER_CA, RUN_IDENTITY);
   const client = await sign(ETCD_CA, clientIdentity('kube-etcd-healthcheck-client'));
   const kubeconfig = admin
     ? dumpYaml(documentOf({ ...joinSettings(context).discovered, user: presenting(key, admin) }))

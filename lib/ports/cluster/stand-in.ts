@@ -3,7 +3,7 @@
 
 import { X509Certificate } from 'node:crypto';
 import type { Clock } from '../../base/time/clock.js';
-import { ADMIN_GROUP, clientIdentity } from '../../model/catalogs/certificates.js';
+import { ADMIN_GROUP, RUN_IDENTITY } from '../../model/catalogs/certificates.js';
 import { hostPathOfFlag } from '../../model/components/pods.js';
 import { DEFAULT_CERTIFICATES_DIR } from '../../model/config/cluster-defaults.js';
 import { kubeconfigPath } from '../../model/paths.js';
@@ -34,7 +34,6 @@ export async function standInFor(host: HostPort, clock: Clock, refused: ClientPa
     return { cert: tls?.cert, key: tls?.key };
   }
   const key = await generateKey('ECDSA-P256');
-  const identity = clientIdentity('tkadm', ['system:masters']);
-  const issued = issueCertificate(identity, authority.signer, { key, now: clock.now(), lifetime: LIFETIME });
+  const issued = issueCertificate(RUN_IDENTITY, authority.signer, { key, now: clock.now(), lifetime: LIFETIME });
   return { cert: issued.toString(), key: encodeKey(key) };
 }

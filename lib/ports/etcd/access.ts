@@ -8,10 +8,12 @@ import { ETCD_CLIENT_PORT, ETCD_URLS_ANNOTATION } from '../../model/components/e
 import { initialMembersOf, podFlag } from '../../model/components/pods.js';
 import type { ExternalEtcd, ResolvedCluster } from '../../model/config/resolved.js';
 import { API_SERVERS, collectionPath, objectPath, SYSTEM_NAMESPACE } from '../../model/objects/refs.js';
+import { apiFailure } from '../cluster/failures.js';
 import type { ClusterPort } from '../cluster/port.js';
 import { readManifest } from '../files/manifests.js';
 import type { HostPort } from '../host/port.js';
 import type { TlsSettings } from '../net/dial.js';
+import type { HttpResponse } from '../net/http.js';
 
 export type EtcdSettings = Pick<ResolvedCluster, 'etcd' | 'certificatesDir'>;
 
@@ -49,13 +51,14 @@ export async function readTls(host: HostPort, { caFile, certFile, keyFile }: Ext
 
 /** The client URLs on etcd's mirror pods. A new cluster has none yet, and then its API servers' addresses serve. */
 export async function advertisedEndpoints(cluster: ClusterPort, signal: AbortSignal): Promise<string[]> {
-  const read = async <T>(path: string): Promise<Partial<T>> =>
-    JSON.parse(`${(await cluster.probe(path, signal)).body}`) as Partial<T>;
-  const pods = collectionPath({ apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE });
-  const { items = [] } = await read<V1PodList>(`${pods}?labelSelector=component%3Detcd,tier%3Dcontrol-plane`);
+  const read = <T>({ body }: HttpResponse): Partial<T> => JSON.parse(`${body}`) as Partial<T>;
+  const path = collectionPath({ apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE });
+  const pods = await cluster.probe(`${path}?labelSelector=component%3Detcd,tier%3Dcontrol-plane`, signal);
+  if (pods.status !== 200) throw apiFailure(pods, `GET ${path}`);
+  const { items = [] } = read<V1PodList>(pods);
   const urls = items.flatMap(({ metadata }) => metadata?.annotations?.[ETCD_URLS_ANNOTATION]?.split(',') ?? []);
   if (urls.length > 0) return urls;
-  const { endpoints } = await read<V1EndpointSlice>(objectPath(API_SERVERS));
+  const { endpoints } = read<V1EndpointSlice>(await cluster.probe(objectPath(API_SERVERS), signal));
   const addresses = (endpoints ?? []).flatMap((endpoint) => endpoint.addresses);
   return addresses.map((address) => `https://${joinHostPort(address, ETCD_CLIENT_PORT)}`);
 }

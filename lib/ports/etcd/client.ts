@@ -119,13 +119,16 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
     },
     async view(signal): Promise<View> {
       await tls();
+      let apiProblem: string | undefined;
+      const fromApi = (): Promise<string[]> =>
+        withDeadline(signal, apiPatience, (soon) => advertisedEndpoints(cluster, soon)).catch((error: unknown) => {
+          apiProblem = messageOf(error);
+          return [];
+        });
       // The API is asked only if it must be: it is down whenever etcd is in trouble.
       const sources = [
         firstEndpoints,
-        async (): Promise<string[]> => [
-          ...(await withDeadline(signal, apiPatience, (soon) => advertisedEndpoints(cluster, soon)).catch(() => [])),
-          ...(await peerEndpoints(host)),
-        ],
+        async (): Promise<string[]> => [...(await fromApi()), ...(await peerEndpoints(host))],
       ];
       const failures = new Map<string, unknown>();
       // An external etcd has no pods, and what listens beside an API server is not it.
@@ -143,9 +146,16 @@ export function createEtcdClient({ host, cluster, settings, ...given }: EtcdClie
         }
       }
       signal.throwIfAborted();
-      throw failureOf(failures);
+      throw failures.size === 0 && apiProblem ? untold(apiProblem) : failureOf(failures);
     },
   };
+}
+
+function untold(apiProblem: string): NotYet {
+  return new NotYet(`the API does not tell where etcd is: ${apiProblem}`, {
+    code: 'etcd-unreachable',
+    hint: 'Run `tkadm status` on a control plane, and check that this host can reach the API and may list its pods.',
+  });
 }
 
 function failureOf(failures: ReadonlyMap<string, unknown>): NotYet | TkadmError {

@@ -1,6 +1,6 @@
 import { NEWEST_VERIFIED_VERSION } from '../../../lib/base/versions/table.js';
 import type { PrepareContext } from '../../../lib/engine/workflow.js';
-import { ADMIN_GROUP, clientIdentity } from '../../../lib/model/catalogs/certificates.js';
+import { clientIdentity, RUN_IDENTITY } from '../../../lib/model/catalogs/certificates.js';
 import type { Config } from '../../../lib/model/config/config.js';
 import { controlPlaneUrl } from '../../../lib/model/config/derived.js';
 import { DEFAULT_CRI_SOCKET } from '../../../lib/model/config/node-defaults.js';
@@ -67,7 +67,7 @@ export async function openPlan(context: PrepareContext, own: PlannedNode): Promi
     opened,
     endpoint: controlPlaneUrl(settings),
     apiPort: settings.node.localAPIEndpoint.bindPort,
-    apiTls: access('ca', clientIdentity('kubernetes-admin', [ADMIN_GROUP])),
+    apiTls: access('ca', RUN_IDENTITY),
     etcdTls: opened.has('etcd-ca.crt') ? access('etcd-ca', clientIdentity('kube-etcd-healthcheck-client')) : undefined,
   };
 }

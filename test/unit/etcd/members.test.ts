@@ -1,6 +1,9 @@
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { withSession } from '../../../lib/engine/session.js';
 import { checkEtcd, removeEtcdMember } from '../../../lib/index.js';
 import { programTest } from '../../hosts/index.js';
+import { scratchFolder } from '../../support/scratch.js';
+import { scriptedApi } from '../../support/scripted-api.js';
 import { freeUrl, intercept, loopbackEtcd } from './support.js';
 
 programTest('two join at once; a dead member is removed, but never one that quorum needs', async (t) => {
@@ -70,6 +73,27 @@ programTest('a learner that died is not promoted, and nobody else takes its plac
     await etcd.remove(member);
     await t.throwsAsync(etcd.promote(member), { code: 'etcd-member-removed' });
   });
+});
+
+programTest('an API that will not say where etcd is gets the blame, and not etcd', async (t) => {
+  const root = await scratchFolder(t);
+  await mkdir(`${root}/etc/kubernetes/manifests`, { recursive: true });
+  await writeFile(
+    `${root}/etc/kubernetes/manifests/etcd.yaml`,
+    JSON.stringify({
+      spec: { containers: [{ command: ['etcd', '--trusted-ca-file=/etc/kubernetes/pki/etcd/ca.crt'] }] },
+    }),
+  );
+  const ask = (kubeconfig) =>
+    withSession({ root }, ({ etcd, cluster }) =>
+      etcd.using({ cluster: cluster.using({ kubeconfig }), tls: {}, timeout: 1_000 }).members(),
+    );
+  const refusing = await scriptedApi(t, [{ status: 403, body: { kind: 'Status', message: 'pods is forbidden' } }]);
+  await t.throwsAsync(ask(refusing.kubeconfig), { code: 'etcd-unreachable', message: /403.*pods is forbidden/ });
+  const empty = await scriptedApi(t, [{ body: { items: [] } }]);
+  await t.throwsAsync(ask(empty.kubeconfig), { message: /lists no pod of etcd/ });
+  empty.close();
+  await t.throwsAsync(ask(empty.kubeconfig), { message: /ECONNREFUSED|refused/ });
 });
 
 programTest('an etcd that is down, or has another CA, is told apart', async (t) => {
