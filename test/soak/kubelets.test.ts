@@ -188,6 +188,7 @@ kubeletTest(
     await cp1.sh(`iptables -I ${rule}`);
     await on(cp1, replaceKubelet, { hasTurn: true }).finally(() => cp1.sh(`iptables -D ${rule}`));
     t.is(await running(cp1), NEW);
+    t.not(await cp1.sh('pgrep -x etcd || true'), '', 'the kubelet backs off from an etcd that found its port taken');
   },
 );
 
