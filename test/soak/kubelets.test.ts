@@ -188,7 +188,9 @@ kubeletTest(
     await cp1.sh(`iptables -I ${rule}`);
     await on(cp1, replaceKubelet, { hasTurn: true }).finally(() => cp1.sh(`iptables -D ${rule}`));
     t.is(await running(cp1), NEW);
-    t.not(await cp1.sh('pgrep -x etcd || true'), '', 'the kubelet backs off from an etcd that found its port taken');
+    // They started beside the old ones and exited, so a kubelet that was left alone would be backing off.
+    const started = await cp1.sh('ps -eo comm');
+    for (const name of ['etcd', 'kube-apiserver', 'kube-controller', 'kube-scheduler']) t.regex(started, RegExp(name));
   },
 );
 
